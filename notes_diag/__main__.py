@@ -1,0 +1,3 @@
+from notes_diag.cli import main
+
+raise SystemExit(main())

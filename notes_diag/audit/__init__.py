@@ -1,0 +1,1 @@
+"""Evidence about other people's skills and servers. Imports no server code."""

@@ -1,0 +1,1 @@
+"""Files -> blocks -> records -> matches and groups. Knows nothing of MCP."""
