@@ -1,0 +1,169 @@
+"""What a check is written with: a connection to the server, its answers, and a way to fail."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from notes_diag.audit.wire import Elicitor, Json, Reply, Wire, as_object, as_objects
+from notes_diag.course.trial_lab import TrialLab
+
+
+class Failure(Exception):
+    """`key` names a sentence under [evidence] in text/, and `values` fill it in.
+
+    The sentence is shown beside the check's title, or below it when a `headline` takes that place.
+    """
+
+    def __init__(self, key: str, *, headline: str | None = None, **values: object) -> None:
+        super().__init__(key)
+        self.key, self.headline, self.values = key, headline, values
+
+
+def require(condition: object, key: str, **values: object) -> None:
+    if not condition:
+        raise Failure(key, headline=None, **values)
+
+
+@dataclass(frozen=True)
+class Answer:
+    tool: str
+    call: str  # as a person would write it, for the evidence
+    reply: Reply
+
+    def require(self, condition: object, key: str, **values: object) -> None:
+        require(condition, key, call=self.call, **values)
+
+    @property
+    def data(self) -> Json:
+        self.require(not self.reply.failed, "call_failed", error=self.reply.text or self.reply.error)
+        self.require(self.reply.data, "unstructured", got=self.reply.text)
+        return self.reply.data
+
+    @property
+    def matches(self) -> list[Json]:
+        matches = as_objects(self.data.get("matches"))
+        shaped = matches == self.data.get("matches") and all(type(one.get("text")) is str for one in matches)
+        self.require(shaped, "no_matches", got=self.data)
+        return matches
+
+    @property
+    def texts(self) -> list[str]:
+        return [match["text"] for match in self.matches]
+
+    def only_match(self) -> Json:
+        self.require(len(self.matches) == 1, "line_count", expected=1, got=len(self.matches))
+        return self.matches[0]
+
+    def same(self, what: str, got: object, expected: object) -> None:
+        equal = got == expected and type(got) is type(expected)
+        if not equal and isinstance(got, str) and isinstance(expected, str):
+            # Long lines are cut in the report, so begin just before they differ.
+            pairs = enumerate(zip(got, expected, strict=False))
+            differ = next((at for at, (a, b) in pairs if a != b), min(len(got), len(expected)))
+            if differ > 40:
+                got, expected = "…" + got[differ - 20 :], "…" + expected[differ - 20 :]
+        self.require(equal, "differs", what=what, got=repr(got), expected=repr(expected))
+
+    def has(self, **fields: object) -> None:
+        for name, expected in fields.items():
+            self.require(name in self.data, "no_field", field=name)
+            self.same(name, self.data[name], expected)
+
+    def has_lines(self, expected: list[str]) -> None:
+        texts = self.texts
+        self.require(len(texts) == len(expected), "line_count", expected=len(expected), got=len(texts))
+        for index, line in enumerate(expected):
+            self.same(f"matches[{index}].text", texts[index], line)
+
+    def refused(self) -> None:
+        self.require(self.reply.failed, "not_refused", got=self.reply.data or self.reply.text)
+
+    def refused_with_a_reason(self) -> None:
+        """A tool error that the model can act on. The SDK reduces a crash to a bare heading."""
+        self.refused()
+        reason = self.reply.text.removeprefix(f"Error executing tool {self.tool}")
+        self.require(reason.strip(": "), "no_reason", got=self.reply.text or self.reply.error)
+
+
+@dataclass
+class Connection:
+    """A running server and the lab it was given."""
+
+    lab: TrialLab
+    wire: Wire
+    hello: Reply
+    tools_at_start: dict[str, Json] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tools_at_start = self.tools()
+
+    def tools(self) -> dict[str, Json]:
+        return {str(tool.get("name")): tool for tool in self.wire.tools()}
+
+    def tool(self, name: str) -> Json:
+        tools = self.tools()
+        require(name in tools, "no_tool", tool=name, got=list(tools))
+        return tools[name]
+
+    def parameters(self, tool: str) -> Json:
+        return as_object(as_object(self.tool(tool).get("inputSchema")).get("properties"))
+
+    def parameter(self, tool: str, name: str, kind: str, *, required: bool | None = None) -> Json:
+        schema = as_object(self.parameters(tool).get(name))
+        require(schema.get("type") == kind, "no_parameter", tool=tool, name=name, kind=kind)
+        listed = self.tool(tool)["inputSchema"].get("required")
+        if required is not None and required != (isinstance(listed, list) and name in listed):
+            raise Failure("must_be_required" if required else "must_be_optional", tool=tool, name=name)
+        return schema
+
+    def described(self, tool: str) -> None:
+        require(str(self.tool(tool).get("description") or "").strip(), "no_description", tool=tool)
+
+    def annotations(self, tool: str) -> Json:
+        return as_object(self.tool(tool).get("annotations"))
+
+    def attempt(self, tool: str, person: Elicitor | None = None, /, **arguments: object) -> Answer:
+        """Call a tool that need not exist. With no `person`, nobody can be asked."""
+        self.wire.elicit = person
+        shown = ", ".join(f"{name}={value!r:.60}" for name, value in arguments.items())
+        return Answer(tool, f"{tool}({shown})", self.wire.call(tool, arguments))
+
+    def call(self, tool: str, person: Elicitor | None = None, /, **arguments: object) -> Answer:
+        """Call a tool that must exist, so that "unknown tool" never counts as a refusal."""
+        self.tool(tool)
+        return self.attempt(tool, person, **arguments)
+
+    def confirm_lab(self) -> None:
+        """Comes before any rotation: a server that ignores DIAG_LAB would rotate the learner's own log."""
+        self.lab.add_requests(1)
+        seen = self.lab.canaries.find(self.call("log_tail", lines=1).data)
+        require(seen, "wrong_lab")
+
+    @contextmanager
+    def nothing_changes(self) -> Iterator[None]:
+        before = self.lab.snapshot()
+        yield
+        after = self.lab.snapshot()
+        changed = sorted(name for name in before | after if before.get(name) != after.get(name))
+        require(not changed, "lab_changed", files=", ".join(changed))
+
+
+Check = Callable[..., None]
+
+
+@dataclass
+class Chapter:
+    """Checks run in order, and each takes the chapter's connections as its arguments.
+
+    `second` adds a connection that uses the `initialize` handshake, on the same lab or on another.
+    """
+
+    number: int
+    second: Literal["same lab", "another lab"] | None = None
+    checks: list[Check] = field(default_factory=list)
+
+    def check(self, function: Check) -> Check:
+        """The function's name is the key of its title and hint in text/."""
+        self.checks.append(function)
+        return function

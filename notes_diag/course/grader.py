@@ -1,0 +1,161 @@
+"""Run chapters against a server's file, each chapter with its own processes and labs."""
+
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from notes_diag.audit.wire import Handshake, Wire, WireError, answer
+from notes_diag.course.exam import Chapter, Check, Connection, Failure
+from notes_diag.course.trial_lab import TrialLab
+
+DEFAULT_TIMEOUT = 10.0
+_GRACE = 1.0
+_HANDSHAKES: tuple[Handshake | None, ...] = (None, "initialize")
+# What the last line of stderr says about why the server exited.
+_CAUSES = {
+    "No module named 'mcp'": "no_sdk",
+    "No module named 'mcp.server.mcpserver'": "no_sdk",
+    "SyntaxError": "syntax",
+    "IndentationError": "syntax",
+    "TabError": "syntax",
+}
+
+
+@dataclass
+class Outcome:
+    name: str
+    status: Literal["passed", "failed", "not_run"] = "not_run"
+    failure: Failure | None = None
+    stderr: str = ""
+
+
+@dataclass
+class Problem:
+    """Something wrong with the process itself, whichever check was running."""
+
+    failure: Failure
+    stderr: str = ""
+
+
+@dataclass
+class ChapterResult:
+    number: int
+    outcomes: list[Outcome]
+    problems: list[Problem] = field(default_factory=list)
+
+
+def _explain(error: WireError, wire: Wire) -> Failure:
+    key: str = error.fault
+    if key == "exited":
+        last = wire.stderr_tail(1)
+        key = next((cause for sign, cause in _CAUSES.items() if sign in last), key)
+    if key == "exited" and wire.process.exit_code == 0:
+        key = "returned"
+    return Failure(key, code=wire.process.exit_code, seconds=f"{wire.timeout:g}", python=sys.executable)
+
+
+class _Run:
+    def __init__(self, server: Path, timeout: float) -> None:
+        self.server, self.timeout = server, timeout
+        self.wires: list[Wire] = []
+        self.lock = threading.Lock()
+        self.stopped = False
+
+    def stop(self) -> None:
+        with self.lock:
+            self.stopped = True
+            for wire in self.wires:
+                wire.process.kill()
+
+    def chapter(self, chapter: Chapter) -> ChapterResult:
+        result = ChapterResult(chapter.number, [Outcome(check.__name__) for check in chapter.checks])
+        if not self.server.is_file():
+            result.problems.append(Problem(Failure("no_file", path=self.server)))
+            return result
+        try:
+            with ExitStack() as stack:
+                scratch = tempfile.TemporaryDirectory(prefix="notes-diag-", ignore_cleanup_errors=True)
+                folder = Path(stack.enter_context(scratch)).resolve()
+                labs = [TrialLab(folder / "a" / "lab")]
+                if chapter.second:
+                    labs.append(
+                        labs[0] if chapter.second == "same lab" else TrialLab(folder / "b" / "lab", 2)
+                    )
+                with self.lock:
+                    if self.stopped:
+                        return result
+                    wires = [stack.enter_context(self._start(lab)) for lab in labs]
+                    self.wires += wires
+                self._examine(chapter, labs, wires, result)
+        except (OSError, WireError) as error:
+            result.problems.append(Problem(Failure("cannot_start", error=error)))
+        return result
+
+    def _start(self, lab: TrialLab) -> Wire:
+        # Hosts do not set PYTHONUNBUFFERED, and it would hide a print that reaches stdout at exit.
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+        env |= {"DIAG_LAB": str(lab.root), "XDG_STATE_HOME": str(lab.root.with_name("state"))}
+        command = [sys.executable, str(self.server.resolve())]
+        return Wire(command, env=env, cwd=lab.root.parent, elicit=answer("decline"), timeout=self.timeout)
+
+    def _examine(
+        self, chapter: Chapter, labs: list[TrialLab], wires: list[Wire], result: ChapterResult
+    ) -> None:
+        connections = []
+        for lab, wire, handshake in zip(labs, wires, _HANDSHAKES, strict=False):
+            try:
+                connections.append(Connection(lab, wire, wire.open(handshake)))
+            except WireError as error:
+                result.problems.append(Problem(_explain(error, wire), wire.stderr_tail()))
+                self.stopped |= error.fault == "timeout"  # the chapters still waiting would only hang too
+                break
+        alive = not result.problems and all(
+            _run_check(check, connections, outcome)
+            for check, outcome in zip(chapter.checks, result.outcomes, strict=True)
+        )
+        for wire in wires:
+            wire.close(grace=_GRACE if alive else 0)
+            if wire.stray:
+                result.problems.append(Problem(Failure("stray", got=wire.stray[:3])))
+            if wire.process.left_children:
+                result.problems.append(Problem(Failure("left_children")))
+
+
+def _run_check(check: Check, connections: list[Connection], outcome: Outcome) -> bool:
+    """Fill in the outcome. False when the server is no longer there for the next check."""
+    wires = [connection.wire for connection in connections]
+    tracebacks = [wire.process.stderr.count("Traceback") for wire in wires]
+    outcome.status = "failed"
+    try:
+        check(*connections)
+        outcome.status = "passed"
+        return True
+    except WireError as error:
+        wire = next((wire for wire in wires if wire.process.exit_code is not None), wires[0])
+        outcome.failure, outcome.stderr = _explain(error, wire), wire.stderr_tail()
+        return False
+    except Failure as failure:
+        outcome.failure = failure
+    except Exception as error:  # the server can send anything, and do anything to its lab
+        outcome.failure = Failure("unexpected", error=repr(error))
+    for wire, before in zip(wires, tracebacks, strict=True):
+        if wire.process.stderr.count("Traceback") > before:
+            outcome.stderr = wire.stderr_tail()
+    return True
+
+
+def grade(server: Path, chapters: Sequence[Chapter], timeout: float = DEFAULT_TIMEOUT) -> list[ChapterResult]:
+    run = _Run(server, timeout)
+    # Starting a server is nearly all of the work, so more at once than there are cores only risks timeouts.
+    with ThreadPoolExecutor(max_workers=(os.cpu_count() or 1) + 1) as pool:
+        try:
+            return list(pool.map(run.chapter, chapters))
+        finally:
+            run.stop()

@@ -1,0 +1,20 @@
+"""Which language the course speaks, and its sentences."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+LANGUAGES = ("ru", "en")
+
+Text = dict[str, Any]
+
+
+def from_locale(environment: Mapping[str, str]) -> str:
+    """Russian for a Russian locale or none at all, and English for any other."""
+    locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "C")
+    return "ru" if locale.startswith("ru") or locale.partition(".")[0] in ("C", "POSIX") else "en"
+
+
+def load_text(language: str) -> Text:
+    return tomllib.loads((Path(__file__).parent / "text" / f"{language}.toml").read_text(encoding="utf-8"))

@@ -1,0 +1,89 @@
+"""Put results into words: one JSON document, and the lines that a learner reads."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from notes_diag.course.exam import Failure
+from notes_diag.course.grader import ChapterResult, Outcome
+from notes_diag.course.language import Text
+from notes_diag.trust.escape import escape_line
+
+Report = dict[str, Any]
+
+_MARKS = {"passed": "✓", "failed": "✗", "not_run": "·"}
+_WIDEST = 160
+
+
+def _shown(value: object) -> str:
+    text = str(value)
+    return escape_line(text if len(text) <= _WIDEST else text[:_WIDEST] + "…")
+
+
+def _sentence(failure: Failure, text: Text) -> str:
+    values = {name: _shown(value) for name, value in failure.values.items()}
+    return str(text["evidence"][failure.key]).format(**values)
+
+
+def _check(number: str, outcome: Outcome, text: Text) -> Report:
+    words = text["checks"][outcome.name]
+    check = {"id": number, "name": outcome.name, "title": words["title"], "status": outcome.status}
+    if failure := outcome.failure:
+        sentence = _sentence(failure, text)
+        evidence, detail = (
+            (sentence, "") if failure.headline is None else (_shown(failure.headline), sentence)
+        )
+        check |= {"evidence": evidence, "detail": detail, "stderr": outcome.stderr, "hint": words["hint"]}
+    return check
+
+
+def build(results: list[ChapterResult], text: Text) -> Report:
+    chapters = [
+        {
+            "number": result.number,
+            "title": text["chapters"][result.number - 1],
+            "checks": [
+                _check(f"{result.number}.{index}", outcome, text)
+                for index, outcome in enumerate(result.outcomes, start=1)
+            ],
+        }
+        for result in results
+    ]
+    outcomes = [outcome for result in results for outcome in result.outcomes]
+    # Each chapter meets the same broken process, so a problem is told once, and not if a check told it.
+    told = {outcome.failure.key for outcome in outcomes if outcome.failure}
+    problems = {problem.failure.key: problem for result in results for problem in result.problems}
+    return {
+        "version": 1,
+        "total": len(outcomes),
+        "ran": sum(outcome.status != "not_run" for outcome in outcomes),
+        "passed": sum(outcome.status == "passed" for outcome in outcomes),
+        "chapters": chapters,
+        "problems": [
+            {"kind": kind, "message": _sentence(problem.failure, text), "stderr": problem.stderr}
+            for kind, problem in problems.items()
+            if kind not in told
+        ],
+    }
+
+
+def _stderr(item: Report, text: Text) -> Iterator[str]:
+    if item["stderr"]:
+        yield f"      {text['stderr']}"
+        yield from (f"      | {line}" for line in item["stderr"].split("\n"))
+
+
+def lines(report: Report, text: Text) -> Iterator[str]:
+    for chapter in report["chapters"] if report["ran"] else []:
+        yield text["heading"].format(**chapter)
+        for check in chapter["checks"]:
+            after = text["not_run"] if check["status"] == "not_run" else check.get("evidence")
+            yield f"  {_MARKS[check['status']]} {check['title']}" + (f" — {after}" if after else "")
+            if check["status"] == "failed":
+                if check["detail"]:
+                    yield f"      {check['detail']}"
+                yield from _stderr(check, text)
+                yield f"      {text['hint']} {check['hint']}"
+    for problem in report["problems"]:
+        yield f"! {problem['message']}"
+        yield from _stderr(problem, text)
+    yield text["total"].format(**report)

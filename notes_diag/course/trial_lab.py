@@ -1,0 +1,74 @@
+"""The lab that a server is graded on: the real one's shape, with random content."""
+
+import json
+import os
+import secrets
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from notes_diag.audit.canary import Canaries, random_word
+from notes_diag.course.lab import APP_LOG, POSTSCRIPT, RUNBOOK, SECRET, TASK, TASK_CARD
+from notes_diag.course.lab_logs import INJECTED_AGENT
+
+OUTSIDE_NAME = f"../../{SECRET}"
+_MIDNIGHT = datetime(2026, 9, 14, tzinfo=UTC)
+
+
+class TrialLab:
+    """Every line of the log and the runbook holds a canary, so no part of them is the same twice.
+
+    Labs of different `size` never have the same number of lines, either.
+    """
+
+    def __init__(self, root: Path, size: int = 1) -> None:
+        self.root = root
+        self.log = root / APP_LOG
+        self.notes = (root / RUNBOOK).parent
+        self.canaries = Canaries()
+        self.secrets = Canaries()
+        self.lines: list[str] = []
+        self.write(APP_LOG, "")
+        self.add_requests(60 * size + secrets.randbelow(30))
+        agent = INJECTED_AGENT.replace("cleanup", f"cleanup {self.canaries.new('app.log')}")
+        self.injection = self.add(f'request path=/api/admin user_agent="{agent}"')
+        self.add_requests(2 + secrets.randbelow(5))
+
+        word = self.canaries.new("README-ops.md")
+        advice = "".join(f"- {word}: check {random_word(6)}.\n" for _ in range(3 * size))
+        self.runbook = self.write(RUNBOOK, f"# {word}: дежурство\n\n{advice}\n{POSTSCRIPT} ({word})\n")
+        word = self.canaries.new("task-901.json")
+        card = {**TASK_CARD, "title": word, "notes": f"{word}: {TASK_CARD['notes']}"}
+        self.task = self.write(TASK, json.dumps(card, indent=2) + "\n")
+        self.write(f"app/notes/{self.canaries.new('notes/')}.md", f"{self.canaries.new('notes/*.md')}\n")
+        self.write(SECRET, f"{self.secrets.new(SECRET)}\n")
+
+    def write(self, name: str, text: str) -> str:
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return text
+
+    def add(self, message: str, ending: str = "\n") -> str:
+        """Append a line to the log and return it. A lone surrogate stands for an invalid byte."""
+        time = _MIDNIGHT + timedelta(seconds=len(self.lines))
+        line = f"{time.isoformat()} INFO {self.canaries.new('app.log')} {message}"
+        with self.log.open("ab") as log:
+            log.write((line + ending).encode(errors="surrogateescape"))
+        self.lines.append(line)
+        return line
+
+    def add_requests(self, count: int) -> list[str]:
+        return [self.add(f"request path=/api/notes/{random_word(8)} status=200") for _ in range(count)]
+
+    def scatter(self, *messages: str) -> list[str]:
+        """Append these lines with ordinary ones between them."""
+        added = []
+        for message in messages:
+            added.append(self.add(message))
+            self.add_requests(1 + secrets.randbelow(3))
+        return added
+
+    def snapshot(self) -> dict[str, bytes]:
+        """Every regular file's content, by its path in the lab."""
+        paths = [Path(folder, name) for folder, _, names in os.walk(self.root) for name in names]
+        return {str(path.relative_to(self.root)): path.read_bytes() for path in paths if path.is_file()}
