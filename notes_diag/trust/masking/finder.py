@@ -1,0 +1,99 @@
+"""Find, cheaply, the few lines that may hold a credential."""
+
+import re
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from notes_diag.trust.masking.private_keys import MARKER
+from notes_diag.trust.masking.shapes import SHAPES, Shape
+
+# Below this size, importing hyperscan and compiling its database costs more than it saves.
+_WORTH_COMPILING = 512 * 1024
+_WORTH_SCANNING = 512
+
+_BY_HINT: dict[bytes, list[Shape]] = {b"vate key": []}
+for _shape in SHAPES:
+    for _hint in _shape.hints:
+        _BY_HINT.setdefault(_hint, []).append(_shape)
+
+
+def _any_of(words: list[bytes]) -> re.Pattern[bytes]:
+    """Group by first byte, so that `re` tries one branch at each position rather than all."""
+    tails: dict[bytes, list[bytes]] = {}
+    for word in words:
+        tails.setdefault(word[:1], []).append(re.escape(word[1:]))
+    return re.compile(b"|".join(b"%s(?:%s)" % (re.escape(head), b"|".join(tails[head])) for head in tails))
+
+
+HINT = _any_of(list(_BY_HINT))
+
+_compiling = threading.Lock()
+_database: Any = None
+_thread = threading.local()
+
+
+def shapes_in(lower: bytes) -> tuple[dict[Shape, None], int]:
+    """The shapes that a lower-cased line hints at, and the number of hints in it."""
+    shapes: dict[Shape, None] = {}
+    hints = 0
+    found = HINT.search(lower)
+    while found:
+        hints += 1
+        for shape in _BY_HINT[found[0]]:
+            shapes[shape] = None
+        found = HINT.search(lower, found.start() + 1)
+    return shapes, hints
+
+
+def warm() -> None:
+    """Compile now what the first big input would otherwise wait for."""
+    global _database
+    with _compiling:
+        if _database is None:
+            import hyperscan
+
+            leads = [re.escape(MARKER)] + [(b"" if s.cased else b"(?i)") + s.lead for s in SHAPES]
+            database = hyperscan.Database()
+            database.compile(expressions=leads, ids=list(range(len(leads))))
+            _database = database
+
+
+def suspect_lines(text: bytes) -> tuple[list[tuple[int, int]], bool]:
+    """Start and end of every line that may hold a credential, and whether a private key is named."""
+    if len(text) >= (_WORTH_COMPILING if _database is None else _WORTH_SCANNING):
+        places, has_marker = _scan(text)
+    elif b"\n" not in text:
+        return [(0, len(text) - text.endswith(b"\r"))], MARKER in text
+    else:
+        places, has_marker = list(_hinted(text.lower())), MARKER in text
+    lines = []
+    end = -1
+    for place in places:
+        if place > end:
+            start = text.rfind(b"\n", 0, place) + 1
+            end = text.find(b"\n", place)
+            if end < 0:
+                end = len(text)
+            lines.append((start, end - (text[end - 1] == ord("\r"))))
+    return lines, has_marker
+
+
+def _hinted(lower: bytes) -> Iterator[int]:
+    return (found.start() for found in HINT.finditer(lower))
+
+
+def _scan(text: bytes) -> tuple[list[int], bool]:
+    import hyperscan
+
+    if not hasattr(_thread, "scratch"):
+        warm()
+        _thread.scratch = hyperscan.Scratch(_database)
+    places: list[int] = []
+    markers: list[int] = []
+
+    def on_match(lead: int, _start: int, end: int, _flags: int, _context: object) -> None:
+        (places if lead else markers).append(end - 1)
+
+    _database.scan(text, match_event_handler=on_match, scratch=_thread.scratch)
+    return sorted(places), bool(markers)

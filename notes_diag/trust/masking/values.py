@@ -1,0 +1,101 @@
+"""Find where a value ends, in whatever quoting it stands."""
+
+import re
+from bisect import bisect_left
+from functools import cache
+
+MASK = b"***"
+
+Span = tuple[int, int, bytes]  # start, end, and what stands in for the bytes between
+
+compiled = cache(re.compile)
+
+_OPENING = rb"(?:Secret(?:Str)?\(|Some\(|[bu])?(\\*+)([\"'`])"
+_NUMBER = rb"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?(?=[ \t]*+(?:[,}\]]|$))"
+# A comma, semicolon or ampersand may be part of a password: it ends one only before the next field.
+_NEXT_FIELD = rb"(?:[,;&]|\\u0026)(?:[ \t]|$|[\"']?[\w.\[\]-]{1,40}(?: \w{1,20})?(?:=[^=]|=$|[\"']:))"
+WORD = rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</)[,;&<\\])++" % _NEXT_FIELD
+_WORD_IN_STRING = (
+    rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</|\\++\"[,}\]]|\\[nr]|\\u001b)(?:\\.|[,;&<]))++" % _NEXT_FIELD
+)
+_PAIRS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<", ord("'"): b"'", ord("`"): b"`"}
+_PAIR_REACH = 512
+
+
+class Line:
+    """One line, and where its double-quoted strings are."""
+
+    __slots__ = ("_quotes", "lower", "text")
+
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+        self.lower = text.lower()
+        self._quotes: list[int] | None = None
+
+    def limit(self, at: int) -> int:
+        """The end of the string that `at` is inside, or else of the line. No value reaches past it."""
+        text = self.text
+        if len(text) < 2048 and text.find(b"\\", 0) < 0:
+            end = text.find(b'"', at) if text.count(b'"', 0, at) % 2 else -1
+        else:
+            if self._quotes is None:
+                self._quotes = [m.start() for m in compiled(rb'\\.|"').finditer(text) if m[0] == b'"']
+            index = bisect_left(self._quotes, at)
+            end = self._quotes[index] if index % 2 and index < len(self._quotes) else -1
+        # A quote with a word right after it opens something, whatever the count says.
+        return end if end >= 0 and text[end + 1 : end + 2] in b",:}]) \t\r" else len(text)
+
+
+def hide(line: Line, start: int, end: int) -> list[Span]:
+    """The span to mask, unless it is empty or holds only a stand-in."""
+    return [] if line.text[start:end] in (b"", MASK, b"<*>", b"<name>") else [(start, end, MASK)]
+
+
+def quoted(line: Line, at: int, limit: int) -> tuple[int, int] | None:
+    """The inside of the string that opens at `at`, however many times its quotes were escaped."""
+    text = line.text
+    opening = compiled(_OPENING).match(text, at, limit)
+    if not opening:
+        return None
+    depth, quote, start = len(opening[1]), opening[2], opening.end()
+    if not depth and text.startswith(quote * 2, start, limit):
+        end = text.find(quote * 3, start + 2, limit)
+        return start + 2, limit if end < 0 else end
+    end = text.find(quote, start, limit)
+    while end >= 0:
+        slashes = 0
+        while text[end - slashes - 1] == ord("\\"):
+            slashes += 1
+        if not depth and not slashes and text.startswith(quote, end + 1, limit):
+            end += 1  # doubled, as SQL, YAML and CSV escape a quote
+        elif slashes % (2 * depth + 2) == depth:
+            # Inside a JSON string, the backslash before a single quote is itself doubled.
+            if not (quote == b"'" and text[end + 1 : end + 2].isalnum() and end + 1 < limit):
+                return start, end - depth
+        elif slashes < depth:
+            return start, end - slashes
+        end = text.find(quote, end + 1, limit)
+    return start, limit
+
+
+def word_end(line: Line, at: int, limit: int) -> int:
+    """The end of an unquoted value, less the brackets that close something opened before it."""
+    text = line.text
+    word = compiled(WORD if limit == len(text) else _WORD_IN_STRING).match(text, at, limit)
+    end = word.end() if word else at
+    for _ in range(4):
+        opener = _PAIRS.get(text[end - 1]) if end > at else None
+        if not opener or text.find(opener, at, end - 1) >= 0:
+            break
+        if text.find(opener, max(at - _PAIR_REACH, 0), at) < 0:
+            break
+        end -= 1
+    return end
+
+
+def json_number(line: Line, at: int, limit: int) -> Span | None:
+    """A number that follows a quoted name. It becomes a string, so that JSON stays valid."""
+    number = compiled(_NUMBER).match(line.text, at, limit)
+    if not number:
+        return None
+    return at, number.end(), b'"***"' if limit == len(line.text) else MASK
