@@ -1,0 +1,125 @@
+"""The table of time stamps. A new way of writing the time is one more row.
+
+A row is matched against a line's shape, so it cannot tell one digit from another. Its groups:
+year, month, day (or `one` and `two`, when either may be the month), hour, minute, second,
+fraction, millis (a count, not padded), half (AM or PM), zone; or epoch and fraction.
+A row with no date starts a record but gives no time. The first row that matches wins.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from notes_diag.logs.formats.patterns import Pattern
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_HOURS_EAST = {
+    0: "Z UTC GMT WET",
+    1: "CET WEST",
+    2: "CEST EET SAST",
+    3: "EEST MSK",
+    8: "HKT SGT AWST",
+    9: "JST KST",
+    10: "AEST",
+    11: "AEDT",
+    12: "NZST",
+    13: "NZDT",
+    -3: "BRT",
+    -4: "EDT",
+    -5: "EST",
+    -6: "MDT",
+    -7: "MST PDT",
+    -8: "PST",
+}
+ZONES = {name.encode(): hours * 3600 for hours, names in _HOURS_EAST.items() for name in names.split()}
+
+_PARTS = {
+    "YYYY": "(?P<year>0000)",
+    "YY": "(?P<year>00)",
+    "MM": "(?P<month>00)",
+    "M": "(?P<month>00?)",
+    "DD": "(?P<day>00)",
+    "D": "(?P<day>00?)",
+    "MON": f"(?P<month>(?i:{'|'.join(MONTHS)}))[a-z]{{0,6}}",
+    "DAY": "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? ",
+    "TIME": "(?P<hour>00?):(?P<minute>00?):(?P<second>00?)(?:[.,](?P<fraction>0{1,9})|:(?P<millis>0{1,3}))?",
+    "HHMMSS": "(?P<hour>00)(?P<minute>00)(?P<second>00)(?:[.,]?(?P<fraction>0{3,9}))?",
+    "HALF": r"(?:(?: |\xe2\x80\xaf)?(?P<half>[AP]M|[ap]m)\b)?",
+    # CST, CDT, BST and IST each name several zones: they are passed over, and the zone is assumed.
+    "ZONE": r"(?: ?(?P<zone>(?:GMT|UTC)?[+-]00(?::?00)?(?![\w.])|(?:Z|UTC|GMT|[A-Z]{1,3}[SDE]T|MSK|HKT|SGT|BRT)"
+    r"(?<!POST)(?<!TEST)(?<!GET)(?<!SET)(?<!NET)(?<!REST)(?<!HOST)(?<!LIST)(?![\w.-])"
+    r"|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]{3,28}(?=\])))?",
+}
+_TABLE = (
+    ("iso8601", "{YYYY}-{MM}-{DD}(?:[T_]|,? {1,2}){TIME}{HALF}{ZONE}"),
+    ("ctime", "(?:{DAY})?{MON} {1,2}{D} {TIME}{ZONE} {YYYY}(?=[]:,]|\\s|$)"),
+    ("syslog", "(?:{DAY})?{MON} {1,2}{D} {TIME}"),
+    ("access", "{D}/{MON}/{YYYY}[: ]{TIME}{ZONE}"),
+    ("slash-date", "{YYYY}/{M}/{D}(?: - |[ T-]){TIME}{HALF}{ZONE}"),
+    ("dot-date", r"{YYYY}\.{MM}\.{DD}[ _-]{TIME}{ZONE}"),
+    ("dot-date", r"{D}\.{MM}\.{YYYY},? {TIME}{ZONE}"),
+    ("glog", "(?<=[IWEF]){YYYY}?{MM}{DD} {TIME}"),
+    ("logcat", "{MM}-{DD} {TIME}"),
+    ("named-month", "(?:{DAY})?{D}[ -]{MON}[ -]{YYYY},? {TIME}{HALF}{ZONE}"),
+    ("named-month", "(?:{DAY})?{MON} {1,2}{D},? {YYYY},? {TIME}{HALF}{ZONE}"),
+    ("named-month", "{YYYY}[ -]{MON}[ -]{1,2}{D} {TIME}{ZONE}"),
+    (
+        "iso8601",
+        r"{YYYY}-{MM}-{DD}[ T_-](?P<hour>00)[.-](?P<minute>00)[.-](?P<second>00)(?:\.(?P<fraction>0{1,9}))?",
+    ),
+    ("iso8601", "{YYYY}-{MM}-{DD}[ T](?P<hour>00):(?P<minute>00)(?!:0){ZONE}"),
+    ("compact-date", "{YYYY}{MM}{DD}[ T-]{TIME}{ZONE}"),
+    (
+        "compact-date",
+        "{YYYY}{MM}{DD}[ T_-]?{HHMMSS}(?:(?<=[ T_.-]000000)|(?<=0{14})(?<!0{15})|(?<=[.,]000)){ZONE}",
+    ),
+    ("compact-date", "{YY}{MM}{DD} {1,2}{TIME}"),
+    ("compact-date", "{YY}{MM}{DD} {HHMMSS}"),
+    # Two-digit years give no order away, but before a log4j level this is Hadoop's and Spark's.
+    ("slash-date", "{YY}/{MM}/{DD} {TIME}(?= (?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) )"),
+    ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY}(?:,? | - |[:-]){TIME}{HALF}{ZONE}"),
+    ("dot-date", "(?P<one>00)[./](?P<two>00) {TIME}"),
+    ("time-only", "(?:00?[./-]00?[./-]00,? )?00?:00:00(?:[.,:]0{1,9})?(?![:.]?\\w){HALF}"),
+    ("epoch", r"(?P<epoch>0{10})\.?(?P<fraction>(?<=\.)0{1,9}|(?:000){1,3})?(?<!\.)(?![\w.-])"),
+)
+_ROWS = [
+    (name, Pattern(re.sub(r"\{([A-Z]+)\}", lambda part: _PARTS[part[1]], row) + "(?!0)"))
+    for name, row in _TABLE
+]
+_LIKE_A_STAMP = Pattern(r"0[0:./ -]{4}|00?[ /-][A-Za-z]{3}|0000[ -][A-Z]|[A-Z][A-Za-z]{2,8},? {1,2}[0A-Z]")
+
+
+class Form(NamedTuple):
+    """Where the parts of a stamp stand, counted from its first byte."""
+
+    format: str
+    size: int
+    parts: tuple[tuple[str, int, int], ...]
+    ticks: tuple[tuple[int, int], ...]  # each digit finer than the hour, with its worth in microseconds
+
+
+def find_form(shape: bytes, at: int) -> Form | None:
+    """The form of the stamp that begins at `at`. Looks no further than the word after it."""
+    if _LIKE_A_STAMP.match(shape, at):
+        for name, row in _ROWS:
+            if found := row.match(shape, at):
+                parts = tuple(
+                    (part, found.start(part) - at, found.end(part) - at)
+                    for part, text in found.groupdict().items()
+                    if text
+                )
+                return _form(name, found.end() - at, parts)
+    return None
+
+
+@lru_cache(maxsize=512)
+def _form(name: str, size: int, parts: tuple[tuple[str, int, int], ...]) -> Form:
+    ticks: list[tuple[int, int]] = []
+    for part, start, end in parts:
+        if part == "fraction":
+            ticks += zip(range(start, end), (10**power for power in range(5, -1, -1)), strict=False)
+        elif unit := {"minute": 60_000_000, "second": 1_000_000, "millis": 1000, "epoch": 1_000_000}.get(
+            part
+        ):
+            ticks += ((at, unit * 10 ** (end - 1 - at)) for at in range(max(start, end - 4), end))
+    return Form(name, size, parts, tuple(ticks))

@@ -1,0 +1,31 @@
+"""Lines that have a stamp of their own and yet belong to the record before them."""
+
+from notes_diag.logs.formats.patterns import Pattern
+
+# Docker keeps a line as a JSON string, so a tab or the line's end may be an escape.
+_TRACE = Pattern(
+    r"$|\t| (?!INFO |WARN )|\\[tnr]|\\u0000|[]})][,;]?(?:$|\\[rn])"
+    r"|Traceback \(most|Caused by: |During handling of the|The above exception |goroutine 0+ \["
+    r"|created by [\w./-]+\.|panic: |\[signal SIG"
+    r"|[\w.$]*(?:Error|Exception|Throwable)(?::|$|\\[rn]| \[| \()"
+    r"|[a-z][\w./-]*\.(?:\(\*?\w+\)\.)?[\w.]+\((?:0x|\{0x|\.\.\.|\)(?:$|\\n))"
+)
+_FIRST_WORD = Pattern(r"(Traceback|Caused|During|The|goroutine|created|\[sig| [IW]|[\w.$/-]*+\()|[\w.$/-]*+")
+
+DETAIL_MARK = b":  "
+_DETAIL = Pattern(r"(?:(?!:  ).){0,200}?[ :\]](?:DETAIL|STATEMENT|HINT|CONTEXT|QUERY|LOCATION):  ")
+
+
+def continues(shape: bytes, at: int) -> tuple[bool, int]:
+    """Whether a container's line is plainly part of a trace, and the reach of that answer."""
+    word = _FIRST_WORD.match(shape, at)
+    assert word
+    reach = len(shape) + 1 if word[1] else word.end() + (6 if shape.startswith(b"\\", at) else 2)
+    if word.end() == at:
+        reach = max(reach, at + 4)
+    return bool(_TRACE.match(shape, at)), reach
+
+
+def is_detail(line: bytes) -> bool:
+    """PostgreSQL explains an error in further lines, each with the full prefix."""
+    return bool(_DETAIL.match(line))
