@@ -1,0 +1,48 @@
+import ast
+import sys
+
+import pytest
+
+from notes_diag.course.stages import STAGES, stage_path, stage_source
+from tests.course.grading import ROOT, checks, graded
+
+# Chapter: the checks that the stage before it fails.
+WORK_TO_DO = {
+    1: "1.2 1.3 1.4 1.5",
+    2: "2.1 2.2 2.3 2.4 2.6",
+    3: "3.1 3.2 3.3 3.4 3.5 3.6 3.7 3.8",
+    4: "4.1 4.2 4.3 4.4 4.5 4.6 4.7 4.8",
+    5: "5.1 5.2 5.3 5.4 5.6 5.7",
+    6: "6.1 6.3",
+    7: "7.1 7.2 7.3 7.4 7.5 7.6 7.7 7.8 7.9 7.10",
+}
+TOTALS = {1: 6, 2: 12, 3: 20, 4: 28, 5: 35, 6: 42, 7: 52}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_committed_stage_is_current_and_self_contained(stage):
+    source = stage_path(ROOT, stage).read_text(encoding="utf-8")
+    assert source == stage_source(stage), "run: python -m notes_diag.course.stages"
+    tree = ast.parse(source)
+    imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    imported |= {name.name for node in ast.walk(tree) if isinstance(node, ast.Import) for name in node.names}
+    assert {name.partition(".")[0] for name in imported} <= {*sys.stdlib_module_names, "mcp", "pydantic"}
+    assert ("UNSAFE ON PURPOSE" in ast.get_docstring(tree)) == (2 <= stage <= 5)
+
+
+@pytest.mark.parametrize("chapter", TOTALS)
+def test_a_stage_passes_every_chapter_so_far(chapter):
+    result = graded(stage_path(ROOT, chapter), *range(1, chapter + 1))
+    assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], TOTALS[chapter])
+
+
+@pytest.mark.parametrize("chapter", WORK_TO_DO)
+def test_the_stage_before_fails_exactly_what_the_chapter_teaches(chapter):
+    result = graded(stage_path(ROOT, chapter - 1), chapter)
+    assert (list(checks(result, "failed")), result["ran"]) == (WORK_TO_DO[chapter].split(), result["total"])
+
+
+@pytest.mark.parametrize("server", ["diag_server.py", "tests/course/other_style_server.py"])
+def test_other_correct_servers_pass_everything(server):
+    result = graded(ROOT / server, *TOTALS)
+    assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], 52)
