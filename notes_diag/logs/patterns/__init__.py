@@ -1,20 +1,9 @@
-"""Group log lines by the statement that wrote them, with no setting for any log."""
+"""Group log lines by the statement that wrote them, with no setting for any log.
 
-import re
-from collections.abc import Mapping
+`template` judges one line; `merge` then joins the templates that differ only in names.
+"""
 
-from notes_diag.logs.patterns.shape import shape
-from notes_diag.trust.escape import escape_line
+from notes_diag.logs.patterns.merging import belongs, merge
+from notes_diag.logs.patterns.templates import template
 
-
-def template(line: bytes) -> str:
-    text = shape(line)[:300].decode("utf-8", "surrogateescape")
-    return escape_line(re.sub(r"0|\*\*\*", "<*>", text))
-
-
-def merge(counts: Mapping[str, int]) -> dict[str, str]:
-    return {template: template for template in counts}
-
-
-def belongs(template: str, key: str) -> bool:
-    return template == key
+__all__ = ["belongs", "merge", "template"]

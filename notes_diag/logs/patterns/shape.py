@@ -6,16 +6,16 @@ a whole block, with vector operations, exactly what `shape` does to one line.
 
 import re
 
-COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+from notes_diag.logs.formats.patterns import uncoloured
 
 # An HTTP status changes what a line means, so three digits stay after one of these (8 bytes at most).
 STATUS_CUES = (
     *(b'/%s" ' % version for version in (b"1.0", b"1.1", b"2.0", b"3.0", b"2", b"3")),
-    b'/1.1\\" ',
+    *(b'/%s\\" ' % version for version in (b"1.0", b"1.1", b"2.0")),
     *(
         name + mark
         for name in (b"atus", b"Code", b"code")
-        for mark in (b"=", b": ", b'":', b'": ', b'":"', b'": "')
+        for mark in (b"=", b'="', b": ", b'":', b'": ', b'":"', b'": "', b'\\":')
     ),
 )
 
@@ -23,11 +23,11 @@ _WORD = re.compile(rb"(?<![\w-])[A-Za-z_-]*+[0-9][\w-]*+")
 
 
 def shape(line: bytes) -> bytes:
-    return _WORD.sub(_collapse, COLOUR.sub(b"", line))
+    return _WORD.sub(_collapse, uncoloured(line))
 
 
 def _collapse(word: re.Match[bytes]) -> bytes:
-    line, start = word.string, word.start()
-    is_status = len(word[0]) == 3 and word[0].isdigit() and line.endswith(STATUS_CUES, 0, start)
+    line, start, text = word.string, word.start(), word[0]
+    is_status = len(text) == 3 and text.isdigit() and line.endswith(STATUS_CUES, 0, start)
     # After a backslash the word begins with an escape, which JSON needs whole.
-    return word[0] if is_status or line.endswith(b"\\", 0, start) else b"0"
+    return text if is_status or line.endswith(b"\\", 0, start) else b"0"

@@ -31,7 +31,9 @@ _WEAK_NAME = (
     rb" (?:token|secret|credentials?|cookie|authorization|auth|pass|key|%s):\Z" % "токен|секрет".encode()
 )
 _REFERENCE = rb"\$\{[A-Za-z_]\w*\}|\$[A-Z_]+|\$\(\w+|\{\{|<[a-z][a-z_-]*>|\*+"
-_OBJECT = rb"(?:[A-Z][a-z]+){1,4}\{[0-9a-f]{5,8}\Z|[a-z]+\.[\w.$]+@[0-9a-f]{5,8}\b"
+# Patterns are masked too, and must keep the words that follow a variable.
+_STAND_IN = rb"(?:<\*>|<name>)[^\w\x80-\xff]{0,4}(?: |\Z)"
+_OBJECT = rb"(?:[A-Z][a-z]+){1,4}\{(?:[0-9a-f]{5,8}|<\*>)\}*\Z|[a-z]+\.[\w.$]+@[0-9a-f]{5,8}\b"
 
 
 def is_lookalike(line: Line, found: re.Match[bytes], start: int, end: int, *, quoted: bool) -> bool:
@@ -46,6 +48,8 @@ def is_lookalike(line: Line, found: re.Match[bytes], start: int, end: int, *, qu
         text, start, end
     ):
         return text[name_end - 3 : name_end] == b"PWD" and text[name_end - 4 : name_end - 3] != b"_"
+    if compiled(_STAND_IN).match(text, start, end):
+        return True
     if quoted:
         return False
     value = lower[start:end]
