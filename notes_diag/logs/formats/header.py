@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from notes_diag.logs.formats import objects, tokens
 from notes_diag.logs.formats.access import read_request
-from notes_diag.logs.formats.fields import own_fields, payload, trailing_object
+from notes_diag.logs.formats.fields import payload, trailing_object
 from notes_diag.logs.formats.instants import NO_INSTANT, Clock, Instant, read_value
 from notes_diag.logs.formats.levels import INFO, level_of_priority, level_of_status, level_of_value
 from notes_diag.logs.formats.opening import Opening, read_opening
@@ -16,13 +16,8 @@ from notes_diag.logs.formats.traces import DETAIL_MARK, is_detail
 OBJECTS = ("json", "docker")
 _METHOD_KEYS = ("method", "request_method", "request", "RequestMethod", "http.request.method")
 _STATUS_KEYS = ("status", "status_code", "response_code", "DownstreamStatus", "http.response.status_code")
-# Every key that `object_level` looks at.
-LEVEL_SOURCES = (
-    *objects.LEVEL_KEYS,
-    *("s", "t.$date", "PRIORITY", "short_message", "@t"),
-    *_METHOD_KEYS,
-    *_STATUS_KEYS,
-)
+# The keys that `implied_level` looks at.
+LEVEL_HINTS = ("t.$date", "s", "short_message", "level", "PRIORITY", "@t", *_METHOD_KEYS, *_STATUS_KEYS)
 
 
 class Header(NamedTuple):
@@ -56,9 +51,12 @@ def read_header(line: bytes, clock: Clock) -> Header:
     if format not in OBJECTS:
         level = level or _late_level(line, format)
     elif not (form and level):
-        fields = own_fields(line, opening)
+        fields = objects.read_object(line[opening.end :])
         instant = instant if form else object_time(fields, clock)
-        level = level or object_level(fields) or (format == "docker" and _level(payload(fields))) or 0
+        if format == "docker":
+            level = read_header(payload(fields.get("log", "")), clock).level
+        else:
+            level = level or named_level(fields) or implied_level(fields)
     return tuple.__new__(Header, (instant[0], instant[1], level, format, instant[2]))
 
 
@@ -69,10 +67,14 @@ def object_time(fields: dict[str, str], clock: Clock) -> Instant:
     return NO_INSTANT
 
 
-def object_level(fields: dict[str, str]) -> int:
+def named_level(fields: dict[str, str]) -> int:
     for key in objects.LEVEL_KEYS:
         if key in fields and (level := level_of_value(fields[key])):
             return level
+    return 0
+
+
+def implied_level(fields: dict[str, str]) -> int:
     if "t.$date" in fields:  # MongoDB, whose debug levels are D1 to D5
         return level_of_value(fields.get("s", "")[:1])
     priority = fields.get("level" if "short_message" in fields else "PRIORITY", "")  # GELF, journald
@@ -97,26 +99,16 @@ def _written_level(line: bytes, opening: Opening) -> int:
 
 def _late_level(line: bytes, format: str) -> int:
     """The level of a text line whose header has none: from its JSON, its pairs or its request."""
-    start, members = trailing_object(line)
-    if members and (level := object_level(members)):
+    members = trailing_object(line)
+    if members and (level := named_level(members) or implied_level(members)):
         return level
-    text = line[:start]
-    if text.find(b"l=") >= 0 or text.find(b"y=") >= 0:
-        pairs = read_pairs(text)
+    if line.find(b"l=") >= 0 or line.find(b"y=") >= 0:
+        pairs = read_pairs(line)
         for key in tokens.LEVEL_KEYS:
             if key in pairs and (level := level_of_pair(pairs[key])):
                 return level
-    return level_of_status(read_request(text, format).get("status", ""))
+    return level_of_status(read_request(line, format).get("status", ""))
 
 
 def level_of_pair(value: str) -> int:
     return 0 if value.isdigit() else level_of_value(value)  # a battery has level=50 too
-
-
-def _level(line: bytes) -> int:
-    """The level of a container's line, whose time is the envelope's."""
-    opening = read_opening(line)
-    level = _written_level(line, opening)
-    if opening.format in OBJECTS:
-        return level or object_level(own_fields(line, opening))
-    return level or _late_level(line, opening.format)

@@ -12,6 +12,7 @@ ASSUMED_ZONE = 1
 ASSUMED_YEAR = 2
 _EPOCHS = range(900_000_000, 2_500_000_000)  # other ten-digit numbers are likelier to be ids
 _YEARS = range(1970, 2200)
+_UNITS = {"minute": 60_000_000, "second": 1_000_000, "epoch": 1_000_000, "millis": 1000}
 _SLACK = timedelta(days=2)  # zones and clocks differ, so a stamp may be a little after the file's time
 
 
@@ -30,7 +31,7 @@ Reader = Callable[[bytes, Clock], Instant]
 @lru_cache(maxsize=128)
 def reader(form: Form) -> Reader:
     """A function that reads stamps of this form, and works out each minute only once."""
-    spans = {part: slice(start, end) for part, start, end in form.parts}
+    spans = form.spans
     second = spans.get("second") or spans.get("epoch") or slice(form.size, form.size)
     fraction = spans.get("fraction") or spans.get("millis") or slice(second.stop, second.stop)
     before, after = slice(max(second.start, second.stop - 2)), slice(fraction.stop, None)
@@ -51,6 +52,21 @@ def reader(form: Form) -> Reader:
         return time + seconds * 1_000_000 + int(stamp[fraction] or 0) * unit, offset, assumed
 
     return read
+
+
+def ticks(form: Form) -> list[tuple[int, int, int]]:
+    """Each digit that is finer than the hour: its place, its worth in microseconds, and its usual top."""
+    found: list[tuple[int, int, int]] = []
+    for part, span in form.spans.items():
+        places = range(span.start, span.stop)
+        if part == "fraction":
+            found += ((at, 10 ** (5 - nth), 9) for nth, at in enumerate(places[:6]))
+        elif part in _UNITS:
+            tens = 5 if part in ("minute", "second") else 9
+            found += (
+                (at, _UNITS[part] * 10**nth, tens if nth else 9) for nth, at in enumerate(places[:-5:-1])
+            )
+    return found
 
 
 def read_value(text: str, clock: Clock) -> Instant:

@@ -1,9 +1,9 @@
 """A line's free text, without the header that differs from one line to the next."""
 
 from notes_diag.logs.formats.access import read_request
-from notes_diag.logs.formats.fields import own_fields, trailing_object
+from notes_diag.logs.formats.fields import trailing_object
 from notes_diag.logs.formats.header import OBJECTS
-from notes_diag.logs.formats.objects import LEVEL_KEYS, MESSAGE_KEYS, TIME_KEYS
+from notes_diag.logs.formats.objects import LEVEL_KEYS, MESSAGE_KEYS, TIME_KEYS, read_object
 from notes_diag.logs.formats.opening import Opening, read_opening, stamp_at
 from notes_diag.logs.formats.pairs import read_pairs
 from notes_diag.logs.formats.patterns import HEAD, SHAPE, Pattern, uncoloured
@@ -12,21 +12,27 @@ from notes_diag.logs.formats.syslog import read_tag
 from notes_diag.logs.formats.tokens import BRACKETS
 
 _GAP = r"(?:[]\s|,:]|-++(?=\s))*+"
-_LOGGER = r"[A-Za-z_][\w$-]*+(?:(?:\.|::)[\w$<>-]++)++(?::\d++)?"
-_NAME = r"[\w$./@<>#-]++(?::[\w<>.]++){0,2}"
+# An exception's or a data file's name is dotted too, but belongs to the message.
+_LOGGER = (
+    r"[A-Za-z_][\w$-]*+(?:(?:\.|::)[\w$<>-]++)++(?<!Error)(?<!Exception)"
+    r"(?<!\.json|\.yaml|\.conf|\.html)(?<!\.yml|\.xml|\.txt|\.csv|\.log)(?::\d++)?"
+)
+_NAME = r"[\w$./@<>#-]++(?::++[\w<>.]++){0,2}"
 _PID = r"(?:(?:\d++|#\d++|0x[\da-f]++)(?=\s++(?:-|\[|\d|[\w$]++[.:]\w)|\])|\d++#\d++:(?: \*\d++)?)"
 _CONTEXT = rf"(?:(?:{BRACKETS}|\([\w -]++\)(?= )|{_PID}){_GAP})*+"
-# Threads and ids, then one logger: a dotted name, or any name that a colon, dash or column sets apart.
+_PIPES = r"(?:[^\s|]*+ *+\|(?=[^\s|]*+ *+\|)|(?<=\|)[^\s|]++ *+\|)*+"
+# Threads and ids, then one logger: a dotted name, or any name that a dash or a column sets apart.
+# Where `Word: ` might be either, it stays: a kept logger harms a group less than a lost word.
 _NAMES = Pattern(
-    rf"(?:[^\s|]*+ *+\|(?=[^\s|]*+ *+\|)|(?<=\|)[^\s|]++ *+\|)*+{_GAP}{_CONTEXT}"
-    rf"(?:{_NAME}(?:\[\d++\])?(?::\s|\s++[:-]\s|\] |\t|\s{{3}})\s*+|{_LOGGER}\s{_GAP}{_CONTEXT})?"
+    rf"{_PIPES}(?::[\w.-]++:(?! )|{_GAP}{_CONTEXT}(?:(?<!\] - )(?:"
+    rf"{_NAME}(?:\[\d++\]:\s|(?: \W?\d++)?\s++[:-]\s|\] |\t|\s{{3}})"
+    rf"|(?:{_LOGGER}:?|[A-Z]++(?=  +\[))\s{_GAP}{_CONTEXT}))?)"
 )
 _AFTER = {
     "logcat": Pattern(r"[ /][^:]{0,80}+: ?"),
     "glog": Pattern(r"[^]]{0,120}+\] "),
     "redis": Pattern(""),
     "auditd": Pattern(r":\d++\): "),
-    "level": Pattern(rf":[\w.-]++:(?! )|{_NAMES.source}"),  # Python's LEVEL:logger:message
 }
 _UPTIME = Pattern(r"\s*+(?:\[ *+\d++\.\d++\] )?")
 _COLUMNS = Pattern(r"(?: \S*\d\S*+){1,3}? (?=[A-Z][a-z]{2} +\d)")
@@ -42,16 +48,16 @@ def _message(line: bytes, depth: int) -> bytes:
     if not opening.format or not depth:
         return line
     if opening.format in OBJECTS:
-        return _of_fields(own_fields(line, opening), opening, depth) or line
+        return _of_fields(read_object(line[opening.end :]), opening, depth) or line
     if opening.format == "cri":
         return _message(line[opening.end :], depth - 1)
     if request := read_request(line, opening.format):
         return " ".join(request.get(name, "-") for name in ("method", "path", "status")).encode()
     if opening.format == "logfmt":
         return _of_fields(read_pairs(line), opening, depth) or line
-    tag, at = read_tag(line, opening)
-    if tag:
-        rest = line[_end(_UPTIME, line, at) :]
+    at, tag = opening.end, read_tag(line)
+    if tag.fields:
+        rest = line[_end(_UPTIME, line, tag.end) :]
         return rest if read_opening(rest).format in ("", "level", "epoch") else _message(rest, depth - 1)
     if not opening.level:
         severity = read_severity(line, at, opening.format)
@@ -64,7 +70,7 @@ def _message(line: bytes, depth: int) -> bytes:
         at += read_severity(line, at, opening.format).end
     rest = line[_end(_AFTER.get(opening.format, _NAMES), line, at) :].strip()
     if rest.startswith(b'{"'):
-        return _of_fields(trailing_object(rest)[1], opening, 1) or rest
+        return _of_fields(trailing_object(rest), opening, 1) or rest
     return rest or line[at:].strip()
 
 

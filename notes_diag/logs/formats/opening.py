@@ -25,13 +25,14 @@ _LEAD = Pattern(
     r'|(?P<redis>0+:[MSCX] )|[\[("]?'
 )
 _AFTER_STAMP = Pattern(r"(?P<cri> std(?:out|err) [FP](?: |$))|(?P<w3c> 0+\.0+\.0+\.0+ )")
-_NEXT_WORD = Pattern(r" ?[\w.:+/-]{0,40}")
+_NEXT_WORD = Pattern(r"[ ,]?[\w.:+/-]{0,40}")
 _MAY_GO_ON = Pattern(r"[.,:/+-]|\xe2| ?(?:[A-Zap0+\xe2-]|std)")
 _STAMP_WORD = Pattern(
     r'(?i)[\[("]?(?:0|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)'
 )
 _MEMBER = Pattern(r' ?"([^"\\]{0,32})(?:" ?: ?(?:"([^"\\]{0,48})"|([0.]{1,24})) ?[,}])?')
 _UPTIME = Pattern(r"\[ *0+\.000000\] ")
+ENVELOPE_MARK = b'{"log":"'
 _MOST_TOKENS = 10
 _LONGEST_STAMP = 64
 
@@ -134,9 +135,11 @@ def _opening(shape: bytes) -> Opening:
             and _leads(shape, at, token.end, wrapped)
         ):
             level, level_end = token.level, token.end
+        elif numbered and shape[at : token.end].isalpha() and not gap[0].startswith(b":"):
+            pass  # after a leading number or address, any word may be a column
         elif token.kind == PROSE or (gap[0].startswith(b": ") and not level):
             break
-        elif token.kind in (WORD, LABEL) and not numbered and gap[0] != b":" and b"|" not in gap[0]:
+        elif token.kind in (WORD, LABEL) and gap[0] != b":" and b"|" not in gap[0]:
             words -= 1
             if words < 0 or level:
                 break
@@ -179,8 +182,8 @@ def _believable(stamp: Opening, shape: bytes, at: int, level: int, words: int, n
 
 def _object(shape: bytes, start: int) -> Opening:
     """A time and a level that are an object's first members count even if the rest is broken."""
-    if shape.startswith(b'{"log":"', start):
-        inside, reach = continues(shape, start + 8)
+    if shape.startswith(ENVELOPE_MARK, start):
+        inside, reach = continues(shape, start + len(ENVELOPE_MARK))
         return Opening(reach, not inside, "docker", start)
     found, at = Opening(start + 8, True, "json", start), start + 1
     while member := _MEMBER.match(shape, at):

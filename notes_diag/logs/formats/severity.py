@@ -12,7 +12,7 @@ _REDIS = {b" . ": DEBUG, b" - ": DEBUG, b" * ": INFO, b" # ": WARNING}
 # logcat's letter follows the process ids; MongoDB's, the stamp.
 _LETTER = Pattern(r"(?: +0+){2,3} ([VDIWEFA]) | ([VDIWEFA])/| ([DIWEF]) {1,2}[A-Z]")
 _HOST = Pattern(r" [^\s\[]*+")
-_MOST_TOKENS = 8
+_MOST_TOKENS = 12
 
 
 class Severity(NamedTuple):
@@ -59,7 +59,10 @@ def _severity(shape: bytes, format: str) -> Severity:
                 return Severity(reach, stamp.level, at)
             continue
         words -= token.kind == WORD or (token.kind == LABEL and not words)
-        if token.kind == PROSE or words < 0 or b"=" in shape[at : token.end]:
+        # Pairs belong to the message, but for PostgreSQL's user=ann,db=shop.
+        pair = b"=" in shape[at : token.end] and shape[at] != ord("[")
+        listed = gap[0] == b"," or shape.startswith((b",", b"["), token.end)
+        if token.kind == PROSE or words < 0 or (pair and not listed):
             return Severity(max(reach, stamp_reach(shape, at)))
         at = token.end
     return Severity(reach + 64)

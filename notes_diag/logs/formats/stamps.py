@@ -8,7 +8,6 @@ A row with no date starts a record but gives no time. The first row that matches
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from notes_diag.logs.formats.patterns import Pattern
 
@@ -89,13 +88,16 @@ _ROWS = [
 _LIKE_A_STAMP = Pattern(r"0[0:./ -]{4}|00?[ /-][A-Za-z]{3}|0000[ -][A-Z]|[A-Z][A-Za-z]{2,8},? {1,2}[0A-Z]")
 
 
-class Form(NamedTuple):
+class Form:
     """Where the parts of a stamp stand, counted from its first byte."""
 
-    format: str
-    size: int
-    parts: tuple[tuple[str, int, int], ...]
-    ticks: tuple[tuple[int, int], ...]  # each digit finer than the hour, with its worth in microseconds
+    def __init__(self, format: str, size: int, parts: tuple[tuple[str, int, int], ...]) -> None:
+        self.format = format
+        self.size = size
+        self.spans = {part: slice(start, end) for part, start, end in parts}
+
+
+_form = lru_cache(maxsize=512)(Form)
 
 
 def find_form(shape: bytes, at: int) -> Form | None:
@@ -110,16 +112,3 @@ def find_form(shape: bytes, at: int) -> Form | None:
                 )
                 return _form(name, found.end() - at, parts)
     return None
-
-
-@lru_cache(maxsize=512)
-def _form(name: str, size: int, parts: tuple[tuple[str, int, int], ...]) -> Form:
-    ticks: list[tuple[int, int]] = []
-    for part, start, end in parts:
-        if part == "fraction":
-            ticks += zip(range(start, end), (10**power for power in range(5, -1, -1)), strict=False)
-        elif unit := {"minute": 60_000_000, "second": 1_000_000, "millis": 1000, "epoch": 1_000_000}.get(
-            part
-        ):
-            ticks += ((at, unit * 10 ** (end - 1 - at)) for at in range(max(start, end - 4), end))
-    return Form(name, size, parts, tuple(ticks))

@@ -1,11 +1,13 @@
 """The host, program and process id that syslog puts before a message."""
 
-from notes_diag.logs.formats.opening import Opening
-from notes_diag.logs.formats.patterns import HEAD, Pattern
+from typing import NamedTuple
+
+from notes_diag.logs.formats.opening import read_opening
+from notes_diag.logs.formats.patterns import HEAD, SHAPE, Pattern
 from notes_diag.logs.formats.tokens import read_token
 
 FIELDS = ("host", "program", "pid")
-_HOST = r" (?P<host>[\w.:/@-]++)(?<!:) (?:[a-z0-7]++\.[a-z]++ (?=\S+: ))?"
+_HOST = r" (?P<host>[\w.:/@-]++)(?<!:) (?:[a-z\d]++\.[a-z]++ (?=\S+: ))?"
 _PID = r"\[(?P<pid>\d++)\](?: \([^()]*+\))?"
 _TRADITIONAL = Pattern(
     rf"(?:{_HOST}| ) *+(?P<program>[^\s:\[]++(?:(?: [\w.-]++){{1,3}}(?=\[\d))?)(?:{_PID})?:(?: |$)"
@@ -18,15 +20,30 @@ _RFC5424 = Pattern(
 _HOST_ALONE = Pattern(_HOST)
 
 
-def read_tag(line: bytes, opening: Opening) -> tuple[dict[str, bytes], int]:
-    """The fields, and where the message begins; no fields if this is not syslog."""
-    at, found = opening.end, None
-    if opening.format == "syslog":
-        if opening.code and opening.form and opening.form.format == "iso8601":
-            found = _RFC5424.match(line, at)
-        found = found or _TRADITIONAL.match(line, at, at + HEAD) or _HOST_ALONE.match(line, at, at + HEAD)
-    elif opening.format == "iso8601" and line[opening.at + 10] == ord("T"):
-        found = _AFTER_ISO.match(line, at, at + HEAD)
-    if not found or (found["host"] and read_token(found["host"], 0).level):
-        return {}, at
-    return {name: value for name, value in found.groupdict().items() if value and value != b"-"}, found.end()
+class Tag(NamedTuple):
+    reach: int  # as for an opening
+    fields: tuple[tuple[str, int, int], ...] = ()  # each name, with its value's start and end
+    end: int = 0
+
+
+def read_tag(line: bytes) -> Tag:
+    opening = read_opening(line)
+    at = opening.end
+    iso = opening.form and opening.form.format == "iso8601" and line[opening.at + 10] == ord("T")
+    if opening.format != "syslog" and not (iso and opening.format == "iso8601"):
+        return Tag(opening.reach)
+    shape = line[:HEAD].translate(SHAPE)
+    first = read_token(shape, at + 1)
+    reach = max(opening.reach, first.reach)
+    if first.level:
+        return Tag(reach)
+    if iso and opening.code:
+        found, reach = _RFC5424.match(shape, at), HEAD
+    else:
+        stop = shape.find(b": ", at) + 2 if b": " in shape[at:] else HEAD
+        found = (_AFTER_ISO if iso else _TRADITIONAL).match(shape, at, stop)
+        found, reach = found or (None if iso else _HOST_ALONE.match(shape, at, stop)), max(reach, stop)
+    if not found:
+        return Tag(reach)
+    named = [name for name, value in found.groupdict().items() if value and value != b"-"]
+    return Tag(reach, tuple((name, *found.span(name)) for name in named), found.end())

@@ -10,7 +10,7 @@ LEVEL_KEYS = ("level", "lvl", "severity", "loglevel", "log.level")
 BRACKETS = r"\[(?:[^][]|\[[^][]*+\])*+\]"
 GAP = Pattern(r"(?:[]\s|,;:)]|-++(?=\s)|\"(?=,)|(?<=,)\")*+")
 _TOKEN = Pattern(
-    rf'{BRACKETS}|\([^()]*+\)|<\w++>|[\w.@-]++="(?:[^"\\]|\\.)*+"|PHP [A-Z][a-z]++(?: error)?(?=:)'
+    rf'{BRACKETS}|\([^()]*+\)|<\w++>|\{{[\w-]*+\}}|[\w.@-]++="(?:[^"\\]|\\.)*+"|PHP [A-Z][a-z]++(?: error)?(?=:)'
     r'|[^][\s|,;:"({<][^][\s|,;:"]*+'
 )
 _PIECES = Pattern(r"[^][()<>\s:/]++")
@@ -42,8 +42,8 @@ class Token(NamedTuple):
 def read_token(shape: bytes, at: int) -> Token:
     found = _TOKEN.match(shape, at)
     if not found:
-        unclosed = shape[at : at + 1] in b"[(<"
-        return Token(PROSE, 0, at, len(shape) + 1 if unclosed else at + 1)
+        unclosed = shape[at : at + 1] in b"[(<{" and not shape.startswith(b'{"', at)
+        return Token(PROSE, 0, at, len(shape) + 1 if unclosed else at + 2)
     end = found.end()
     text, after = found[0], shape[end : end + 2]
     kind, level = _classify(text, after)
@@ -89,8 +89,12 @@ def _bare_level(word: str, after: bytes, apart: bool) -> int:
         return LETTERS.get(ord(word[0]), 0)
     word = word.partition("/")[0] if word[:3].isupper() else word  # Celery's ERROR/MainProcess
     if word.lower() in _ALSO_ENGLISH:
-        return level_of(word) if word.isupper() and (word == "FINE" or (apart and word != "NOTE")) else 0
-    if word.isupper() or word in ("info", "warn") or (apart and after[:1] not in b",;"):
+        return (
+            level_of(word)
+            if word.isupper() and (word == "FINE" or (apart and word not in ("NOTE", "ALERT")))
+            else 0
+        )
+    if word.isupper() or word in ("info", "warn") or (apart and after[:1] not in b",;" and after != b" :"):
         return level_of(word)
     return 0
 

@@ -1,0 +1,30 @@
+from datetime import datetime, timedelta
+
+import pytest
+
+from notes_diag.logs.formats import LEVELS, level_of, read_fields, read_header, read_message, starts_record
+from tests.formats.samples import CLOCK, CONTINUATIONS, FIELDS, HEADS
+
+
+@pytest.mark.parametrize(("text", "time", "level", "message"), HEADS, ids=range(len(HEADS)))
+def test_a_header_is_read(text, time, level, message):
+    line = text.encode()
+    header = read_header(line, CLOCK)
+    found = header.time and datetime(1970, 1, 1) + timedelta(microseconds=header.time)
+    expected = (True, time and datetime.fromisoformat(time), level, message)
+    assert (starts_record(line), found, LEVELS[header.level], read_message(line).decode()) == expected
+
+
+@pytest.mark.parametrize("text", CONTINUATIONS)
+def test_a_continuation_starts_no_record(text):
+    assert not starts_record(text.encode())
+
+
+@pytest.mark.parametrize(("text", "fields"), FIELDS, ids=range(len(FIELDS)))
+def test_fields_are_read(text, fields):
+    assert read_fields(text.encode()) == fields
+
+
+def test_levels_have_many_spellings():
+    words = ["FINEST", "debug2", "Notice", "WARN", "Severe", "emerg", "errors", "", "5"]
+    assert [level_of(word) for word in words] == [1, 2, 3, 4, 5, 6, 0, 0, 0]
