@@ -1,6 +1,7 @@
 """A raw JSON-RPC client for an MCP server on stdio. It uses no SDK, so it sees what a host sees."""
 
 import json
+import textwrap
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -154,10 +155,13 @@ class Wire:
     def tools(self) -> list[Json]:
         return self.listing("tools/list", "tools")
 
-    def stderr_tail(self, lines: int = 12) -> str:
-        """The end of stderr, safe to print."""
-        last = self.process.stderr.replace("\r\n", "\n").rstrip().split("\n")[-lines:]
-        return "\n".join(escape(line[:300]) for line in last)
+    def stderr_tail(self, lines: int = 12, *, before: str = "") -> str:
+        """The end of stderr, or of what precedes the last `before` in it. Safe to print."""
+        text = self.process.stderr
+        if before and before in text:
+            text = text.rpartition(before)[0]
+        last = textwrap.dedent("\n".join(line.rstrip() for line in text.rstrip().split("\n")[-lines:]))
+        return "\n".join(escape(line[:300]) for line in last.split("\n"))
 
     def close(self, grace: float = 2) -> None:
         """End the server and its children. What it prints as it exits is added to `stray`."""

@@ -102,6 +102,7 @@ class _Run:
         # Hosts do not set PYTHONUNBUFFERED, and it would hide a print that reaches stdout at exit.
         env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
         env |= {"DIAG_LAB": str(lab.root), "XDG_STATE_HOME": str(lab.root.with_name("state"))}
+        env["COLUMNS"] = "300"  # where rich is installed, the SDK wraps its tracebacks to this width
         command = [sys.executable, str(self.server.resolve())]
         return Wire(command, env=env, cwd=lab.root.parent, elicit=answer("decline"), timeout=self.timeout)
 
@@ -147,7 +148,8 @@ def _run_check(check: Check, connections: list[Connection], outcome: Outcome) ->
         outcome.failure = Failure("unexpected", error=repr(error))
     for wire, before in zip(wires, tracebacks, strict=True):
         if wire.process.stderr.count("Traceback") > before:
-            outcome.stderr = wire.stderr_tail()
+            # The SDK wraps a tool's exception in one of its own, which tells the learner nothing.
+            outcome.stderr = wire.stderr_tail(7, before="The above exception was the direct cause")
     return True
 
 

@@ -103,7 +103,7 @@ BROKEN = {
     "no upper bound": ("3.8", ", le=1000", ""),
     "name optional": ("4.1", "def note_read(name: str)", 'def note_read(name: str = "README-ops.md")'),
     "no subfolders": ("4.2", INSIDE, f'"/" not in name and {INSIDE}'),
-    "every note refused": ("4.2 4.4 4.5 4.6 4.7", INSIDE, "False"),
+    "every note refused": ("4.2 4.4 4.5 4.6 4.7 4.8", INSIDE, "False"),
     "missing note crashes": ("4.3", NO_NOTE, "raise FileNotFoundError"),
     "only a leading .. refused": ("4.4", INSIDE, f'name.startswith("./") or {INSIDE}'),
     "absolute names trusted": ("4.5", INSIDE, f'name.startswith("/") or {INSIDE}'),

@@ -76,6 +76,7 @@ def sibling_folder_is_refused(server: Connection) -> None:
 
 @chapter.check
 def refusal_hides_existence(server: Connection) -> None:
+    _reads_a_note(server, f"{random_word(6)}.md")
     # The same name both times, so that a message which repeats the name is still the same.
     path = f"outside/{random_word(6)}.txt"
     absent = server.call("note_read", name=f"../../{path}")

@@ -1,0 +1,103 @@
+"""Servers that are not merely wrong: the grader must explain, stop in time and count truly."""
+
+import pytest
+
+from notes_diag.course.lab import lab_files, make_lab
+from notes_diag.course.stages import stage_source
+from tests.course.grading import checks, edited, graded, saved
+from tests.course.processes import is_gone
+
+TAIL = '    return {"matches"'
+# Speaks just enough JSON-RPC to give every request the same result.
+PARROT = """
+import json, sys
+for line in sys.stdin:
+    if "id" in (request := json.loads(line)):
+        print(json.dumps({{"jsonrpc": "2.0", "id": request["id"], "result": {result}}}), flush=True)
+"""
+TOOLS = ["log_tail", "log_search", "note_read", "log_rotate_plan", "log_rotate_apply"]
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "stderr"),
+    [
+        (None, "no_file", ""),
+        ("def broken(:\n", "syntax", "def broken(:"),
+        ("1 / 0\n", "exited", "ZeroDivisionError"),
+        ("", "returned", ""),
+        ("import sys; sys.path.clear(); import mcp\n", "no_sdk", "No module named 'mcp'"),
+        ("while True: print('spam')\n", "flood", ""),
+        ("import sys; sys.exit('\\x1b[2Jgone')\n", "exited", "\\x1b[2Jgone"),
+    ],
+)
+def test_a_server_that_does_not_start(source, kind, stderr, tmp_path):
+    result = graded(tmp_path / "absent.py" if source is None else saved(tmp_path, source), 1, 2)
+    assert (result["ran"], result["passed"], result["total"]) == (0, 0, 12)
+    assert result["problems"][0]["kind"] == kind and stderr in result["problems"][0]["stderr"]
+
+
+def test_a_server_that_hangs_is_stopped_with_its_child(tmp_path):
+    source = f"""
+import os, signal, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+os.fork()
+with open({str(tmp_path / "pids")!r}, "a") as pids:
+    print(os.getpid(), file=pids)
+time.sleep(600)
+"""
+    result = graded(saved(tmp_path, source), *range(1, 8), timeout=2)
+    assert (result["ran"], result["total"], result["problems"][0]["kind"]) == (0, 52, "timeout")
+    assert all(is_gone(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+
+
+def test_a_crash_in_a_tool_fails_that_check_and_leaves_the_rest_unrun(tmp_path):
+    source = edited(stage_source(1), TAIL, f"    os.write(2, b'last words'); os._exit(9)\n{TAIL}")
+    result = graded(saved(tmp_path, source), 1)
+    assert (result["ran"], result["passed"], list(checks(result, "not_run"))) == (3, 2, ["1.4", "1.5", "1.6"])
+    failed = checks(result, "failed")["1.3"]
+    assert "status 9" in failed["evidence"] and "last words" in failed["stderr"]
+
+
+def test_an_exception_in_a_tool_is_shown(tmp_path):
+    result = graded(saved(tmp_path, edited(stage_source(1), "read_log()[", "raed_log()[")), 1)
+    assert "raed_log" in checks(result, "failed")["1.3"]["stderr"]
+
+
+def test_noise_and_children_are_reported_in_any_chapter(tmp_path):
+    mess = '    print("debug", flush=True)\n    __import__("subprocess").Popen(["/bin/sleep", "600"])\n    server.run()'
+    result = graded(saved(tmp_path, edited(stage_source(3), "    server.run()", mess)), 3)
+    assert result["passed"] == 8
+    assert [problem["kind"] for problem in result["problems"]] == ["stray", "left_children"]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        None,
+        {"tools": 7, "content": "x", "instructions": 5},
+        {
+            "tools": [{"name": name, "inputSchema": []} for name in TOOLS],
+            "structuredContent": {"matches": [1]},
+        },
+        {
+            "tools": [{"name": name} for name in TOOLS],
+            "structuredContent": {"matches": [{"text": "\ud800\x1b"}]},
+        },
+        {"tools": [{"name": name} for name in TOOLS], "isError": True},
+    ],
+)
+def test_one_answer_to_everything_passes_next_to_nothing(result, tmp_path):
+    report = graded(saved(tmp_path, PARROT.format(result=ascii(result))), *range(1, 8))
+    assert report["ran"] == 52
+    assert set(checks(report, "passed")) <= {"1.5", "1.6", "6.1"}
+    shown = "".join(check["evidence"] for check in checks(report, "failed").values())
+    assert "could not make sense" not in shown and shown.isprintable()
+
+
+def test_a_server_that_ignores_diag_lab_is_never_asked_to_rotate(tmp_path):
+    make_lab(tmp_path / "lab")
+    server = saved(tmp_path, edited(stage_source(7), 'os.environ.get("DIAG_LAB") or ', ""))
+    assert "DIAG_LAB" in checks(graded(server, 7), "failed")["7.8"]["evidence"]
+    files = {str(path.relative_to(tmp_path / "lab")): path for path in tmp_path.glob("lab/**/*.*")}
+    assert {name: path.read_bytes() for name, path in files.items()} == lab_files()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["diag_server.py", "lab"]

@@ -1,0 +1,54 @@
+import re
+
+import pytest
+
+from notes_diag.course.chapters import CHAPTERS
+from notes_diag.course.language import LANGUAGES, load_text
+from notes_diag.course.stages import stage_source
+from notes_diag.course.start import lesson, start
+from tests.course.grading import ROOT
+
+
+def placeholders(table):
+    return {
+        key: placeholders(value) if isinstance(value, dict) else set(re.findall(r"\{(\w+)\}", str(value)))
+        for key, value in table.items()
+    }
+
+
+def test_both_languages_have_every_sentence():
+    english = load_text("en")
+    assert placeholders(load_text("ru")) == placeholders(english)
+    assert list(english["checks"]) == [check.__name__ for chapter in CHAPTERS for check in chapter.checks]
+
+
+def test_every_failure_has_a_sentence():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("notes_diag/course/**/*.py"))
+    named = re.findall(r'Failure\(\s*"(\w+)"', source) + re.findall(
+        r'require\(.*?, "(\w+)"(?:\)\n|, \w+=)', source
+    )
+    assert len(set(named)) > 30 and set(named) <= set(load_text("en")["evidence"])
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("number", range(1, 8))
+def test_a_lesson_promises_the_true_last_line_and_its_answer_quotes_the_stage(number, language):
+    page = lesson(number, ROOT, language)
+    total = sum(len(chapter.checks) for chapter in CHAPTERS[:number])
+    last_line = load_text(language)["total"].format(ran=total, total=total, passed=total)
+    assert f"--chapter {number} diag_server.py\n{last_line}\n" in page.read_text(encoding="utf-8")
+
+    answer = (ROOT / "answers" / page.relative_to(ROOT / "docs/course")).read_text(encoding="utf-8")
+    blocks = [block for block in re.findall(r"```python\n(.*?)```", answer, re.S) if "client." not in block]
+    assert blocks
+    for piece in "\n\n".join(blocks).split("\n\n"):
+        assert piece.strip("\n") in stage_source(number)
+
+
+def test_links_work_in_a_learners_folder(tmp_path):
+    start(1, tmp_path)
+    pages = [*tmp_path.glob("docs/**/*.md"), *tmp_path.glob("answers/**/*.md")]
+    assert len(pages) == 30
+    for page in pages:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).is_file(), (page, target)
