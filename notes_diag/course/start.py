@@ -8,7 +8,7 @@ from notes_diag.course.stages import stage_source, write_stages
 
 _HERE = Path(__file__).resolve().parent
 # A wheel carries these under shipped/; a checkout has them at its root.
-_SHIPPED = ("client_check.py", "lab/README.md", "docs/course", "answers")
+SHIPPED = ("client_check.py", "lab/README.md", "docs/course", "answers")
 _LAUNCHER = '''\
 """{usage}"""
 
@@ -52,7 +52,7 @@ def start(chapter: int, folder: Path) -> None:
     make_lab(folder / "lab")
     write_stages(folder)
     source = _HERE / "shipped" if (_HERE / "shipped").is_dir() else home
-    for name in _SHIPPED:
+    for name in SHIPPED:
         copy = shutil.copytree if (source / name).is_dir() else shutil.copyfile
         copy(source / name, folder / name)
 

@@ -58,14 +58,28 @@ def test_a_crash_in_a_tool_fails_that_check_and_leaves_the_rest_unrun(tmp_path):
     assert "status 9" in failed["evidence"] and "last words" in failed["stderr"]
 
 
+def test_a_tool_that_hangs_fails_that_check(tmp_path):
+    hang = '__import__("time").sleep(600) if request["method"] == "tools/call"'
+    result = hang + ' else {"tools": [{"name": "log_tail"}]}'
+    report = graded(saved(tmp_path, PARROT.format(result=result)), 1, timeout=2)
+    assert report["ran"] == 3 and "did not answer within 2 s" in checks(report, "failed")["1.3"]["evidence"]
+
+
+def test_a_server_that_outlives_its_stdin_is_stopped(tmp_path):
+    source = PARROT.format(result={}) + "import time; time.sleep(600)"
+    assert (
+        "still running" in checks(graded(saved(tmp_path, source), 1, timeout=2), "failed")["1.6"]["evidence"]
+    )
+
+
 def test_an_exception_in_a_tool_is_shown(tmp_path):
     result = graded(saved(tmp_path, edited(stage_source(1), "read_log()[", "raed_log()[")), 1)
     assert "raed_log" in checks(result, "failed")["1.3"]["stderr"]
 
 
 def test_noise_and_children_are_reported_in_any_chapter(tmp_path):
-    mess = '    print("debug", flush=True)\n    __import__("subprocess").Popen(["/bin/sleep", "600"])\n    server.run()'
-    result = graded(saved(tmp_path, edited(stage_source(3), "    server.run()", mess)), 3)
+    mess = 'import subprocess; print("debug", flush=True); subprocess.Popen(["/bin/sleep", "600"])\n'
+    result = graded(saved(tmp_path, mess + stage_source(3)), 3)
     assert result["passed"] == 8
     assert [problem["kind"] for problem in result["problems"]] == ["stray", "left_children"]
 

@@ -1,11 +1,12 @@
 import re
+import tomllib
 
 import pytest
 
 from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.language import LANGUAGES, load_text
 from notes_diag.course.stages import stage_source
-from notes_diag.course.start import lesson, start
+from notes_diag.course.start import SHIPPED, lesson, start
 from tests.course.grading import ROOT
 
 
@@ -43,6 +44,12 @@ def test_a_lesson_promises_the_true_last_line_and_its_answer_quotes_the_stage(nu
     assert blocks
     for piece in "\n\n".join(blocks).split("\n\n"):
         assert piece.strip("\n") in stage_source(number)
+
+
+def test_the_wheel_carries_what_start_copies():
+    build = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["hatch"]["build"]
+    included = build["targets"]["wheel"]["force-include"]
+    assert {name: f"notes_diag/course/shipped/{name}" for name in SHIPPED}.items() <= included.items()
 
 
 def test_links_work_in_a_learners_folder(tmp_path):
