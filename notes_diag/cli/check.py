@@ -93,7 +93,7 @@ def main(argv: list[str]) -> int:
     args = _arguments(argv)
     text = load_text(args.lang)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # or ✓ and ✗ could both become "?"
     if args.start:
         return _start(int(args.start[0]), Path(args.start[1]), args.lang, text)
     # Servers run in sessions of their own, so these signals must unwind the grader to reach them.

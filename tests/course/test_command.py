@@ -53,9 +53,9 @@ def test_the_locale_chooses_the_language(environment, language):
     assert from_locale(environment) == language
 
 
-def test_a_terminal_without_unicode_gets_no_traceback(tmp_path):
+def test_the_report_is_utf_8_whatever_the_locale(tmp_path):
     done = run(*CHECK, cwd=tmp_path, PYTHONIOENCODING="ascii")
-    assert (done.returncode, done.stderr) == (1, "") and "52" in done.stdout
+    assert (done.returncode, done.stderr) == (1, "") and "выполнено 0 из 52" in done.stdout
 
 
 @pytest.mark.parametrize(
