@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notes_diag.logs.columns import Lines
-from notes_diag.logs.formats.patterns import uncoloured
+from notes_diag.logs.formats.patterns import ESCAPE, uncoloured
 from notes_diag.logs.patterns.shape import STATUS_CUES
 from notes_diag.logs.patterns.templates import BY_SHAPE
 
@@ -60,9 +60,11 @@ def _shapes(text: bytes) -> list[bytes]:
     # From a word's first digit to its end, and then back from the end to its start.
     ends = _fill(digit, word) & last
     collapsed = _mirror(_fill(_mirror(ends), _mirror(word)))
-    array[_places(ends)] = ord("0")
-    staying = _unpack(~collapsed | ends)
-    return array[body].take(np.flatnonzero(staying[body])).tobytes().split(b"\n")[:-1]
+    # Each word becomes a 0 behind filler: ESC will do, as none is left in the text.
+    array *= _unpack(~collapsed).view(np.uint8)
+    array += np.multiply(_unpack(collapsed & ~ends).view(np.uint8), ESCAPE, out=scratch)
+    array += np.multiply(_unpack(ends).view(np.uint8), ord("0"), out=scratch)
+    return array[body].tobytes().translate(None, bytes([ESCAPE])).split(b"\n")[:-1]
 
 
 def _statuses(array: Bytes, candidates: Bits) -> Bits:

@@ -30,6 +30,7 @@ _LOGGER = Pattern(
     r"[A-Za-z_][\w$-]*+(?:(?:\.|::|/)[\w$<>-]++)++(?<!Error)(?<!Exception)(?::[\w<>]++){0,2}[]:]?$"
 )
 _LEVEL = Pattern(r"(?:[\[<(] *+)?(?:\w++[:.](?=[A-Za-z]))??([A-Za-z]++) *+[]>):,]*+$")
+_HEADER_FIELD = Pattern(r'(?:time|ts|timestamp|level|lvl)=(?:"[^"]*+"|[^"]*+)$')
 _MOST_TOKENS = 16
 
 
@@ -44,7 +45,7 @@ def without_header(shape: bytes) -> bytes:
 def _header_end(shape: bytes) -> int:
     """Walk over stamps, ids, brackets, a level and a logger, up to the first word of prose."""
     at = cut = 0
-    stamped = levelled = named = False
+    stamped = levelled = named = parted = False
     spare_words = 2  # such as a host or a thread, which count as header only if a level follows
     for _ in range(_MOST_TOKENS):
         found = _TOKEN.match(shape, at, _REACH)
@@ -61,13 +62,15 @@ def _header_end(shape: bytes) -> int:
                 break
             cut = end if spare_words == 2 and (stamped or levelled) else cut
         elif b"=" in token:
-            break
+            if not _HEADER_FIELD.match(token):
+                break
+            cut = end if at == cut else cut
         elif not named and (stamped or levelled) and spare_words == 2 and _LOGGER.match(token):
-            named, cut = True, end
+            named, cut = True, end if levelled or is_apart or token[-1] in b"]:" else cut
             if token.endswith(b":") and not shape.startswith(b"[", end):
                 break
         elif b"0" in token or _STAMP_PART.match(token):
-            if spare_words == 2 and (stamped or levelled) and (is_apart or not (levelled or named)):
+            if spare_words == 2 and (stamped or levelled) and (is_apart or not (levelled or named or parted)):
                 cut = end
         elif stamped and b"|" in gap and shape[:at].rstrip().endswith(b"|"):
             cut = end
@@ -77,7 +80,7 @@ def _header_end(shape: bytes) -> int:
             spare_words = 1
         else:
             spare_words = 0
-        at = end
+        at, parted = end, parted or is_apart
     return cut
 
 

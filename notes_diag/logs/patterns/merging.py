@@ -17,7 +17,7 @@ Words = tuple[str, ...]
 
 _GAP = re.compile(r"""([ =,;:()\[\]{}"'|]+)""")
 _IDENTIFIER = re.compile(r"\w[._@/-]\w")
-_PREPOSITIONS = frozenset(["for", "from", "by", "to", "as", "on", "для", "от"])
+_PREPOSITIONS = frozenset(["for", "from", "by", "для", "от"])
 _NOTHING = frozenset(["null", "none", "None", "nil", "-"])
 _MOST_NAMES = 6
 _RARE = 4  # a word is rare if the commonest of its template is this many times as common
@@ -125,13 +125,15 @@ def _says_enough(key: Words) -> bool:
 def _varies(values: set[str], key: Words, gaps: Words, at: int) -> bool:
     """Whether so many different words in this place show a variable. Its surroundings set the bar."""
     before, gap = (key[at - 1], gaps[at - 1]) if at else ("", "")
+    after, next_gap = (key[at + 1], gaps[at]) if at < len(gaps) else ("", "")
+    is_quoted = gap.endswith(("'", '"')) and next_gap.startswith(gap[-1]) and next_gap[1:2] != ":"
     is_field = gap.strip(" \"'") in ("=", ":")
     if NAME in values:
         return True
     if is_field and TELLING_NAME.search(before):
         return False
     names = values - {VARIABLE}
-    if before.lower() in NAMING_WORDS or gap.endswith(("'", '"')) or names <= _NOTHING:
+    if before.lower() in NAMING_WORDS or (before, after) == ("for", "from") or is_quoted or names <= _NOTHING:
         needed = 2
     elif all(_IDENTIFIER.search(name) for name in names):
         needed = 2 if VARIABLE in values or before in _PREPOSITIONS else 3

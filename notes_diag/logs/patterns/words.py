@@ -22,6 +22,7 @@ _OUTCOMES = frozenset(
 )
 _GRAMMAR = frozenset("and are at by can for from has in is of or the to was will with without".split())
 _VERB = re.compile(r"[a-z]{3}(?:ed|ing)$|(?:[аеёя]н[аоы]?|ся|сь)$|Error|Exception|^[A-Z_]{2,}$")
+_LAST_PART = re.compile(r"[._-]|(?<=[a-z])(?=[A-Z][a-z])")  # of order.failed or onStart
 
 # A field with such a name says what happened, so its value is part of the message.
 TELLING_NAME = re.compile(
@@ -45,4 +46,7 @@ def may_be_name(word: str, after: str) -> bool:
     """Whether `word`, which follows the word `after`, could be a variable rather than the message."""
     if tells_outcome(word) or word in _GRAMMAR:
         return False
-    return not _VERB.search(word.rstrip(".!")) or (after.lower() in NAMING_WORDS and not word.endswith("ed"))
+    if after.lower() in NAMING_WORDS:
+        return not _VERB.search(word) or not word.endswith("ed")
+    last = _LAST_PART.split(word.rstrip(".!"))[-1]
+    return not (_VERB.search(word) or _VERB.search(last) or tells_outcome(last))

@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections.abc import Iterator
 from typing import Any
 
 from notes_diag.trust.masking.private_keys import MARKER
@@ -10,7 +9,8 @@ from notes_diag.trust.masking.shapes import SHAPES, Shape
 
 # Below this size, importing hyperscan and compiling its database costs more than it saves.
 _WORTH_COMPILING = 512 * 1024
-_WORTH_SCANNING = 512
+# A scan lets go of the GIL, which for one line costs more than the scan.
+_WORTH_SCANNING = 4096
 
 _BY_HINT: dict[bytes, list[Shape]] = {b"vate key": []}
 for _shape in SHAPES:
@@ -53,7 +53,7 @@ def warm() -> None:
         if _database is None:
             import hyperscan
 
-            leads = [re.escape(MARKER)] + [(b"" if s.cased else b"(?i)") + s.lead for s in SHAPES]
+            leads = [re.escape(MARKER)] + [shape.sign for shape in SHAPES]
             database = hyperscan.Database()
             database.compile(expressions=leads, ids=list(range(len(leads))))
             _database = database
@@ -66,7 +66,7 @@ def suspect_lines(text: bytes) -> tuple[list[tuple[int, int]], bool]:
     elif b"\n" not in text:
         return [(0, len(text) - text.endswith(b"\r"))], MARKER in text
     else:
-        places, has_marker = list(_hinted(text.lower())), MARKER in text
+        places, has_marker = [found.start() for found in HINT.finditer(text.lower())], MARKER in text
     lines = []
     end = -1
     for place in places:
@@ -77,10 +77,6 @@ def suspect_lines(text: bytes) -> tuple[list[tuple[int, int]], bool]:
                 end = len(text)
             lines.append((start, end - (text[end - 1] == ord("\r"))))
     return lines, has_marker
-
-
-def _hinted(lower: bytes) -> Iterator[int]:
-    return (found.start() for found in HINT.finditer(lower))
 
 
 def _scan(text: bytes) -> tuple[list[int], bool]:

@@ -4,62 +4,78 @@ import re
 
 from notes_diag.trust.masking.values import Line, compiled
 
-_NO_VALUE = frozenset(
-    b"null none nil true false undefined <nil> <null> (null) <none> <empty> {} - | > |- >-".split()
-)
-
-# How a message goes on after "failed to refresh token:" or "Password:".
-_PROSE = frozenset(
+_NO_VALUE = frozenset(b"null none nil true false undefined <nil> (null) {} - | > |- >- = ==".split())
+# What is said of a credential, rather than being one.
+_VERDICTS = frozenset(
     """
-    a access all an ask authentication authorization bad can cannot changed check connection context could
-    denied dial does empty eof error expired failed failure file forbidden found from get http illegal in
-    incorrect invalid is it malformed mismatch missing must no not ok open operation password permission
-    please post read rejected request required revoked rpc see signature stored success such the this
-    timed timeout token too unable unauthorized unexpected unknown updated user valid was wrong yes
-    в не неверный истёк истек см спросите у хранится отсутствует
+    ask changed denied empty eof error expired failed failure forbidden incorrect invalid malformed mismatch
+    missing no not ok rejected required revoked see stored success timeout unauthorized unknown updated valid
+    yes не неверный истёк истек см спросите хранится отсутствует
+    """.encode().split()
+)
+# How a message goes on after "failed to refresh token:".
+_OPENERS = frozenset(
+    """
+    a access all an authentication authorization bad can cannot check connection context could dial does file
+    from get http illegal in is it must open operation password permission please post read request rpc
+    signature the this timed token too unable unexpected user was wrong в у
     """.encode().split()
 )
 
 # Names that end like a credential's and are not one.
 _OTHER_NAME = (
-    rb"(?:(?:page|next|continuation|pagination|cancell?ation|sync|resume|idempotency|fencing|max|per|eos|bos"
-    rb"|pad|first|last|unexpected|window)[-_. ]?token"
-    rb"|(?:cache|sort|partition|primary|foreign|routing|idempotency|public|object|row|shard|lock|s3)_key"
-    rb"|/passwd|nopasswd|(?:by|com|sur|tres|render|first|second)[-_]?pass|oldpwd)\Z"
+    rb"(?:(?:page|next|continuation|pagination|cancell?ation|sync|resume|idempotency|fencing|max|\bper|_per"
+    rb"|\beos|\bbos|\bpad|unexpected|window)[-_. ]?token"
+    rb"|(?:cache|sort|partition|primary|foreign|routing|idempotency|public|object|\brow|shard|\block)_key"
+    rb"|/passwd|nopasswd|(?:by|com|sur|tres)pass|(?:render|first|second|proxy)[-_]?pass|oldpwd)\Z"
 )
-_WEAK_NAME = (
-    rb" (?:token|secret|credentials?|cookie|authorization|auth|pass|key|%s):\Z" % "токен|секрет".encode()
+_OTHER_ENDINGS = (b"token", b"_key", b"passwd", b"pass", b"oldpwd")
+_WEAK_NAME = rb" (?:token|secret|credentials?|cookie|authorization|pass):\Z"
+# A variable, a blank to fill in, or a stand-in. Patterns are masked too, and keep what follows theirs.
+_PLACEHOLDER = (
+    rb"(?:\$\{[A-Za-z_]\w*+\}|\$[A-Z_]++|\$\([a-z]++|\{\{|<[a-z][a-z_-]*+>|\*++)\Z"
+    rb"|(?:<\*>|<name>)[^\w\x80-\xff]{0,4}(?: |\Z)"
 )
-_REFERENCE = rb"\$\{[A-Za-z_]\w*\}|\$[A-Z_]+|\$\(\w+|\{\{|<[a-z][a-z_-]*>|\*+"
-# Patterns are masked too, and must keep the words that follow a variable.
-_STAND_IN = rb"(?:<\*>|<name>)[^\w\x80-\xff]{0,4}(?: |\Z)"
-_OBJECT = rb"(?:[A-Z][a-z]+){1,4}\{(?:[0-9a-f]{5,8}|<\*>)\}*\Z|[a-z]+\.[\w.$]+@[0-9a-f]{5,8}\b"
+_OBJECT = rb"(?:[A-Z][a-z]++){1,4}\{(?:[0-9a-f]{5,8}|<\*>)\}*+\Z|[a-z]++\.[\w.$]++@[0-9a-f]{5,8}\b"
+_FOLDER = rb"/(?:[a-z][\w. -]*+(?:/|\Z)|\Z)|[A-Z]:\\"
+
+
+def is_placeholder(text: bytes, start: int, end: int) -> bool:
+    return text[start : start + 1] in b"${<*" and bool(compiled(_PLACEHOLDER).match(text, start, end))
 
 
 def is_lookalike(line: Line, found: re.Match[bytes], start: int, end: int, *, quoted: bool) -> bool:
     """Whether the value from `start` to `end`, after the name that `found` matched, is no secret."""
-    text, lower, lead = line.text, line.lower, found[0]
-    stem = compiled(rb"[\w-]*+").match(lead)
-    name_end = found.start() + (stem.end() if stem else 0)
-    name = lower[max(found.start() - 16, 0) : name_end]
-    if compiled(_OTHER_NAME).search(name) or compiled(_REFERENCE).fullmatch(text, start, end):
-        return True
-    if name.endswith(b"pwd") and compiled(rb"/(?:[a-z][\w. -]*+(?:/|\Z)|\Z)|[A-Z]:\\").match(
-        text, start, end
+    text, lead = line.text, found[0]
+    name_end = found.start() + len(lead.rstrip(b" \t:=>\"'\\]"))
+    name = line.lower[max(found.start() - 16, 0) : name_end]
+    if is_placeholder(text, start, end) or (
+        name.endswith(_OTHER_ENDINGS) and compiled(_OTHER_NAME).search(name)
     ):
-        return text[name_end - 3 : name_end] == b"PWD" and text[name_end - 4 : name_end - 3] != b"_"
-    if compiled(_STAND_IN).match(text, start, end):
         return True
+    if name.endswith(b"pwd") and not name[-4:-3].isalnum() and not name.endswith(b"_pwd"):
+        return bool(compiled(_FOLDER).match(text, start, end)) or line.lower[start:end] in _NO_VALUE
     if quoted:
         return False
-    value = lower[start:end]
+    value = line.lower[start:end]
     if value in _NO_VALUE or compiled(_OBJECT).match(text, start, end):
         return True
-    if name.endswith(b"pass") and value.isdigit() and len(value) < 4:
+    if name.endswith(b"pass") and not name.endswith(b"_pass"):  # a test's result, or a count of them
+        return (len(value) < 4 and value.isdigit()) or text.startswith(b"PASS:", found.start())
+    if lead.endswith((b"=", b">")):
+        return False
+    if start == found.end() and not lead.endswith(b" "):
+        return value.startswith((b":", b"chauthtok"))  # Token::new, pam_unix(passwd:chauthtok)
+    return _is_prose(line, found, start, value.split(b" ", 1)[0])
+
+
+def _is_prose(line: Line, found: re.Match[bytes], start: int, first: bytes) -> bool:
+    word = first.rstrip(b".,:;)!")
+    if word in _VERDICTS:
         return True
-    if lead.endswith((b"=", b">")) or start == found.end():
-        return lead.endswith(b":") and value.startswith((b":", b"chauthtok"))
-    if value.split(b" ", 1)[0].rstrip(b".,:;)!") in _PROSE:
+    if line.opens_with_name(found.start()) and not line.lower.startswith(b"passwd:"):
+        return False
+    if word in _OPENERS and line.text.startswith(b" ", start + len(first)):
         return True
-    is_weak = compiled(_WEAK_NAME).search(lower, max(found.start() - 1, 0), found.end())
-    return bool(is_weak and compiled(rb"[A-Za-z][a-z]{1,13}:? [a-z]+(?:[ .,:]|$)").match(text, start))
+    is_weak = compiled(_WEAK_NAME).search(line.lower, max(found.start() - 1, 0), found.end())
+    return bool(is_weak and compiled(rb"[A-Za-z][a-z]{1,13}:? [a-z]++(?:[ .,:]|$)").match(line.text, start))

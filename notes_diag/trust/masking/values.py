@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache
 
 MASK = b"***"
@@ -14,7 +15,7 @@ _OPENING = rb"(?:Secret(?:Str)?\(|Some\(|[bu])?(\\*+)([\"'`])"
 _NUMBER = rb"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?(?=[ \t]*+(?:[,}\]]|$))"
 # A comma, semicolon or ampersand may be part of a password: it ends one only before the next field.
 _NEXT_FIELD = rb"(?:[,;&]|\\u0026)(?:[ \t]|$|[\"']?[\w.\[\]-]{1,40}(?: \w{1,20})?(?:=[^=]|=$|[\"']:))"
-WORD = rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</)[,;&<\\])++" % _NEXT_FIELD
+_WORD = rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</)[,;&<\\])++" % _NEXT_FIELD
 _WORD_IN_STRING = (
     rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</|\\++\"[,}\]]|\\[nr]|\\u001b)(?:\\.|[,;&<]))++" % _NEXT_FIELD
 )
@@ -35,7 +36,7 @@ class Line:
     def limit(self, at: int) -> int:
         """The end of the string that `at` is inside, or else of the line. No value reaches past it."""
         text = self.text
-        if len(text) < 2048 and text.find(b"\\", 0) < 0:
+        if len(text) < 2048 and ord("\\") not in text:
             end = text.find(b'"', at) if text.count(b'"', 0, at) % 2 else -1
         else:
             if self._quotes is None:
@@ -44,6 +45,21 @@ class Line:
             end = self._quotes[index] if index % 2 and index < len(self._quotes) else -1
         # A quote with a word right after it opens something, whatever the count says.
         return end if end >= 0 and text[end + 1 : end + 2] in b",:}]) \t\r" else len(text)
+
+    def opens_with_name(self, at: int) -> bool:
+        """Whether nothing but indentation and the start of a name stands before `at`."""
+        return at < 128 and bool(compiled(rb"[ \t]*+(?:- )?[\w.\x80-\xff-]*+").fullmatch(self.text, 0, at))
+
+
+# A reader gives the spans to mask, and the place from which the search goes on, so that no byte
+# is read twice for one shape.
+Read = tuple[list[Span], int]
+Reader = Callable[[Line, re.Match[bytes]], Read]
+
+
+def skip(pattern: bytes, text: bytes, at: int, limit: int) -> int:
+    found = compiled(pattern).match(text, at, limit)
+    return found.end() if found else at
 
 
 def hide(line: Line, start: int, end: int) -> list[Span]:
@@ -66,11 +82,13 @@ def quoted(line: Line, at: int, limit: int) -> tuple[int, int] | None:
         slashes = 0
         while text[end - slashes - 1] == ord("\\"):
             slashes += 1
+        if quote != b'"' and not depth and limit < len(text):
+            slashes //= 2  # inside a JSON string, a backslash is itself doubled
         if not depth and not slashes and text.startswith(quote, end + 1, limit):
             end += 1  # doubled, as SQL, YAML and CSV escape a quote
         elif slashes % (2 * depth + 2) == depth:
-            # Inside a JSON string, the backslash before a single quote is itself doubled.
-            if not (quote == b"'" and text[end + 1 : end + 2].isalnum() and end + 1 < limit):
+            # A quote with a letter right after it is one that the writer failed to escape.
+            if not text[end + 1 : min(end + 2, limit)].isalnum():
                 return start, end - depth
         elif slashes < depth:
             return start, end - slashes
@@ -81,8 +99,7 @@ def quoted(line: Line, at: int, limit: int) -> tuple[int, int] | None:
 def word_end(line: Line, at: int, limit: int) -> int:
     """The end of an unquoted value, less the brackets that close something opened before it."""
     text = line.text
-    word = compiled(WORD if limit == len(text) else _WORD_IN_STRING).match(text, at, limit)
-    end = word.end() if word else at
+    end = skip(_WORD if limit == len(text) else _WORD_IN_STRING, text, at, limit)
     for _ in range(4):
         opener = _PAIRS.get(text[end - 1]) if end > at else None
         if not opener or text.find(opener, at, end - 1) >= 0:
