@@ -54,6 +54,11 @@ HEADS = [
     ("2024-03-15 14:02:05 POST /login", T, "", "POST /login"),
     ("2024-03-15 14:02:05 INFO retry after [ERROR] from peer", T, "info", "retry after [ERROR] from peer"),
     ("\x1b[2m2024-03-15T14:02:05Z\x1b[0m \x1b[31mERROR\x1b[0m shop::db: gone", T, "error", "gone"),
+    ("2024-03-15 14:02:05,123 billing ERROR card refused", MS, "error", "card refused"),
+    ("2024-03-15 14:02:05,123;app;ERROR;card refused", MS, "error", "card refused"),
+    ("2024-03-15T14:02:05Z [error    ] refused    user=4", T, "error", "refused    user=4"),
+    ("[2024-03-15T14:02:05.123+0000] {task.py:41} ERROR - Task failed", MS, "error", "Task failed"),
+    ("2:02PM ERR no route", None, "error", "no route"),
     # Databases
     ("2024-03-15 14:02:05.123 UTC [77] app@shop ERROR:  deadlock detected", MS, "error", "deadlock detected"),
     ("2024-03-15 15:02:05 CET [77]: [3-1] user=app,db=shop LOG:  checkpoint", T, "info", "checkpoint"),
@@ -72,6 +77,8 @@ HEADS = [
     ("Mar 15 14:02:05 web1 last message repeated 2 times", T, "", "last message repeated 2 times"),
     ('Mar 15 14:02:05 n1 dockerd[9]: time="2024-03-15T14:02:04Z" level=error msg="no ip"', T, "error", "no ip"),
     ("Mar 15 14:02:05 n1 kubelet[9]: E0315 14:02:04.000001       9 pod.go:4] no pod", T, "error", "no pod"),
+    ("Mar 15 14:02:05 web1 kernel: ACPI BIOS ERROR (bug)", T, "", "ACPI BIOS ERROR (bug)"),
+    ("Mar 15 14:02:05 router daemon.err uhttpd[1]: no route", T, "error", "no route"),
     ("<11>Mar 15 14:02:05 web1 app: it broke", T, "error", "it broke"),
     ('<12>1 2024-03-15T14:02:05.123Z web1 app 81 ID4 [a@1 b="]"] it bent', MS, "warning", "it bent"),
     ("2024-03-15T14:02:05.123456+00:00 web1 systemd[1]: Started cron", US, "", "Started cron"),
@@ -81,6 +88,8 @@ HEADS = [
     ('2001:db8::1 - - [15/Mar/2024:14:02:05 +0000] "PUT /a HTTP/2.0" 503 0 "-" "curl"', T, "error", "PUT /a 503"),
     ('shop:443 203.0.113.9 - - [15/Mar/2024:14:02:05 +0000] "-" 408 - "-" "-"', T, "warning", "- - 408"),
     ('10.0.0.1 - John Doe [15/Mar/2024:14:02:05 +0000] "GET / HTTP/1.0" 401 3', T, "warning", "GET / 401"),
+    ('localhost - admin [15/Mar/2024:14:02:05 +0000] "GET / HTTP/1.1" 200 3', T, "info", "GET / 200"),
+    ('::1 - "" [15/Mar/2024:14:02:05 +0000] "GET / HTTP/1.1" 401 3', T, "warning", "GET / 401"),
     ('127.0.0.1 - - [15/Mar/2024 14:02:05] "GET /x HTTP/1.1" 404 -', T, "warning", "GET /x 404"),
     ('[15/Mar/2024 14:02:05] "POST /x HTTP/1.1" 500 145', T, "error", "POST /x 500"),
     ('INFO:     127.0.0.1:5122 - "GET /x HTTP/1.1" 200 OK', None, "info", "GET /x 200"),
@@ -147,6 +156,7 @@ HEADS = [
     ('{"time": "2024-03-15T14:02:05Z", "level": "error", "message": "no route"}', T, "error", "no route"),
     ('{"level":50,"time":1710511325123,"pid":8,"msg":"no route"}', MS, "error", "no route"),
     ('{"level":"warn","ts":1710511325.1234567,"msg":"slow"}', US, "warning", "slow"),
+    ('{"level":"warn","ts":1.710511325123e+09,"msg":"slow"}', MS, "warning", "slow"),
     ('{"name":"a","pid":8,"level":60,"msg":"gone","time":"2024-03-15T14:02:05.123Z"}', MS, "fatal", "gone"),
     ('{"@t":"2024-03-15T14:02:05Z","@mt":"Sold {Item}","Item":4}', T, "info", "Sold {Item}"),
     ('{"@timestamp":"2024-03-15T14:02:05Z","log":{"level":"error"},"message":"m"}', T, "error", "m"),
@@ -166,53 +176,7 @@ HEADS = [
     ("2024-03-15T14:02:05Z stdout F plain words", T, "", "plain words"),
 ]
 
-CONTINUATIONS = r"""
-
-Traceback (most recent call last):
-  File "/srv/app.py", line 8, in save
-sqlite3.OperationalError: database is locked
-ValueError: 2024-03-15 14:02:05 is in the past
-KeyError: 1710511325
-During handling of the above exception, another exception occurred:
-The above exception was the direct cause of the following exception:
-Exception in thread "main" java.lang.IllegalStateException: ERROR at 14:02:05
-	at org.acme.Shop.sell(Shop.java:41)
-Caused by: org.postgresql.util.PSQLException: ERROR: deadlock detected
-org.postgresql.util.PSQLException: FATAL: no role
-	... 12 more
-panic: runtime error: index out of range [3] with length 3
-fatal error: all goroutines are asleep - deadlock!
-goroutine 1 [running]:
-main.(*Shop).sell(0xc000012345, {0x4b2, 0x3})
-created by net/http.(*Server).Serve in goroutine 1
-[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x47e]
-exit status 2
-Error: connect ECONNREFUSED 127.0.0.1:5432
-TypeError [ERR_INVALID_ARG_TYPE]: bad path
-/srv/app/index.js:10
-System.InvalidOperationException: Sequence contains no elements
- ---> System.IO.IOException: Broken pipe
---- End of stack trace from previous location ---
-{
-  "time": "2024-03-15T14:02:05Z",
-"level": "error",
-}
-    2024-03-15 14:02:05 ERROR an indented quotation
-order 1710511325 was not found
-DETAIL:  Key (id)=(7) already exists.
-2024-03-15 14:02:05.123 UTC [77] app@shop DETAIL:  Process 77 waits for ShareLock.
-2024-03-15 14:02:05.123 UTC [77] STATEMENT:  SELECT 1
-2024-03-15 14:02:05 UTC:10.0.0.1(5122):app@shop:[77]:HINT:  See the server log.
-web-1  |   File "/srv/app.py", line 8, in save
-web-1  | ValueError: no
-2024-03-15T14:02:05Z stderr F Traceback (most recent call last):
-2024-03-15T14:02:05Z stderr F   File "/srv/app.py", line 8, in save
-2024-03-15T14:02:05Z stderr F java.io.IOException: Broken pipe
-2024-03-15T14:02:05Z stderr F main.main()
-2024-03-15T14:02:05Z stderr F
-{"log":"\u0009at org.acme.Shop.sell(Shop.java:41)\n","stream":"stderr","time":"2024-03-15T14:02:05Z"}
-{"log":"goroutine 1 [running]:\n","stream":"stderr","time":"2024-03-15T14:02:05Z"}
-{"log":"\n","stream":"stderr","time":"2024-03-15T14:02:05Z"}""".split("\n")[1:]
+CONTINUATIONS = [r"", r"", r"Traceback (most recent call last):", r'  File "/srv/app.py", line 8, in save', r"sqlite3.OperationalError: database is locked", r"ValueError: 2024-03-15 14:02:05 is in the past", r"KeyError: 1710511325", r"During handling of the above exception, another exception occurred:", r"The above exception was the direct cause of the following exception:", r'Exception in thread "main" java.lang.IllegalStateException: ERROR at 14:02:05', r"	at org.acme.Shop.sell(Shop.java:41)", r"Caused by: org.postgresql.util.PSQLException: ERROR: deadlock detected", r"org.postgresql.util.PSQLException: FATAL: no role", r"	... 12 more", r"panic: runtime error: index out of range [3] with length 3", r"fatal error: all goroutines are asleep - deadlock!", r"goroutine 1 [running]:", r"main.(*Shop).sell(0xc000012345, {0x4b2, 0x3})", r"created by net/http.(*Server).Serve in goroutine 1", r"[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x47e]", r"exit status 2", r"Error: connect ECONNREFUSED 127.0.0.1:5432", r"TypeError [ERR_INVALID_ARG_TYPE]: bad path", r"/srv/app/index.js:10", r"System.InvalidOperationException: Sequence contains no elements", r" ---> System.IO.IOException: Broken pipe", r"--- End of stack trace from previous location ---", r"{", r'  "time": "2024-03-15T14:02:05Z",', r'"level": "error",', r"}", r"    2024-03-15 14:02:05 ERROR an indented quotation", r"order 1710511325 was not found", r"DETAIL:  Key (id)=(7) already exists.", r"2024-03-15 14:02:05.123 UTC [77] app@shop DETAIL:  Process 77 waits for ShareLock.", r"2024-03-15 14:02:05.123 UTC [77] STATEMENT:  SELECT 1", r"2024-03-15 14:02:05 UTC:10.0.0.1(5122):app@shop:[77]:HINT:  See the server log.", r'web-1  |   File "/srv/app.py", line 8, in save', r"web-1  | ValueError: no", r"2024-03-15T14:02:05Z stderr F Traceback (most recent call last):", r'2024-03-15T14:02:05Z stderr F   File "/srv/app.py", line 8, in save', r"2024-03-15T14:02:05Z stderr F java.io.IOException: Broken pipe", r"2024-03-15T14:02:05Z stderr F main.main()", r"2024-03-15T14:02:05Z stderr F", r'{"log":"\u0009at org.acme.Shop.sell(Shop.java:41)\n","stream":"stderr","time":"2024-03-15T14:02:05Z"}', r'{"log":"goroutine 1 [running]:\n","stream":"stderr","time":"2024-03-15T14:02:05Z"}', r'{"log":"\n","stream":"stderr","time":"2024-03-15T14:02:05Z"}'][1:]
 
 # A line, and all of its fields.
 FIELDS = [

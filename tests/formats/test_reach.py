@@ -16,7 +16,7 @@ def cases(line):
     found = opening._opening(shape)
     yield opening._opening, shape
     yield (lambda rest: severity._severity(rest, found.format)), shape[found.end :]
-    yield syslog.read_tag, shape
+    yield syslog._tag, shape
     yield access.find_outcome, shape.split(b'"', 2)[-1]
 
 

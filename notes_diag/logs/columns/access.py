@@ -35,7 +35,7 @@ class Requests:
                 lines, np.maximum(closes[others] - 9, opens[others] + 1), closes[others]
             )
             request[others] = np.array(list(map(access.names_protocol, endings)), bool)[index]
-            self._unsure[rows[request & (ends == 0)]] = True
+            self._unsure[rows[request & (closes + 1 == lines.ends[rows])]] = True  # HAProxy's come last
             request &= ends > 0
         self._rows, self._opens, self._closes = rows[request], opens[request], closes[request]
         self._ends = self._closes + 1 + ends[request]
@@ -72,4 +72,4 @@ class Requests:
         stamps = self._openings.column(lambda opening: opening.at if opening.format == "access" else 0)[rows]
         cuts = lines.starts[rows] + stamps + 3
         plain = (stamps > 0) & (opens - cuts < 32) & (opens > cuts) & (lines.at(opens - 2) == ord("]"))
-        return np.where(plain, cuts, opens)
+        return np.asarray(np.where(plain, cuts, opens))

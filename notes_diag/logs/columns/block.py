@@ -20,8 +20,8 @@ from notes_diag.logs.formats.fields import OBJECT_MARK, payload
 from notes_diag.logs.formats.levels import level_of_status
 from notes_diag.logs.formats.opening import Opening, read_opening
 from notes_diag.logs.formats.patterns import ESCAPE, decoded, uncoloured
-from notes_diag.logs.formats.severity import read_severity
-from notes_diag.logs.formats.traces import DETAIL_MARK
+from notes_diag.logs.formats.severity import severity_reader
+from notes_diag.logs.formats.traces import DETAIL_MARK, DETAIL_WORDS
 
 if TYPE_CHECKING:
     from notes_diag.logs.columns.objects import Objects
@@ -66,8 +66,13 @@ class Columns:
     @cached_property
     def _heads(self) -> Flags:
         heads = self._openings.flags(lambda opening: opening.head)
-        rows = np.flatnonzero(heads & self._lines.holding(DETAIL_MARK))
-        heads[rows] = list(map(header.starts_record, self._lines.each(rows)))
+        lines, marks = self._lines, self._lines.find(DETAIL_MARK)
+        if len(marks):
+            rows = lines.rows_of(
+                marks[np.isin(lines.at(marks - 1), [ord(word[-1]) for word in DETAIL_WORDS])]
+            )
+            rows = np.unique(rows[heads[rows]])
+            heads[rows] = list(map(header.starts_record, lines.each(rows)))
         return heads
 
     @cached_property
@@ -130,7 +135,7 @@ class Columns:
         lines, openings = self._lines, self._openings
         rows = np.flatnonzero(openings.flags(lambda o: o.format == format and not o.level and not o.code))
         starts = (lines.starts + openings.column(lambda opening: opening.end))[rows]
-        found = Alike(lines, starts, lines.ends[rows], lambda rest: read_severity(rest, 0, format))
+        found = Alike(lines, starts, lines.ends[rows], severity_reader(format))
         levels[rows] = found.column(lambda severity: severity.level)
 
     def _field(self, name: str) -> tuple[list[str], Ints]:
@@ -187,12 +192,11 @@ class Columns:
         )
 
     def _objects(self, wanted: Flags) -> "Objects | None":
-        rows = np.flatnonzero(wanted & (self._object_starts >= 0)) if wanted.any() else []
-        if not len(rows):
+        if not wanted.any() or not len(rows := np.flatnonzero(wanted & (self._object_starts >= 0))):
             return None
         from notes_diag.logs.columns.objects import Objects  # msgspec is slow to import
 
-        return Objects(self._lines, np.asarray(rows), self._object_starts[rows])
+        return Objects(self._lines, rows, self._object_starts[rows])
 
     @cached_property
     def _containers(self) -> "tuple[Objects, Columns] | None":

@@ -2,28 +2,22 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Generic, Protocol, TypeVar
+from typing import Generic
 
 import numpy as np
 import stringzilla as sz
 from numpy.typing import NDArray
 
 from notes_diag.logs.columns.lines import Bytes, Flags, Ints, Lines
+from notes_diag.logs.formats.memory import Answer
 from notes_diag.logs.formats.patterns import HEAD, SHAPE
 
 Words = NDArray[np.uint64]  # bytes, eight to a number: one row for each eight, one column for each slice
 
 _HANDFUL = 24  # so few slices are quicker to read one by one
-_ROUNDS = 5
+_CROWD = 200
+_ROUNDS = 8
 _MIXERS = np.array([pow(0x9E3779B97F4A7C15, nth + 1, 2**64) for nth in range(HEAD // 8 + 8)], np.uint64)
-
-
-class Reaching(Protocol):
-    @property
-    def reach(self) -> int: ...
-
-
-Answer = TypeVar("Answer", bound=Reaching)
 
 
 class Alike(Generic[Answer]):
@@ -53,6 +47,9 @@ class Alike(Generic[Answer]):
         reaches = np.array([answer.reach for answer in answers], np.int64)
         return np.array(numbers, np.int64), np.minimum(np.minimum(reaches, sizes + 1), HEAD)
 
+    def _least_reach(self, rows: Ints, samples: int) -> int:
+        return int(self._answer(rows[:: len(rows) // samples])[1].min())
+
     def _shapes(self, rows: Ints, size: int) -> Words:
         windows = self._lines.windows(self._starts.take(rows), -(-size // 8) * 8)
         sz.translate(windows.reshape(-1).data, SHAPE, True)
@@ -62,10 +59,11 @@ class Alike(Generic[Answer]):
         """Settles most rows, and returns the rest."""
         for turn in range(_ROUNDS):
             # A few samples suggest how many bytes decide. A wrong guess costs time, never an answer.
-            samples = rows[np.arange(7) * (len(rows) - 1) // 6]
-            guess = int(np.sort(self._answer(samples)[1])[3 if turn < 2 else -1])
+            guess = self._least_reach(rows, 5)
             shapes = self._shapes(rows, guess)
             leaders, group = by_hash(masked(shapes.copy(), guess), turn)
+            if len(leaders) > _CROWD and (less := self._least_reach(rows[leaders], 12)) < guess:
+                leaders, group = by_hash(masked(shapes.copy(), less), turn)
             numbers, reaches = self._answer(rows[leaders])
             if (farthest := int(reaches[np.bincount(group) > 1].max(initial=0))) > 8 * len(shapes):
                 shapes = self._shapes(rows, min(farthest, guess + 32))
@@ -129,7 +127,7 @@ def as_words(windows: Bytes) -> Words:
 
 def masked(words: Words, size: int) -> Words:
     """Keeps the first `size` bytes of each column, in place."""
-    words &= _masks(len(words))[:, size, None]
+    words[size // 8 :] &= _masks(len(words))[size // 8 :, size, None]
     return words
 
 

@@ -1,6 +1,6 @@
 """A block of text seen as lines, and the ways to look into all of them at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,12 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 
+_PART = 1 << 17
 _FEW = 48  # up to this many hits, one search each is quicker than a pass of numpy
+
+# Freeing one large block makes glibc keep that much memory at hand. Without it, every block's
+# arrays go back to the system and are faulted in again, which doubles the time. No page is touched.
+np.empty(8 << 20, np.uint8)
 
 
 class Lines:
@@ -20,7 +25,7 @@ class Lines:
     def __init__(self, text: bytes) -> None:
         self.text = text
         self.array = np.frombuffer(text, np.uint8)
-        self.ends: Ints = np.flatnonzero(self.array == ord("\n"))
+        self.ends: Ints = self.where(lambda part: part == ord("\n"))
         self.starts: Ints = np.zeros_like(self.ends)
         np.add(self.ends[:-1], 1, out=self.starts[1:])
 
@@ -40,7 +45,8 @@ class Lines:
 
     def find(self, needle: bytes) -> Ints:
         """Every position of the needle, in order."""
-        few, at = [], sz.find(self.text, needle)
+        few: list[int] = []
+        at = sz.find(self.text, needle)
         while at >= 0 and len(few) < _FEW and (len(few) < 4 or at > 1024 * len(few)):
             few.append(at)
             at = sz.find(self.text, needle, at + 1)
@@ -49,15 +55,33 @@ class Lines:
         # Two of the needle's rarest bytes pick the candidates, and the others are checked there.
         sample = self.text[at : at + 2048]
         order = sorted(range(len(needle)), key=lambda nth: sample.count(needle[nth]))
-        room = len(self.array) - len(needle) + 1
-        hits = self.array[order[0] :][:room] == needle[order[0]]
-        if len(order) > 1:
-            hits &= self.array[order[1] :][:room] == needle[order[1]]
-        found = np.flatnonzero(hits)
+        one, two = order[0], order[1 % len(order)]
+
+        def both(part: Bytes) -> Flags:
+            room = len(part) - len(needle) + 1
+            hits: Flags = part[one:][:room] == needle[one]
+            hits &= part[two:][:room] == needle[two]
+            return hits
+
+        found = self.where(both if len(needle) > 1 else lambda part: part == needle[0], len(needle) - 1)
         for nth in order[2:]:
             same = self.array[nth:].take(found) == needle[nth]
             found = found if same.all() else found[same]
         return found
+
+    def where(self, test: Callable[[Bytes], Flags], ahead: int = 0) -> Ints:
+        """The positions that pass a test, which is given parts of the text with `ahead` more bytes."""
+        # Parts stay in the cache, and hits are found sooner among bits than among bytes.
+        starts = range(0, max(len(self.text) - ahead, 1), _PART)
+        parts = (test(self.array[at : at + _PART + ahead]) for at in starts)
+        packed = np.concatenate([np.packbits(part, bitorder="little") for part in parts])
+        found = np.flatnonzero(packed != 0)
+        eights = packed.take(found)
+        below = eights - np.uint8(1)
+        if not (eights & below).any():
+            return np.asarray((found << 3) + np.bitwise_count(below))
+        bits = np.flatnonzero(np.unpackbits(eights, bitorder="little").view(bool))
+        return (found.take(bits >> 3) << 3) + (bits & 7)
 
     def rows_of(self, positions: Ints) -> Ints:
         """The line of each position; they must be in order."""
@@ -93,7 +117,7 @@ class Lines:
     def quotes(self) -> tuple[Ints, Flags]:
         """The positions of the unescaped double quotes, and the lines where that is hard to tell."""
         found, unsure = self.find(b'"'), np.zeros(len(self), bool)
-        if b"\\" in self.text:
+        if ord("\\") in self.text:
             escaped = self.at(found - 1) == ord("\\")
             unsure[self.rows_of(found[escaped][self.at(found[escaped] - 2) == ord("\\")])] = True
             found = found[~escaped]

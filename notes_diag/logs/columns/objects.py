@@ -63,18 +63,15 @@ class Objects:
 def _beyond_skipping(lines: Lines) -> Flags:
     """Lines that may be too deep or not UTF-8, which a parser does not notice in members that it skips."""
     odd = np.zeros(len(lines), bool)
-    openers = lines.array == ord("{")
-    if b"[" in lines.text:
-        openers |= lines.array == ord("[")
-    found = np.flatnonzero(openers)
-    if len(found) > DEEPEST and (b"[" in lines.text or not np.array_equal(found, lines.starts)):
+    found = lines.where(lambda part: part | 0x20 == ord("{"))  # [ differs from { in that bit
+    if len(found) > DEEPEST and not np.array_equal(found, lines.starts):
         rows = lines.rows_of(found)
         odd[rows[DEEPEST:][rows[DEEPEST:] == rows[:-DEEPEST]]] = True
     if not lines.text.isascii():
         try:
             lines.text.decode()
         except UnicodeDecodeError:
-            odd[lines.rows_of(np.flatnonzero(lines.array > 127))] = True
+            odd[lines.rows_of(lines.where(lambda part: part > 127))] = True
     return odd
 
 
@@ -97,7 +94,7 @@ def _struct(names: Sequence[str], room: int) -> type:
         below.setdefault(name, [])
         for at in (at for at, letter in enumerate(name) if letter == "."):
             below.setdefault(name[:at], []).append(name[at + 1 :])
-    members = []
+    members: list[tuple[str, Any, Any]] = []
     for key, rest in below.items():
         # An object where one is expected is cut down too; anything else there makes the line unsure.
         deeper = rest and room and key not in names and len(below) < 64

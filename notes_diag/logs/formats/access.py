@@ -6,7 +6,7 @@ from typing import NamedTuple
 from notes_diag.logs.formats.patterns import HEAD, Pattern, decoded
 
 FIELDS = ("client", "user", "method", "path", "query", "status", "bytes", "referer", "user_agent")
-_STRING = r'(?:[^"\\]++|\\.)*+'
+_STRING = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
 # The line's first quoted string is the request. After a bracketed stamp it may be any rubbish.
 _REQUEST = Pattern(rf'(?P<before>{_STRING})(?<![^ ])"(?P<request>{_STRING})"')
 _STATUS = r" (?P<status>\d{3})(?![^ ])"
@@ -26,7 +26,8 @@ _CLIENT = Pattern(
 )
 # The columns that IIS writes unless told otherwise.
 _W3C = Pattern(
-    r"\S++ \S++ \S++ (?P<method>[A-Z]{3,16}) (?P<path>/\S*+) (?P<query>\S++) \d++ (?P<user>\S++) (?P<client>\S++) "
+    r"\S++ \S++ \S++ (?P<method>[A-Z]{3,16}) (?P<path>/\S*+) (?P<query>\S++) \d++ (?P<user>\S++) "
+    r"(?P<client>\S++) "
     r"(?P<user_agent>\S++) (?:(?P<referer>\S++) )?(?P<status>\d{3}) \d++ \d++ \d++$"
 )
 
@@ -34,16 +35,16 @@ _W3C = Pattern(
 class Outcome(NamedTuple):
     """What follows the request."""
 
-    reach: int  # as for an opening
+    reach: int  # see `memory`
     end: int = 0  # of the status and the size; 0 if there is no status
     common: bool = False  # nothing but the common or combined format fits
 
 
-def read_request(text: bytes, format: str = "") -> dict[str, str]:
+def read_request(text: bytes, format: str, *, status_only: bool = False) -> dict[str, str]:
     """The fields of the request that `text` reports."""
     if format == "w3c" and (columns := _W3C.match(text)):
         return _present(columns)
-    found = _REQUEST.match(text)
+    found = ord('"') in text and _REQUEST.match(text)
     if not found:
         return {}
     before, request, after = found["before"][-HEAD:], found["request"], text[found.end() :]
@@ -51,8 +52,10 @@ def read_request(text: bytes, format: str = "") -> dict[str, str]:
     if not (outcome and format == "access" and before.endswith(b"] ")) and not names_protocol(request[-9:]):
         return {}
     if not outcome:
-        proxy = _HAPROXY.compiled.search(before)
+        proxy = None if after else _HAPROXY.compiled.search(before)
         return read_target(request) | _present(proxy) if proxy else {}
+    if status_only:
+        return {"status": outcome["status"].decode()}
     if envoy := _ENVOY.match(after):
         return read_target(request) | _present(envoy)
     return read_client(before) | read_target(request) | _present(outcome) | read_agent(after[outcome.end() :])
@@ -73,19 +76,19 @@ def find_outcome(after: bytes) -> Outcome:
     return Outcome(found.end() + 1, found.end(), True)
 
 
-def read_outcome(after: bytes) -> dict[str, str]:
+def read_outcome(after: bytes, /) -> dict[str, str]:
     return _present(_OUTCOME.match(after))
 
 
-def read_target(request: bytes) -> dict[str, str]:
+def read_target(request: bytes, /) -> dict[str, str]:
     return _present(_TARGET.match(request))
 
 
-def read_agent(rest: bytes) -> dict[str, str]:
+def read_agent(rest: bytes, /) -> dict[str, str]:
     return _present(_AGENT.match(rest))
 
 
-def read_client(before: bytes) -> dict[str, str]:
+def read_client(before: bytes, /) -> dict[str, str]:
     return _present(_CLIENT.compiled.search(before))
 
 

@@ -9,11 +9,12 @@ from notes_diag.logs.formats.instants import NO_INSTANT, Clock, Instant, read_va
 from notes_diag.logs.formats.levels import INFO, level_of_priority, level_of_status, level_of_value
 from notes_diag.logs.formats.opening import Opening, read_opening
 from notes_diag.logs.formats.pairs import read_pairs
-from notes_diag.logs.formats.patterns import ESCAPE, uncoloured
-from notes_diag.logs.formats.severity import read_severity
-from notes_diag.logs.formats.traces import DETAIL_MARK, is_detail
+from notes_diag.logs.formats.patterns import ESCAPE, HEAD, Pattern, uncoloured
+from notes_diag.logs.formats.severity import severity_reader
+from notes_diag.logs.formats.traces import is_detail
 
 OBJECTS = ("json", "docker")
+_LEVEL_PAIR = Pattern(f"=(?:{'|'.join(f'(?<={key}=)' for key in tokens.LEVEL_KEYS)})")
 _METHOD_KEYS = ("method", "request_method", "request", "RequestMethod", "http.request.method")
 _STATUS_KEYS = ("status", "status_code", "response_code", "DownstreamStatus", "http.response.status_code")
 # The keys that `implied_level` looks at.
@@ -36,7 +37,7 @@ def starts_record(line: bytes) -> bool:
     if ESCAPE in line:
         line = uncoloured(line)
     opening = read_opening(line)
-    return opening.head and (line.find(DETAIL_MARK) < 0 or opening.format in OBJECTS or not is_detail(line))
+    return opening.head and (opening.format in OBJECTS or not is_detail(line))
 
 
 def read_header(line: bytes, clock: Clock) -> Header:
@@ -94,7 +95,11 @@ def _written_level(line: bytes, opening: Opening) -> int:
         return opening.level
     if code := opening.code:
         return code.read(line[code.start : code.end].decode("latin-1"))
-    return 0 if opening.format in OBJECTS else read_severity(line, opening.end, opening.format).level
+    return (
+        0
+        if opening.format in OBJECTS
+        else severity_reader(opening.format)(line[opening.end : opening.end + HEAD]).level
+    )
 
 
 def _late_level(line: bytes, format: str) -> int:
@@ -102,12 +107,12 @@ def _late_level(line: bytes, format: str) -> int:
     members = trailing_object(line)
     if members and (level := named_level(members) or implied_level(members)):
         return level
-    if line.find(b"l=") >= 0 or line.find(b"y=") >= 0:
+    if _LEVEL_PAIR.compiled.search(line):
         pairs = read_pairs(line)
         for key in tokens.LEVEL_KEYS:
             if key in pairs and (level := level_of_pair(pairs[key])):
                 return level
-    return level_of_status(read_request(line, format).get("status", ""))
+    return level_of_status(read_request(line, format, status_only=True).get("status", ""))
 
 
 def level_of_pair(value: str) -> int:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
-from notes_diag.logs.formats.patterns import SHAPE
+from notes_diag.logs.formats.patterns import SHAPE, Pattern
 from notes_diag.logs.formats.stamps import MONTHS, ZONES, Form, find_form
 
 ASSUMED_ZONE = 1
@@ -13,6 +13,7 @@ ASSUMED_YEAR = 2
 _EPOCHS = range(900_000_000, 2_500_000_000)  # other ten-digit numbers are likelier to be ids
 _YEARS = range(1970, 2200)
 _UNITS = {"minute": 60_000_000, "second": 1_000_000, "epoch": 1_000_000, "millis": 1000}
+_OFFSET = Pattern(r"[A-Z]*([+-])(\d\d?)(?::?(00|30|45))?$")
 _SLACK = timedelta(days=2)  # zones and clocks differ, so a stamp may be a little after the file's time
 
 
@@ -71,6 +72,9 @@ def ticks(form: Form) -> list[tuple[int, int, int]]:
 
 def read_value(text: str, clock: Clock) -> Instant:
     """The time in a field that holds a stamp and nothing else of note."""
+    if text.endswith("e+09") and text[:-4].replace(".", "", 1).isdigit():  # older zap: 1.7105e+09
+        digits = text[:-4].replace(".", "").ljust(11, "0") if text[1] == "." else ""
+        text = f"{digits[:10]}.{digits[10:19]}"
     stamp = text[:64].encode("utf-8", "replace")
     read, size = _value_reader(stamp.translate(SHAPE))
     return read(stamp[:size], clock) if read else NO_INSTANT
@@ -134,8 +138,8 @@ def _zone(text: bytes) -> tzinfo | None:
         from zoneinfo import ZoneInfo
 
         return ZoneInfo(text.decode())
-    offset = text.lstrip(b"GMTUC").replace(b":", b"")
-    if not offset[1:].isdigit():
+    found = _OFFSET.match(text)
+    if not found or int(found[2]) > 14:  # some other number, such as a process id after a dash
         return None
-    east = timedelta(hours=int(offset[1:3]), minutes=int(offset[3:] or 0))
-    return timezone(-east if offset.startswith(b"-") else east)
+    east = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
+    return timezone(-east if found[1] == b"-" else east)

@@ -7,11 +7,11 @@ from notes_diag.logs.formats.objects import LEVEL_KEYS, MESSAGE_KEYS, TIME_KEYS,
 from notes_diag.logs.formats.opening import Opening, read_opening, stamp_at
 from notes_diag.logs.formats.pairs import read_pairs
 from notes_diag.logs.formats.patterns import HEAD, SHAPE, Pattern, uncoloured
-from notes_diag.logs.formats.severity import read_severity
+from notes_diag.logs.formats.severity import severity_reader
 from notes_diag.logs.formats.syslog import read_tag
 from notes_diag.logs.formats.tokens import BRACKETS
 
-_GAP = r"(?:[]\s|,:]|-++(?=\s))*+"
+_GAP = r"(?:[]\s|,;:]|-++(?=\s))*+"
 # An exception's or a data file's name is dotted too, but belongs to the message.
 _LOGGER = (
     r"[A-Za-z_][\w$-]*+(?:(?:\.|::)[\w$<>-]++)++(?<!Error)(?<!Exception)"
@@ -25,7 +25,7 @@ _PIPES = r"(?:[^\s|]*+ *+\|(?=[^\s|]*+ *+\|)|(?<=\|)[^\s|]++ *+\|)*+"
 # Where `Word: ` might be either, it stays: a kept logger harms a group less than a lost word.
 _NAMES = Pattern(
     rf"{_PIPES}(?::[\w.-]++:(?! )|{_GAP}{_CONTEXT}(?:(?<!\] - )(?:"
-    rf"{_NAME}(?:\[\d++\]:\s|(?: \W?\d++)?\s++[:-]\s|\] |\t|\s{{3}})"
+    rf"{_NAME}(?:\[\d++\]:\s|(?: \W?\d++)?\s++[:-]\s|\] |\t(?!\{{))|[A-Z0-9]\w*+\s{{3}}"
     rf"|(?:{_LOGGER}:?|[A-Z]++(?=  +\[))\s{_GAP}{_CONTEXT}))?)"
 )
 _AFTER = {
@@ -35,7 +35,7 @@ _AFTER = {
     "auditd": Pattern(r":\d++\): "),
 }
 _UPTIME = Pattern(r"\s*+(?:\[ *+\d++\.\d++\] )?")
-_COLUMNS = Pattern(r"(?: \S*\d\S*+){1,3}? (?=[A-Z][a-z]{2} +\d)")
+_COLUMNS = Pattern(r" \d\S*+(?: \S++){0,2}? (?=[A-Z][a-z]{2} +\d+ \d\d:)")
 
 
 def read_message(line: bytes) -> bytes:
@@ -60,14 +60,14 @@ def _message(line: bytes, depth: int) -> bytes:
         rest = line[_end(_UPTIME, line, tag.end) :]
         return rest if read_opening(rest).format in ("", "level", "epoch") else _message(rest, depth - 1)
     if not opening.level:
-        severity = read_severity(line, at, opening.format)
+        severity = severity_reader(opening.format)(line[at:])
         at += severity.end
         if not severity.level and (start := _end(_COLUMNS, line, at)) > at:  # a relayed syslog line
             return _message(line[start:], depth - 1)
-        if stamp := severity.level and stamp_at(line[at : at + HEAD].translate(SHAPE), 1):
-            at += stamp.end
+        if severity.level:  # some write the time twice
+            at += stamp_at(line[at : at + HEAD].translate(SHAPE), 1).end
     elif opening.form and opening.format != "glog":  # Ruby writes its level twice
-        at += read_severity(line, at, opening.format).end
+        at += severity_reader(opening.format)(line[at:]).end
     rest = line[_end(_AFTER.get(opening.format, _NAMES), line, at) :].strip()
     if rest.startswith(b'{"'):
         return _of_fields(trailing_object(rest), opening, 1) or rest

@@ -8,6 +8,7 @@ TIME_KEYS = (
     *(
         "time",
         "timestamp",
+        "timestamp.seconds",
         "@timestamp",
         "ts",
         "@t",
@@ -19,7 +20,7 @@ TIME_KEYS = (
         "t.$date",
     ),
     *("timeMillis", "instant.epochSecond", "__REALTIME_TIMESTAMP", "StartUTC", "time_iso8601", "time_local"),
-    *("record.time.timestamp", "eventTime", "start_time", "_time"),
+    *("record.time.timestamp", "eventTime", "start_time", "_time", "date"),
 )
 LEVEL_KEYS = (
     *("levelname", "level_name", "level", "severity", "lvl", "log.level", "@l", "@level", "loglevel"),

@@ -1,19 +1,14 @@
-"""How a line opens: whether it has a header, where its stamp is, and a level written before it.
-
-Each answer comes with its reach: any line whose shape begins with the same `reach` bytes gets the
-same answer (one past the end stands for the end of the line). That lets answers be remembered
-here, and shared by thousands of lines in `columns`.
-"""
+"""How a line opens: whether it has a header, where its stamp is, and a level written before it."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 from notes_diag.logs.formats.instants import Reader, reader
 from notes_diag.logs.formats.levels import LETTERS, level_of_priority, level_of_value
+from notes_diag.logs.formats.memory import remembered
 from notes_diag.logs.formats.objects import LEVEL_KEYS, TIME_KEYS
-from notes_diag.logs.formats.patterns import HEAD, SHAPE, Pattern
-from notes_diag.logs.formats.stamps import Form, find_form
+from notes_diag.logs.formats.patterns import Pattern
+from notes_diag.logs.formats.stamps import Form, find_form, form_reach
 from notes_diag.logs.formats.tokens import GAP, ID, LABEL, PROSE, WORD, read_token
 from notes_diag.logs.formats.traces import continues
 
@@ -24,17 +19,14 @@ _LEAD = Pattern(
     r'|(?P<logfmt>(?:time|ts|t|timestamp|@timestamp|datetime)="?)|(?P<auditd>msg=audit\()'
     r'|(?P<redis>0+:[MSCX] )|[\[("]?'
 )
+_ALMOST_A_LEAD = Pattern(r"[IWEF]0[0 :]*|[DIWEFA], ?\[?|\[[DIWEC]|0+:[MSCX]?|<0*>?0*:? ?|msg=\w{0,5}")
 _AFTER_STAMP = Pattern(r"(?P<cri> std(?:out|err) [FP](?: |$))|(?P<w3c> 0+\.0+\.0+\.0+ )")
 _NEXT_WORD = Pattern(r"[ ,]?[\w.:+/-]{0,40}")
 _MAY_GO_ON = Pattern(r"[.,:/+-]|\xe2| ?(?:[A-Zap0+\xe2-]|std)")
-_STAMP_WORD = Pattern(
-    r'(?i)[\[("]?(?:0|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)'
-)
 _MEMBER = Pattern(r' ?"([^"\\]{0,32})(?:" ?: ?(?:"([^"\\]{0,48})"|([0.]{1,24})) ?[,}])?')
 _UPTIME = Pattern(r"\[ *0+\.000000\] ")
 ENVELOPE_MARK = b'{"log":"'
-_MOST_TOKENS = 10
-_LONGEST_STAMP = 64
+_MOST_TOKENS = 12
 
 
 class Code(NamedTuple):
@@ -46,7 +38,7 @@ class Code(NamedTuple):
 
 
 class Opening(NamedTuple):
-    reach: int
+    reach: int  # see `memory`
     head: bool = False
     format: str = ""
     end: int = 0  # of what was read; for JSON, where the object begins
@@ -57,23 +49,15 @@ class Opening(NamedTuple):
     read: Reader | None = None
 
 
-def read_opening(line: bytes) -> Opening:
-    found = _remembered(line[:40].translate(SHAPE))
-    if found.reach > 40 <= len(line):
-        found = _remembered(line[:72].translate(SHAPE))
-        if found.reach > 72 <= len(line):
-            return _opening(line[:HEAD].translate(SHAPE))
-    return found
-
-
-def stamp_at(shape: bytes, at: int) -> Opening | None:
-    """The stamp that the token at `at` begins, with whatever belongs to it."""
+def stamp_at(shape: bytes, at: int) -> Opening:
+    """The stamp that the token at `at` begins, if any, with whatever belongs to it."""
     lead = _LEAD.match(shape, at)
     assert lead
     start, kind = lead.end(), lead.lastgroup
     form = find_form(shape, start)
     if not form:
-        return None
+        almost = _ALMOST_A_LEAD.match(shape, at)
+        return Opening(max(form_reach(shape, start), almost.end() + 1 if almost else 0))
     end, name, level, code = start + form.size, form.format, 0, None
     if kind == "priority":
         name, code = "syslog", Code(at + 1, lead.end(kind) - 1, level_of_priority)
@@ -98,13 +82,6 @@ def stamp_at(shape: bytes, at: int) -> Opening | None:
     return Opening(reach, head, name, end, level, code, start, form, reader(form))
 
 
-def stamp_reach(shape: bytes, at: int) -> int:
-    """How far `stamp_at` may have looked before it found nothing."""
-    return (
-        at + _LONGEST_STAMP if _STAMP_WORD.match(shape, at) else at + (4 if shape.startswith(b'"', at) else 1)
-    )
-
-
 def _word_end(shape: bytes, at: int) -> int:
     word = _NEXT_WORD.match(shape, at)
     return word.end() if word else at
@@ -113,7 +90,7 @@ def _word_end(shape: bytes, at: int) -> int:
 def _opening(shape: bytes) -> Opening:
     """Walks over file names, ids and a level, up to a stamp or to the first word of prose."""
     at = reach = level = level_end = 0
-    words, numbered, wrapped = 1, shape.startswith(b"0"), True
+    words, numbered, wrapped = 1, shape.startswith((b"0", b"::")), True
     if shape[:1].isspace():
         if not shape.startswith((b" INFO ", b" WARN ")):  # log4j's %5p pads on the left
             return Opening(6 if shape.startswith((b" I", b" W")) else 2)
@@ -122,12 +99,13 @@ def _opening(shape: bytes) -> Opening:
         if wrapped and not level and shape.startswith((b'{"', b'{ "'), at):
             return _object(shape, at)
         stamp = stamp_at(shape, at)
-        if stamp and _believable(stamp, shape, at, level, words, numbered):
+        if stamp.form and _believable(stamp, shape, at, level, words, numbered):
             return stamp._replace(reach=max(reach, stamp.reach), level=level or stamp.level)
         token = read_token(shape, at)
-        reach = max(reach, token.reach, stamp.reach if stamp else 0, at + 3)
+        reach = max(reach, token.reach, stamp.reach, at + 3)
         gap = GAP.match(shape, token.end)
         assert gap
+        reach = max(reach, gap.end() + 1 + shape.startswith((b"-", b'"'), gap.end()))
         if (
             token.level
             and not level
@@ -136,21 +114,18 @@ def _opening(shape: bytes) -> Opening:
         ):
             level, level_end = token.level, token.end
         elif numbered and shape[at : token.end].isalpha() and not gap[0].startswith(b":"):
-            pass  # after a leading number or address, any word may be a column
+            pass  # after a leading number or host, any word may be a column
         elif token.kind == PROSE or (gap[0].startswith(b": ") and not level):
             break
         elif token.kind in (WORD, LABEL) and gap[0] != b":" and b"|" not in gap[0]:
             words -= 1
             if words < 0 or level:
                 break
-        reach = max(reach, gap.end() + 2)
         if b"|  " in gap[0] and not level:  # an indented line behind a container's name
             break
+        numbered = numbered or (at == 0 and gap[0] == b" - " and shape[:1].islower())  # an access log's host
         wrapped = gap[0] == b":" or b"|" in gap[0] or shape.startswith(b"[pod/", at)
         at = gap.end()
-    else:
-        reach += _LONGEST_STAMP
-    reach = max(reach, stamp_reach(shape, at))
     if level:
         return Opening(reach, True, "logfmt" if b"=" in shape[:level_end] else "level", level_end, level)
     if shape.startswith(b"[") and (uptime := _UPTIME.match(shape)):
@@ -207,4 +182,4 @@ def _object(shape: bytes, start: int) -> Opening:
     return found._replace(reach=at + 96)
 
 
-_remembered = lru_cache(maxsize=4096)(_opening)
+read_opening = remembered(_opening)

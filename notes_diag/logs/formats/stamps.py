@@ -31,6 +31,7 @@ _HOURS_EAST = {
     -8: "PST",
 }
 ZONES = {name.encode(): hours * 3600 for hours, names in _HOURS_EAST.items() for name in names.split()}
+_UNCLEAR_ZONES = "CST|CDT|BST|IST|AST|ADT"  # each names several: the zone is assumed, as if none were written
 
 _PARTS = {
     "YYYY": "(?P<year>0000)",
@@ -42,11 +43,10 @@ _PARTS = {
     "MON": f"(?P<month>(?i:{'|'.join(MONTHS)}))[a-z]{{0,6}}",
     "DAY": "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? ",
     "TIME": "(?P<hour>00?):(?P<minute>00?):(?P<second>00?)(?:[.,](?P<fraction>0{1,9})|:(?P<millis>0{1,3}))?",
-    "HHMMSS": "(?P<hour>00)(?P<minute>00)(?P<second>00)(?:[.,]?(?P<fraction>0{3,9}))?",
+    "HHMMSS": "(?P<hour>00)(?P<minute>00)(?P<second>00)(?:[.,](?P<fraction>0{1,9}))?",
     "HALF": r"(?:(?: |\xe2\x80\xaf)?(?P<half>[AP]M|[ap]m)\b)?",
-    # CST, CDT, BST and IST each name several zones: they are passed over, and the zone is assumed.
-    "ZONE": r"(?: ?(?P<zone>(?:GMT|UTC)?[+-]00(?::?00)?(?![\w.])|(?:Z|UTC|GMT|[A-Z]{1,3}[SDE]T|MSK|HKT|SGT|BRT)"
-    r"(?<!POST)(?<!TEST)(?<!GET)(?<!SET)(?<!NET)(?<!REST)(?<!HOST)(?<!LIST)(?![\w.-])"
+    "ZONE": r"(?: ?(?P<zone>(?:(?:GMT|UTC)?[+-]00(?::?00)?|(?:GMT|UTC)[+-]0(?::00)?)(?![\w.])"
+    rf"|(?:{b'|'.join(ZONES).decode()}|{_UNCLEAR_ZONES})(?![\w.+-])"
     r"|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]{3,28}(?=\])))?",
 }
 _TABLE = (
@@ -68,10 +68,7 @@ _TABLE = (
     ),
     ("iso8601", "{YYYY}-{MM}-{DD}[ T](?P<hour>00):(?P<minute>00)(?!:0){ZONE}"),
     ("compact-date", "{YYYY}{MM}{DD}[ T-]{TIME}{ZONE}"),
-    (
-        "compact-date",
-        "{YYYY}{MM}{DD}[ T_-]?{HHMMSS}(?:(?<=[ T_.-]000000)|(?<=0{14})(?<!0{15})|(?<=[.,]000)){ZONE}",
-    ),
+    ("compact-date", "{YYYY}{MM}{DD}[ T_-]?{HHMMSS}{ZONE}"),
     ("compact-date", "{YY}{MM}{DD} {1,2}{TIME}"),
     ("compact-date", "{YY}{MM}{DD} {HHMMSS}"),
     # Two-digit years give no order away, but before a log4j level this is Hadoop's and Spark's.
@@ -79,13 +76,17 @@ _TABLE = (
     ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY}(?:,? | - |[:-]){TIME}{HALF}{ZONE}"),
     ("dot-date", "(?P<one>00)[./](?P<two>00) {TIME}"),
     ("time-only", "(?:00?[./-]00?[./-]00,? )?00?:00:00(?:[.,:]0{1,9})?(?![:.]?\\w){HALF}"),
+    ("time-only", "00?:00[AP]M"),
     ("epoch", r"(?P<epoch>0{10})\.?(?P<fraction>(?<=\.)0{1,9}|(?:000){1,3})?(?<!\.)(?![\w.-])"),
 )
 _ROWS = [
     (name, Pattern(re.sub(r"\{([A-Z]+)\}", lambda part: _PARTS[part[1]], row) + "(?!0)"))
     for name, row in _TABLE
 ]
-_LIKE_A_STAMP = Pattern(r"0[0:./ -]{4}|00?[ /-][A-Za-z]{3}|0000[ -][A-Z]|[A-Z][A-Za-z]{2,8},? {1,2}[0A-Z]")
+_NAMES = "|".join(f"{name.title()}|{name.upper()}" for name in MONTHS)
+# Every row begins with a month's or day's name, perhaps after a number, or with a run of such bytes.
+_BEGINNING = Pattern(rf"(?P<named>(?:0+[ /-])?(?:{_NAMES}|Mon|Tue|Wed|Thu|Fri|Sat|Sun))|0[0:./ ,T_-]*+")
+_SHORTEST, _LONGEST = 4, 64
 
 
 class Form:
@@ -102,7 +103,8 @@ _form = lru_cache(maxsize=512)(Form)
 
 def find_form(shape: bytes, at: int) -> Form | None:
     """The form of the stamp that begins at `at`. Looks no further than the word after it."""
-    if _LIKE_A_STAMP.match(shape, at):
+    begun = _BEGINNING.match(shape, at)
+    if begun and (begun["named"] or begun.end() - at >= _SHORTEST):
         for name, row in _ROWS:
             if found := row.match(shape, at):
                 parts = tuple(
@@ -112,3 +114,12 @@ def find_form(shape: bytes, at: int) -> Form | None:
                 )
                 return _form(name, found.end() - at, parts)
     return None
+
+
+def form_reach(shape: bytes, at: int) -> int:
+    """How far `find_form` looked before it found nothing."""
+    begun = _BEGINNING.match(shape, at)
+    if begun and begun["named"]:
+        return at + _LONGEST
+    end = begun.end() if begun else at
+    return end + (3 if shape[end : end + 1].isupper() else 1)

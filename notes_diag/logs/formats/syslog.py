@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from notes_diag.logs.formats.memory import remembered
 from notes_diag.logs.formats.opening import read_opening
-from notes_diag.logs.formats.patterns import HEAD, SHAPE, Pattern
+from notes_diag.logs.formats.patterns import HEAD, Pattern
 from notes_diag.logs.formats.tokens import read_token
 
 FIELDS = ("host", "program", "pid")
@@ -21,18 +22,17 @@ _HOST_ALONE = Pattern(_HOST)
 
 
 class Tag(NamedTuple):
-    reach: int  # as for an opening
+    reach: int  # see `memory`
     fields: tuple[tuple[str, int, int], ...] = ()  # each name, with its value's start and end
     end: int = 0
 
 
-def read_tag(line: bytes) -> Tag:
-    opening = read_opening(line)
+def _tag(shape: bytes) -> Tag:
+    opening = read_opening(shape)
     at = opening.end
-    iso = opening.form and opening.form.format == "iso8601" and line[opening.at + 10] == ord("T")
+    iso = opening.form and opening.form.format == "iso8601" and shape[opening.at + 10] == ord("T")
     if opening.format != "syslog" and not (iso and opening.format == "iso8601"):
         return Tag(opening.reach)
-    shape = line[:HEAD].translate(SHAPE)
     first = read_token(shape, at + 1)
     reach = max(opening.reach, first.reach)
     if first.level:
@@ -47,3 +47,6 @@ def read_tag(line: bytes) -> Tag:
         return Tag(reach)
     named = [name for name, value in found.groupdict().items() if value and value != b"-"]
     return Tag(reach, tuple((name, *found.span(name)) for name in named), found.end())
+
+
+read_tag = remembered(_tag)

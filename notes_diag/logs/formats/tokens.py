@@ -8,10 +8,11 @@ from notes_diag.logs.formats.patterns import Pattern
 
 LEVEL_KEYS = ("level", "lvl", "severity", "loglevel", "log.level")
 BRACKETS = r"\[(?:[^][]|\[[^][]*+\])*+\]"
-GAP = Pattern(r"(?:[]\s|,;:)]|-++(?=\s)|\"(?=,)|(?<=,)\")*+")
+GAP = Pattern(r"(?:[]\s|,;:)]|-++(?=\s)|\"(?=,)|(?<=,)\"|\"\")*+")
 _TOKEN = Pattern(
-    rf'{BRACKETS}|\([^()]*+\)|<\w++>|\{{[\w-]*+\}}|[\w.@-]++="(?:[^"\\]|\\.)*+"|PHP [A-Z][a-z]++(?: error)?(?=:)'
-    r'|[^][\s|,;:"({<][^][\s|,;:"]*+'
+    rf"{BRACKETS}|\([^()]*+\)|<\w++>|\{{[\w.:-]*+\}}"
+    r'|[\w.@-]++="(?:[^"\\]|\\.)*+"|PHP [A-Z][a-z]++(?: error)?(?=:)'
+    r'|(?:::)?[^][\s|,;:"({<][^][\s|,;:"]*+'
 )
 _PIECES = Pattern(r"[^][()<>\s:/]++")
 _PHP = {
@@ -21,10 +22,11 @@ _PHP = {
     b"PHP Deprecated": WARNING,
     b"PHP Notice": INFO,
 }
+_FACILITIES = ("kern.", "user.", "daemon.", "auth.", "authpriv.", "cron.", "syslog.", "local0.")
 _ALSO_ENGLISH = {"fail", "note", "alert", "fine", "verb", "silly", "panic", "emergency"}
 _PROSE = Pattern(
     r"(?:an?|the|no|not|on|in|at|of|to|is|was|with|for|from|by|got|saw|has|had|since|until|after|before"
-    r"|unknown|[a-z]{2,}(?:ed|ing))$"
+    r"|unknown|sent|found|[a-z]{3,}ed|(?:gett|send|return|ignor|rais|sett)ing)$"
 )
 _NAME = Pattern(r"[^A-Za-z]*+$|[A-Z]++$|.*?(?:[0_@/=#$*\\]|[A-Za-z][.-]\w|[a-z][A-Z])")
 _PLAIN_WORD = Pattern(r"[A-Za-z]++$")
@@ -43,7 +45,7 @@ def read_token(shape: bytes, at: int) -> Token:
     found = _TOKEN.match(shape, at)
     if not found:
         unclosed = shape[at : at + 1] in b"[(<{" and not shape.startswith(b'{"', at)
-        return Token(PROSE, 0, at, len(shape) + 1 if unclosed else at + 2)
+        return Token(PROSE, 0, at, len(shape) + 1 if unclosed else at + 3)
     end = found.end()
     text, after = found[0], shape[end : end + 2]
     kind, level = _classify(text, after)
@@ -85,6 +87,8 @@ def _bare_level(word: str, after: bytes, apart: bool) -> int:
         channel, _, last = word.rpartition(".")
         if channel and last.isupper():  # Monolog's app.ERROR:
             return level_of(last)
+    if word.startswith(_FACILITIES):  # BusyBox's daemon.err
+        return level_of(word.partition(".")[2])
     if word[1:] == "!":  # Telegraf
         return LETTERS.get(ord(word[0]), 0)
     word = word.partition("/")[0] if word[:3].isupper() else word  # Celery's ERROR/MainProcess
@@ -105,7 +109,7 @@ def _bracketed_level(text: bytes) -> int:
     if len(pieces) == 1:
         if text.startswith(b"("):
             return level_of(pieces[0]) if pieces[0].isupper() else 0
-        return INFO if pieces[0] == "System" else level_of_value(pieces[0])  # [System] is MySQL's
+        return 0 if pieces[0] in ("A", "C", "N") else level_of_value(pieces[0])
     if not pieces or text.startswith(b"("):
         return 0
     first, last = pieces[0], pieces[-1]

@@ -1,6 +1,6 @@
 """Lines that have a stamp of their own and yet belong to the record before them."""
 
-from notes_diag.logs.formats.patterns import Pattern
+from notes_diag.logs.formats.patterns import HEAD, Pattern
 
 # Docker keeps a line as a JSON string, so a tab or the line's end may be an escape.
 _TRACE = Pattern(
@@ -13,7 +13,8 @@ _TRACE = Pattern(
 _FIRST_WORD = Pattern(r"(Traceback|Caused|During|The|goroutine|created|\[sig| [IW]|[\w.$/-]*+\()|[\w.$/-]*+")
 
 DETAIL_MARK = b":  "
-_DETAIL = Pattern(r"(?:(?!:  ).){0,200}?[ :\]](?:DETAIL|STATEMENT|HINT|CONTEXT|QUERY|LOCATION):  ")
+DETAIL_WORDS = ("DETAIL", "STATEMENT", "HINT", "CONTEXT", "QUERY", "LOCATION")
+_DETAIL_ENDINGS = tuple(f"{before}{word}".encode() for word in DETAIL_WORDS for before in " :]")
 
 
 def continues(shape: bytes, at: int) -> tuple[bool, int]:
@@ -28,4 +29,5 @@ def continues(shape: bytes, at: int) -> tuple[bool, int]:
 
 def is_detail(line: bytes) -> bool:
     """PostgreSQL explains an error in further lines, each with the full prefix."""
-    return bool(_DETAIL.match(line))
+    at = line.find(DETAIL_MARK, 0, HEAD)
+    return at > 0 and line.endswith(_DETAIL_ENDINGS, 0, at)

@@ -1,0 +1,37 @@
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from notes_diag.logs.formats import LEVELS, read_fields, read_header, read_message, starts_record
+from tests.formats.samples import CLOCK, LINES
+from tests.formats.variations import PIECES, varied
+
+
+def check(line):
+    header = read_header(line, CLOCK)
+    assert 0 <= header.level < len(LEVELS)
+    assert header.format or not starts_record(line)
+    assert isinstance(read_message(line), bytes)
+    for name, value in read_fields(line).items():
+        (name + value).encode()  # a lone surrogate would raise here, and later in the server
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.binary(max_size=8) | st.sampled_from(PIECES + LINES), max_size=8))
+def test_any_bytes_are_answered(parts):
+    check(b"".join(parts).replace(b"\n", b""))
+
+
+def test_damaged_lines_are_answered():
+    random = Random(0)
+    for line in LINES * 40:
+        check(varied(random, line))
+
+
+@pytest.mark.parametrize("start", [b"", b"2024-03-15 14:02:05 ", b'{"a":', b'{"log":"', b'INFO a="'])
+def test_long_repetitions_are_answered(start):
+    """At this length, quadratic work would not finish."""
+    for piece in [b"[", b'{"a":', b"a=", b",a", b"(a=", b"9", b"\\", b'"', b" ", b"a.", b"\x1b[1", b"a|"]:
+        check(start + piece * 100_000)
