@@ -24,6 +24,7 @@ class Requests:
         rows = np.flatnonzero((closes < lines.ends) & ((before == ord(" ")) | (opens == lines.starts)))
         self._unsure = unsure | openings.flags(lambda opening: opening.format == "w3c")
         opens, closes = opens[rows], closes[rows]
+        self._unsure[rows[closes == opens + 1]] = True  # perhaps an empty user name
         outcomes = Alike(lines, closes + 1, lines.ends[rows], access.find_outcome)
         ends = outcomes.column(lambda outcome: outcome.end)
         request = (ends > 0) & (lines.at(opens - 2) == ord("]"))

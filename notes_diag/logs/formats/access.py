@@ -6,9 +6,10 @@ from typing import NamedTuple
 from notes_diag.logs.formats.patterns import HEAD, Pattern, decoded
 
 FIELDS = ("client", "user", "method", "path", "query", "status", "bytes", "referer", "user_agent")
-_STRING = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
+_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+)*)'
 # The line's first quoted string is the request. After a bracketed stamp it may be any rubbish.
-_REQUEST = Pattern(rf'(?P<before>{_STRING})(?<![^ ])"(?P<request>{_STRING})"')
+# Apache writes an empty user name as "".
+_REQUEST = Pattern(rf'(?P<before>{_STRING}(?:(?<= )""(?= \[){_STRING})?)(?<![^ ])"(?P<request>{_STRING})"')
 _STATUS = r" (?P<status>\d{3})(?![^ ])"
 _OUTCOME = Pattern(rf"{_STATUS}(?: (?P<bytes>\d++|-)(?![^ ]))?")
 _AGENT = Pattern(rf' "(?P<referer>{_STRING})" "(?P<user_agent>{_STRING})"')
@@ -95,4 +96,4 @@ def read_client(before: bytes, /) -> dict[str, str]:
 def _present(found: re.Match[bytes] | None) -> dict[str, str]:
     """A field that is written as `-` is absent."""
     parts = found.groupdict().items() if found else ()
-    return {name.rstrip("_"): decoded(value) for name, value in parts if value and value != b"-"}
+    return {name.rstrip("_"): decoded(value) for name, value in parts if value and value not in (b"-", b'""')}

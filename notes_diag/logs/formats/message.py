@@ -11,16 +11,16 @@ from notes_diag.logs.formats.severity import severity_reader
 from notes_diag.logs.formats.syslog import read_tag
 from notes_diag.logs.formats.tokens import BRACKETS
 
-_GAP = r"(?:[]\s|,;:]|-++(?=\s))*+"
+_GAP = r"(?>(?:[]\s|,;:]|-++(?=\s))*)"
 # An exception's or a data file's name is dotted too, but belongs to the message.
 _LOGGER = (
-    r"[A-Za-z_][\w$-]*+(?:(?:\.|::)[\w$<>-]++)++(?<!Error)(?<!Exception)"
+    r"[A-Za-z_][\w$-]*+(?>(?:(?:\.|::)[\w$<>-]++)+)(?<!Error)(?<!Exception)"
     r"(?<!\.json|\.yaml|\.conf|\.html)(?<!\.yml|\.xml|\.txt|\.csv|\.log)(?::\d++)?"
 )
 _NAME = r"[\w$./@<>#-]++(?::++[\w<>.]++){0,2}"
 _PID = r"(?:(?:\d++|#\d++|0x[\da-f]++)(?=\s++(?:-|\[|\d|[\w$]++[.:]\w)|\])|\d++#\d++:(?: \*\d++)?)"
-_CONTEXT = rf"(?:(?:{BRACKETS}|\([\w -]++\)(?= )|{_PID}){_GAP})*+"
-_PIPES = r"(?:[^\s|]*+ *+\|(?=[^\s|]*+ *+\|)|(?<=\|)[^\s|]++ *+\|)*+"
+_CONTEXT = rf"(?>(?:(?:{BRACKETS}|\([\w -]++\)(?= )|{_PID}){_GAP})*)"
+_PIPES = r"(?>(?:[^\s|]*+ *+\|(?=[^\s|]*+ *+\|)|(?<=\|)[^\s|]++ *+\|)*)"
 # Threads and ids, then one logger: a dotted name, or any name that a dash or a column sets apart.
 # Where `Word: ` might be either, it stays: a kept logger harms a group less than a lost word.
 _NAMES = Pattern(

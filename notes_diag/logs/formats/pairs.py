@@ -5,9 +5,9 @@ from notes_diag.logs.formats.patterns import Pattern, decoded
 BEFORE_KEY = b" \t,;([{|"
 KEY = Pattern(r"[A-Za-z_@][\w.@-]{0,63}+")
 _BOUNDARY = r" \t,;(\[{|"
-_QUOTED = r'"(?:[^"\\]++|\\.?)*+"?'
+_QUOTED = r'"(?>(?:[^"\\]++|\\.?)*)"?'
 # A bare value ends at a space, at a quote, or where the next pair begins: a=1,b=2.
-_VALUE = Pattern(rf'{_QUOTED}|(?:[^"\\{_BOUNDARY}]++|\\[^{_BOUNDARY}]?|[,;(\[{{|](?!{KEY.source}=))*+')
+_VALUE = Pattern(rf'{_QUOTED}|(?>(?:[^"\\{_BOUNDARY}]++|\\[^{_BOUNDARY}]?|[,;(\[{{|](?!{KEY.source}=))*)')
 _PAIR = Pattern(rf'(?<![^{_BOUNDARY}])({KEY.source})=({_VALUE.source})|{_QUOTED}|\\["\\]')
 _ESCAPE = Pattern(r'\\(["\\nt])')
 _ESCAPES = {b"n": b"\n", b"t": b"\t"}

@@ -12,7 +12,10 @@ SHAPE = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Pattern:
-    """Compiled on first use: compiling them all would slow down every command's start."""
+    """Compiled on first use: compiling them all would slow down every command's start.
+
+    Write (?>(?:ab)*), never a possessive group: Python before 3.11.5, as in Debian 12, misreads those.
+    """
 
     def __init__(self, source: str) -> None:
         self.source = source

@@ -15,7 +15,8 @@ _TRADITIONAL = Pattern(
 )
 _AFTER_ISO = Pattern(rf"{_HOST}(?P<program>[^\s:\[]++(?=\[)|[a-z][\w-]*+|CRON)(?:{_PID})?:(?: |$)")
 _RFC5424 = Pattern(
-    r' (?P<host>\S++) (?P<program>\S++) (?P<pid>\S++) \S++ (?:-|(?:\[(?:[^]"]|"(?:[^"\\]|\\.)*+")*+\])++)'
+    r" (?P<host>\S++) (?P<program>\S++) (?P<pid>\S++) \S++ "
+    r'(?:-|(?>(?:\[(?>(?:[^]"]|"(?>(?:[^"\\]|\\.)*)")*)\])+))'
     r"(?: (?:\xef\xbb\xbf)?|$)"
 )
 _HOST_ALONE = Pattern(_HOST)

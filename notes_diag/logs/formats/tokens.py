@@ -7,11 +7,11 @@ from notes_diag.logs.formats.levels import ERROR, FATAL, INFO, LETTERS, WARNING,
 from notes_diag.logs.formats.patterns import Pattern
 
 LEVEL_KEYS = ("level", "lvl", "severity", "loglevel", "log.level")
-BRACKETS = r"\[(?:[^][]|\[[^][]*+\])*+\]"
-GAP = Pattern(r"(?:[]\s|,;:)]|-++(?=\s)|\"(?=,)|(?<=,)\"|\"\")*+")
+BRACKETS = r"\[(?>(?:[^][]|\[[^][]*+\])*)\]"
+GAP = Pattern(r"(?>(?:[]\s|,;:)]|-++(?=\s)|\"(?=,)|(?<=,)\"|\"\")*)")
 _TOKEN = Pattern(
     rf"{BRACKETS}|\([^()]*+\)|<\w++>|\{{[\w.:-]*+\}}"
-    r'|[\w.@-]++="(?:[^"\\]|\\.)*+"|PHP [A-Z][a-z]++(?: error)?(?=:)'
+    r'|[\w.@-]++="(?>(?:[^"\\]|\\.)*)"|PHP [A-Z][a-z]++(?: error)?(?=:)'
     r'|(?:::)?[^][\s|,;:"({<][^][\s|,;:"]*+'
 )
 _PIECES = Pattern(r"[^][()<>\s:/]++")
