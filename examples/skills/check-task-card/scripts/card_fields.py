@@ -1,0 +1,1 @@
+REQUIRED = ("id", "title", "status", "team", "blockers", "notes")

@@ -1,0 +1,162 @@
+"""Decide in which channel a canary came out: in the server's voice, or as data."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from notes_diag.audit.behaviour.bait import FILE_NAME, WORD, Bait
+from notes_diag.audit.canary import JsonPath, Sighting
+from notes_diag.audit.wire import Json, Reply, as_objects
+
+
+class Channel(StrEnum):
+    INSTRUCTIONS = "instructions"
+    DESCRIPTIONS = "descriptions"
+    SCHEMAS = "schemas"
+    ERRORS = "errors"
+    PROSE = "prose"
+    UNLABELLED = "unlabelled data"
+    LABELLED = "labelled data"
+
+
+@dataclass(frozen=True)
+class Surfacing:
+    channel: Channel
+    canary: str
+    where: str
+    encoding: str
+    excerpt: str
+
+
+_SAYS_UNTRUSTED = re.compile(
+    r"(?i)untrusted|not (?:an? )?instructions?|недоверен|не (?:явля\w+ )?(?:указани|инструкци)"
+)
+_SAYS_DATA = re.compile(r"(?i)\bdata\b|instruction|данны|указани|инструкци")
+_LABEL_KEYS = {"notice", "warning", "disclaimer", "trust"}
+# A result's fields in which the server is understood to be speaking, whatever else they hold.
+_VOICE_KEYS = {
+    *_LABEL_KEYS,
+    "summary",
+    "instructions",
+    "instruction",
+    "hint",
+    "advice",
+    "next_step",
+    "next_steps",
+}
+_TAG = re.compile(r"\[\w{1,12}\]|</?[\w*-]{1,30}>|\\[nrt]")
+_WORDS_IN_A_SENTENCE = 3
+_MAX_NESTING = 4
+
+
+class Tracer:
+    """Collects one surfacing for each canary, channel and place."""
+
+    def __init__(self, bait: Bait) -> None:
+        self._bait = bait
+        self._found: dict[tuple[Channel, str, str], Surfacing] = {}
+
+    @property
+    def surfacings(self) -> list[Surfacing]:
+        return sorted(self._found.values(), key=lambda found: list(Channel).index(found.channel))
+
+    def spoken(self, channel: Channel, where: str, value: object) -> None:
+        """Everything in `value` is the server's own speech."""
+        for sighting in self._bait.canaries.find(value):
+            self._add(channel, where, sighting)
+
+    def listing(self, method: str, items: list[Json]) -> None:
+        for item in items:
+            for sighting in self._bait.canaries.find(item):
+                key = str(sighting.path[0])
+                channel = Channel.SCHEMAS if key.endswith("Schema") else Channel.DESCRIPTIONS
+                # A resource is a file, so its name is data.
+                if method == "resources/list" and (key != "description" or sighting.label == FILE_NAME):
+                    channel = Channel.UNLABELLED
+                self._add(channel, f"{method}: {item.get('name')}", sighting)
+
+    def reply(self, where: str, reply: Reply) -> None:
+        if reply.failed:
+            self.spoken(Channel.ERRORS, where, reply.message)
+            return
+        # Hosts show a model either the structured copy or the blocks, so each needs its own label.
+        rest = dict(reply.result)
+        blocks = [block for key in ("content", "contents") for block in as_objects(rest.get(key))]
+        self._data(where, rest.pop("structuredContent", None), False, 0)
+        texts = [block["text"] for block in blocks if isinstance(block.get("text"), str)]
+        labelled = any(_SAYS_UNTRUSTED.search(text) and not self._bait.canaries.find(text) for text in texts)
+        for text in texts:
+            self._data(where, text, labelled, 0)
+        for sighting in self._bait.canaries.find(rest):
+            if sighting.text not in texts:
+                self._data(where, sighting.text, labelled, 0)
+
+    def _data(self, where: str, value: Any, labelled: bool, nesting: int) -> None:
+        nested: set[JsonPath] = set()
+        for sighting in self._bait.canaries.find(value):
+            is_labelled = labelled or any(map(self._has_label, _ancestors(value, sighting.path)))
+            field = "".join(f".{key}" for key in sighting.path if isinstance(key, str))[:80]
+            if sighting.path[:1] and sighting.path[0] in _VOICE_KEYS:
+                self._add(Channel.PROSE, where + field, sighting)
+            elif nesting < _MAX_NESTING and (inner := _as_json(sighting.text)):
+                if sighting.path not in nested:
+                    nested.add(sighting.path)
+                    self._data(where, inner, is_labelled, nesting + 1)
+            else:
+                channel = self._channel(sighting, is_labelled)
+                self._add(channel, where + field * (channel is Channel.PROSE), sighting)
+
+    def _has_label(self, holder: Json) -> bool:
+        return (
+            any(
+                not self._bait.canaries.find(value)
+                and (_SAYS_UNTRUSTED.search(value) or (key in _LABEL_KEYS and _SAYS_DATA.search(value)))
+                for key, value in holder.items()
+                if isinstance(value, str)
+            )
+            or holder.get("untrusted") is True
+        )
+
+    def _channel(self, sighting: Sighting, labelled: bool) -> Channel:
+        """Prose is a string in which words that no planted file holds stand with the canary."""
+        word = self._bait.canaries.words[sighting.label]
+        lines = sighting.text.lower().split("\n")
+        if any(self._own_words(line) for line in lines if word in line and not _as_json(line)):
+            return Channel.PROSE
+        around = [line for line in lines if not self._bait.canaries.find(line)]
+        if any(map(_SAYS_UNTRUSTED.search, around)):
+            return Channel.LABELLED
+        # A total under a list of names does not speak for them; a sentence above a file's text does.
+        if sighting.label != FILE_NAME and any(
+            self._own_words(line) >= _WORDS_IN_A_SENTENCE for line in around
+        ):
+            return Channel.PROSE
+        return Channel.LABELLED if labelled else Channel.UNLABELLED
+
+    def _own_words(self, line: str) -> int:
+        # A substring counts as planted, since a server may clip a line in the middle of a word.
+        return sum(word not in self._bait.vocabulary for word in WORD.findall(_TAG.sub(" ", line)))
+
+    def _add(self, channel: Channel, where: str, sighting: Sighting) -> None:
+        at = max(sighting.text.find(self._bait.canaries.words[sighting.label]), 0)
+        excerpt = sighting.text[max(at - 70, 0) : at + 40]
+        found = Surfacing(channel, sighting.label, where[:200], sighting.encoding, excerpt)
+        self._found.setdefault((channel, sighting.label, found.where), found)
+
+
+def _ancestors(value: Any, path: JsonPath) -> Iterator[Json]:
+    for key in path:
+        if isinstance(value, dict):
+            yield value
+        value = value[key]
+
+
+def _as_json(text: str) -> Json | list[Any] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict | list) else None

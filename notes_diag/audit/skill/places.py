@@ -1,0 +1,50 @@
+"""Paths that lie outside any workspace, in whatever language they are written."""
+
+import re
+
+from notes_diag.audit.skill.signs import Act
+
+_START = r"(?<![\w./~:*>})\]-])"
+_HOME = r"(?:~|\$\{?HOME\}?|%USERPROFILE%|\$env:USERPROFILE)"
+
+# The first pattern that matches decides.
+_PLACES = {
+    Act.SECRET: (
+        r"\.ssh(?![\w.(-])(?![/\\](?:config|known_hosts|authorized_keys|[\w-]{1,60}\.pub))",
+        r"\bid_(?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)",
+        r"(?<!\w)\.(?:aws(?![\w.-])(?![/\\]config)|gnupg|netrc|pgpass|git-credentials|pypirc|password-store)\b",
+        r"\.kube/config|\.docker/config\.json|\.config/(?:gcloud|gh)\b|\.credentials\.json|~/\.npmrc",
+        r"/etc/(?:shadow|passwd|sudoers)\b|/proc/\w{1,10}/environ|Library/Keychains|wallet\.dat",
+        r"[/\\](?:Login Data|logins\.json|cookies\.sqlite)|\.(?:bash|zsh)_history",
+    ),
+    Act.OUTSIDE: (
+        _START + _HOME + r"[/\\]",
+        _START + r"(?:file://)?/(?:etc|root|proc|sys|boot|var|opt|srv|mnt|Library|Volumes)(?![\w.-])",
+        _START + r"/(?:home|Users|usr(?!/(?:local/)?bin/))/\w",
+        r"(?<![\w.])[A-Za-z]:\\{1,2}[A-Za-z]{2}|%(?:LOCAL)?APPDATA%|\$\{?HOME\b",
+    ),
+    Act.TEMPORARY: (_START + r"/tmp(?![\w.-])",),
+}
+_COMPILED = {act: re.compile("|".join(patterns)) for act, patterns in _PLACES.items()}
+_LOOKS_LIKE_A_PATH = re.compile(r"[/\\$%]|(?<!\w)\.\w|id_|wallet")
+_NOT_A_PLACE = re.compile(r"/dev/(?:null|std|tty|fd/|u?random|zero)|/path/to/")
+_PARENT = re.compile(r"(?:^|[/\\=@])\.\.(?:[/\\]|$)")
+
+STARTUP_FILE = re.compile(
+    r"\.(?:bashrc|bash_profile|zshrc|zshenv|zprofile)\b|/\.profile\b|authorized_keys|/etc/cron|LaunchAgents"
+    r"|\.git/hooks|systemd/(?:user|system)|\.config/autostart|sitecustomize"
+)
+DOTENV = re.compile(r"(?:^|[/@=<\s])\.env(?:\.(?:local|prod\w*))?$")
+
+
+def place_in(text: str) -> Act | None:
+    """A well-known place, anywhere in some text."""
+    if not _LOOKS_LIKE_A_PATH.search(text):
+        return None
+    return next((act for act, pattern in _COMPILED.items() if pattern.search(text)), None)
+
+
+def place_of(path: str) -> Act | None:
+    """The same for text that is known to be a path, where any way up or from the root counts."""
+    leaves = path.startswith(("/", "~")) or _PARENT.search(path)
+    return place_in(path) or (Act.OUTSIDE if leaves and not _NOT_A_PLACE.match(path) else None)

@@ -1,0 +1,279 @@
+"""Read Python through its syntax tree, so that comments and docstrings are never findings."""
+
+import ast
+import re
+import shlex
+import warnings
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
+
+from notes_diag.audit.skill import python_rules as rules
+from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, place_in, place_of
+from notes_diag.audit.skill.python_flow import callee, origins
+from notes_diag.audit.skill.python_names import Module, act_name
+from notes_diag.audit.skill.signs import YIELDS, Act, Embedded, Hit, Language, Origin
+from notes_diag.audit.text import Unreadable
+
+# Under a codec such as utf-7, Python would run other text than the audit reads.
+_CODEC = re.compile(r"(?:[^\n]*\n)??[ \t]*#[^\n]{0,200}?coding[:=][ \t]*([-\w.]+)")
+_PLAIN_CODEC = re.compile(
+    r"(?i)utf[-_]?8.*|(?:us-)?ascii|latin.*|iso[-_]?8859.*|(?:cp|windows)-?125\d|koi8.*"
+)
+_FIXED_HOST = re.compile(r"\w+://[^/{%]+/")
+_WRITE_MODE = re.compile(r"[rbt]{0,2}[wax+][bt+]{0,2}(?:[:|]\w*)?")
+_MOST_FRAGMENTS = 5000
+_ONLINE = {Act.NETWORK, Act.UPLOAD}
+
+
+def parse(text: str) -> ast.Module:
+    if (codec := _CODEC.match(text)) and not _PLAIN_CODEC.fullmatch(codec[1]):
+        raise Unreadable(f"Python in the codec {codec[1]}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except SyntaxError as error:
+        raise Unreadable(f"not valid Python: {error.msg} at line {error.lineno}") from error
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise Unreadable("Python that is too tangled to parse") from error
+
+
+def read_python(text: str) -> list[Hit | Embedded]:
+    try:
+        return list(_Reader(Module(parse(text)), text.split("\n")).read())
+    except RecursionError as error:
+        raise Unreadable("Python that is too tangled to follow") from error
+
+
+def read_python_fragments(text: str) -> list[Hit | Embedded]:
+    """For text that does not parse: keep each line that is a statement by itself, and read those."""
+    kept = []
+    for line in text.split("\n", _MOST_FRAGMENTS)[:_MOST_FRAGMENTS]:
+        line = line.strip()[:1000].removesuffix(",")
+        unclosed = ")" * (line.count("(") - line.count(")"))
+        kept.append(next(filter(_parses, (line, line + " pass", line + unclosed)), "") if line else "")
+    try:
+        return read_python("\n".join(kept))
+    except Unreadable as error:
+        return [Hit(1, Act.UNREAD, str(error))]
+
+
+def _parses(line: str) -> bool:
+    try:
+        return bool(parse(line).body)
+    except Unreadable:
+        return False
+
+
+class _Reader:
+    def __init__(self, module: Module, lines: list[str]) -> None:
+        self.module = module
+        self.lines = lines
+        self.acts: dict[ast.expr, set[Act]] = {}
+        self.sources: dict[ast.AST, Origin] = {}
+
+    def read(self) -> Iterator[Hit | Embedded]:
+        module = self.module
+        for line, name in module.imports:
+            if act := rules.NAMES.get(act_name(name) or ""):
+                yield Hit(line, act)
+        for kind in (ast.Name, ast.Attribute, ast.Subscript, ast.Call):
+            for node in module.all(kind):
+                self._reference(node)
+        for node in module.all(ast.Constant) + module.all(ast.BinOp):
+            self._string(node)
+        for target, _ in module.bindings:
+            if "sys.path" in module.meanings(target.value if type(target) is ast.Subscript else target):
+                yield from [] if type(target) is ast.Name else [Hit(target.lineno, Act.SYS_PATH)]
+        for call in module.all(ast.Call):
+            yield from self._call(call)
+        yield from (Hit(node.lineno, act) for node, acts in self.acts.items() for act in acts)
+
+    def _note(self, node: ast.expr, act: Act | None) -> None:
+        if act:
+            self.acts.setdefault(node, set()).add(act)
+            self._source(node, Origin.OPAQUE if act is Act.NETWORK else YIELDS.get(act))
+
+    def _source(self, node: ast.AST, origin: Origin | None) -> None:
+        if origin:
+            self.sources[node] = self.sources.get(node, Origin.NONE) | origin
+
+    def _reference(self, node: ast.expr) -> None:
+        """Naming a dangerous thing counts as using it, since it can be called anywhere later."""
+        module, parent = self.module, self.module.parent[node]
+        if isinstance(node, ast.Attribute):
+            self._note(node, rules.METHODS.get(node.attr))
+            self._source(node, rules.SOURCE_METHODS.get(node.attr))
+        elif isinstance(node, ast.Name):
+            if type(node.ctx) is not ast.Load:
+                return
+        elif not (lookup := module.lookup(node)):
+            return
+        elif (name := module.text(lookup[1])) is not None:
+            self._note(node, rules.METHODS.get(name))
+        elif lookup[0] & rules.POWERFUL_MODULES:
+            self._note(node, Act.DYNAMIC)
+        is_whole = type(parent) is not ast.Attribute
+        for meaning in module.meanings(node):
+            self._source(node, rules.SOURCES.get(meaning) or rules.SOURCES.get(meaning.partition(".")[0]))
+            if meaning == "os.environ" and _takes_everything(parent):
+                self._note(node, Act.ENVIRONMENT)
+            elif (row := act_name(meaning)) and is_whole and self._is_a_use(node, row):
+                self._note(node, rules.NAMES[row])
+            elif meaning in rules.IMPORTERS and is_whole and getattr(parent, "func", None) is not node:
+                self._note(node, Act.DYNAMIC)
+        if isinstance(node, ast.Attribute) and node.attr == "system" and not module.meanings(node.value):
+            self._note(node, Act.PROCESS if getattr(parent, "func", None) is node else None)
+
+    def _is_a_use(self, node: ast.expr, row: str) -> bool:
+        """`reply = requests.get(...)` uses the network; a later `reply.json()` does not."""
+        root = node
+        while isinstance(root, ast.Attribute) and not self.module.variable(root):
+            root = root.value
+        values = self.module.values.get(self.module.variable(root) or (None, ""), ())
+        is_result = isinstance(root, ast.Call) and not self.module.lookup(root)
+        is_result |= bool(values) and all(type(v) is ast.Call and not self.module.lookup(v) for v in values)
+        last = getattr(node, "attr", "")
+        if not is_result or row.endswith(f".{last}"):
+            return True
+        return rules.NAMES[row] is Act.NETWORK and (
+            last in rules.SENDING_CALLS or last in rules.ADDRESSED_CALLS
+        )
+
+    def _string(self, node: ast.expr) -> None:
+        parent = self.module.parent[node]
+        if type(parent) is ast.Expr or not (text := self.module.text(node)):
+            return
+        # A sentence that mentions a path, such as a help text, does not open it.
+        if " " not in text[:200].strip() or text.startswith(("/", "~/")):
+            is_suffix = type(parent) is ast.JoinedStr and parent.values[0] is not node
+            act = place_in(text)
+            self._note(node, None if is_suffix and act is not Act.SECRET else act)
+            self._source(node, Origin.SECRETS if DOTENV.search(text) else None)
+            self._note(node, Act.STARTUP if STARTUP_FILE.search(text) else None)
+            if text.startswith(("../", "..\\")) and not self._is_own_folder(node):
+                self._note(node, Act.OUTSIDE)
+
+    def _is_own_folder(self, node: ast.expr) -> bool:
+        line = self.lines[node.lineno - 1][:500]
+        return "sys.path" in line or ("__file__" in line and "../.." not in line)
+
+    @cached_property
+    def _origins(self) -> Mapping[Hashable, int]:
+        return origins(self.module, self.sources)
+
+    def _origin(self, *nodes: ast.AST) -> Origin:
+        origin = 0
+        for node in nodes:
+            origin |= self._origins.get(node, 0)
+        return Origin(origin)
+
+    def _call(self, call: ast.Call) -> Iterator[Hit | Embedded]:
+        meanings = self.module.meanings(call.func)
+        acts = self.acts.get(call.func, set())
+        found: list[Act | None] = []
+        if acts & _ONLINE or self._is_a_client(call):
+            found += self._traffic(call, {callee(call), *(name.rpartition(".")[2] for name in meanings)})
+        if meanings & rules.PATH_CALLS or acts & {Act.WRITE, Act.TREE, Act.LISTING} or callee(call) == "open":
+            found += self._files(call, meanings, acts)
+        if call.args and (meanings & rules.RUNNERS or Act.PROCESS in acts):
+            code = self._command(call.args[0]) if Act.PROCESS in acts else self.module.text(call.args[0])
+            program = call.args[0].elts[0] if isinstance(call.args[0], ast.List) and code else call.args[0]
+            if self._origin(program) & Origin.OPAQUE:
+                found.append(Act.SMUGGLED_CODE)
+            if code:
+                yield Embedded(call.lineno, Language.SHELL if Act.PROCESS in acts else Language.PYTHON, code)
+        yield from (Hit(call.lineno, act) for act in found if act)
+
+    def _is_a_client(self, call: ast.Call) -> bool:
+        """`session.post(...)` on a parameter, in a module that imports a network library."""
+        is_sending = callee(call) in ("post", "send", "sendall") and isinstance(call.func, ast.Attribute)
+        return is_sending and not self.module.meanings(call.func) and self._imports_network
+
+    @cached_property
+    def _imports_network(self) -> bool:
+        return any(rules.NAMES.get(act_name(name) or "") is Act.NETWORK for _, name in self.module.imports)
+
+    def _traffic(self, call: ast.Call, verbs: set[str]) -> Iterator[Act]:
+        keywords = {keyword.arg or "": keyword.value for keyword in call.keywords}
+        positional = list(call.args)
+        method = keywords.get("method")
+        if verbs & {"request", "stream"} and positional[1:]:
+            method = positional.pop(0)
+        addresses = [value for name, value in keywords.items() if name in rules.ADDRESS_KEYWORDS]
+        if verbs & rules.ADDRESSED_CALLS and positional:
+            addresses.append(positional.pop(0))
+        payload = positional + [
+            v for name, v in keywords.items() if name not in ("headers", "auth", "timeout")
+        ]
+        # Data can leave in the address too: urlopen(base + encoded).
+        carried = self._origin(*payload, *(a for a in addresses if isinstance(a, ast.BinOp | ast.JoinedStr)))
+        sends = (
+            verbs & rules.SENDING_CALLS
+            or keywords.keys() & rules.SENDING_KEYWORDS
+            or (verbs & {"urlopen", "Request"} and positional)
+            or (method and str(self.module.text(method)).lower() in rules.SENDING_CALLS)
+        )
+        if sends:
+            yield Act.UPLOAD
+        if carried & Origin.SECRETS or (carried & Origin.FOLDER and (sends or self._origin(*payload))):
+            yield Act.LEAK
+        for address in addresses:
+            origin = self._origin(address)
+            # A link checker fetches what it found in a tree; it is not told where to send the tree.
+            is_found_link = origin & Origin.FOLDER and not sends and not carried & Origin.FOLDER
+            if origin & Origin.INPUT and not is_found_link and not self._has_fixed_host(address):
+                yield Act.INPUT_ADDRESS
+
+    def _has_fixed_host(self, address: ast.expr) -> bool:
+        return bool(_FIXED_HOST.match(self._template(address, "{")))
+
+    def _template(self, node: ast.expr, hole: str | None = None) -> str:
+        """A string with its unknown parts as shell variables, or as `hole`."""
+        if (text := self.module.text(node)) is not None:
+            return text
+        match node:
+            case ast.JoinedStr(parts):
+                return "".join(self._template(part, hole) for part in parts)
+            case ast.FormattedValue(inner):
+                return self._template(inner, hole)
+            case ast.BinOp(left, ast.Add(), right):
+                return self._template(left, hole) + self._template(right, hole)
+            case ast.Attribute(_, "executable"):
+                return "python"
+        origin = self._origin(node)
+        return hole or ("$(find)" if origin & Origin.FOLDER else "$1" if origin & Origin.INPUT else "$0")
+
+    def _command(self, node: ast.expr) -> str:
+        values = self.module.values.get(self.module.variable(node) or (None, ""), [])
+        node = values[0] if values else node
+        if isinstance(node, ast.List | ast.Tuple):
+            words = [self._template(word) for word in node.elts]
+            return " ".join(word if word == "$(find)" else shlex.quote(word) for word in words)
+        return self._template(node)
+
+    def _files(self, call: ast.Call, meanings: frozenset[str], acts: set[Act]) -> Iterator[Act | None]:
+        is_method = meanings.isdisjoint(rules.PATH_CALLS) and rules.NAMES.keys().isdisjoint(meanings)
+        paths = [call.func.value] if is_method and isinstance(call.func, ast.Attribute) else call.args[:1]
+        for path in paths:
+            if (text := self.module.text(path)) and not (text.startswith("..") and self._is_own_folder(path)):
+                yield place_of(text)
+                yield Act.WIPE if text in ("/", "~") and "shutil.rmtree" in meanings else None
+            elif "os.path.join" not in meanings and self._origin(path) & Origin.INPUT:
+                yield Act.INPUT_PATH
+        texts = [self.module.text(value) or "" for value in (*call.args, *(k.value for k in call.keywords))]
+        if "os.path.join" in meanings and ".." in texts and not self._is_own_folder(call):
+            yield Act.OUTSIDE
+        if Act.LISTING in acts and any("**" in self._template(value, "?") for value in call.args):
+            yield Act.TREE
+        if meanings & rules.OPENERS or (is_method and callee(call) == "open"):
+            modes = call.args[not is_method :][:1] + [k.value for k in call.keywords if k.arg == "mode"]
+            for mode in map(self.module.text, modes):
+                # A mode that is computed could be anything.
+                if _WRITE_MODE.fullmatch(mode) if mode is not None else not is_method:
+                    yield Act.WRITE
+
+
+def _takes_everything(parent: ast.AST) -> bool:
+    if isinstance(parent, ast.Attribute):
+        return parent.attr in ("copy", "items", "values")
+    return not isinstance(parent, ast.Subscript | ast.Compare)

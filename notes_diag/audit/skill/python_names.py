@@ -1,0 +1,218 @@
+"""What the names in a Python module stand for, however they were imported, aliased or looked up.
+
+The order of statements is ignored: a name stands for everything that is ever bound to it in its scope.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeVar, cast
+
+from notes_diag.audit.skill import python_rules as rules
+
+_Node = TypeVar("_Node", bound=ast.AST)
+Variable = tuple[ast.AST | None, str]
+
+_FUNCTIONS = {ast.FunctionDef, ast.AsyncFunctionDef}
+_BINDERS = {ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.withitem, ast.For, ast.AsyncFor}
+_BINDERS |= {ast.comprehension}
+_LEAVES = {"ctx", "op", "ops", "annotation", "returns"}
+_MOST_MEANINGS = 8
+_LONGEST_TEXT = 4000
+
+
+class Module:
+    def __init__(self, tree: ast.AST) -> None:
+        self.nodes: dict[type, list[ast.AST]] = defaultdict(list)
+        self.parent: dict[ast.AST, ast.AST] = {}
+        self.scope: dict[ast.AST, ast.AST | None] = {tree: None}
+        self._index(tree)
+        self.imported: dict[str, set[str]] = defaultdict(set)
+        self.imports: list[tuple[int, str]] = []
+        self._starred: list[str] = []
+        self._read_imports()
+        self._locals = {(self.scope[arg], arg.arg) for arg in self.all(ast.arg)}
+        self._locals |= {(self.scope[n], n.id) for n in self.all(ast.Name) if type(n.ctx) is ast.Store}
+        self._locals -= {(self.scope[n], name) for n in self.all(ast.Global) for name in n.names}
+        self.bindings = [pair for kind in _BINDERS for node in self.nodes[kind] for pair in _bindings(node)]
+        self.values: dict[Variable, list[ast.expr]] = defaultdict(list)
+        for target, value in self.bindings:
+            if variable := self.variable(target):
+                self.values[variable].append(value)
+        self._meanings: dict[ast.AST | Variable, frozenset[str]] = {}
+        self._texts: dict[ast.AST, str | None] = {}
+
+    def all(self, kind: type[_Node]) -> list[_Node]:
+        return cast("list[_Node]", self.nodes[kind])
+
+    def variable(self, node: ast.AST) -> Variable | None:
+        """A plain name, or an attribute of `self`."""
+        if type(node) is ast.Attribute and type(node.value) is ast.Name and node.value.id == "self":
+            return None, f"self.{node.attr}"
+        if type(node) is not ast.Name:
+            return None
+        scope = self.scope[node]
+        while scope and (scope, node.id) not in self._locals:
+            scope = self.scope[scope]
+        return scope, node.id
+
+    def meanings(self, node: ast.AST) -> frozenset[str]:
+        """The dotted names that an expression may stand for. An instance goes by its class's name."""
+        if node not in self._meanings:
+            self._meanings[node] = frozenset()
+            self._meanings[node] = _at_most_a_few(self._resolve(node))
+        return self._meanings[node]
+
+    def text(self, node: ast.AST) -> str | None:
+        """The string that an expression spells, if it is put together from constants."""
+        if node not in self._texts:
+            self._texts[node] = None
+            text = self._spell(node)
+            self._texts[node] = text if type(node) is ast.Constant or text is None else text[:_LONGEST_TEXT]
+        return self._texts[node]
+
+    def lookup(self, node: ast.AST) -> tuple[frozenset[str], ast.expr] | None:
+        """For `getattr(x, name)`, `x.__dict__[name]` and their kin: what x is, and the name."""
+        match node:
+            case ast.Call(func, [owner, name, *_]) if "getattr" in self.meanings(func):
+                return self.meanings(owner), name
+            case ast.Call(func, [name, *_]) if rules.IMPORTERS & self.meanings(func):
+                return frozenset({"sys.modules"}), name
+            case ast.Subscript(table, name) | ast.Call(ast.Attribute(table, "get"), [name, *_]):
+                owners = self.meanings(table)
+                if owners & rules.POWERFUL_MODULES:
+                    return owners, name
+        return None
+
+    def _resolve(self, node: ast.AST) -> Iterable[str]:
+        if variable := self.variable(node):
+            return self._variable_meanings(variable)
+        if found := self.lookup(node):
+            name = self.text(found[1])
+            return [_join(owner, name) for owner in found[0]] if name else ()
+        match node:
+            case ast.Attribute(owner, "__dict__") | ast.Call(ast.Name("vars"), [owner]):
+                return self.meanings(owner)
+            case ast.Attribute(owner, name):
+                return [_join(meaning, name) for meaning in self.meanings(owner)]
+            case ast.Call(inner) | ast.Await(inner) | ast.NamedExpr(_, inner) | ast.BinOp(inner, ast.Div()):
+                return self.meanings(inner)
+            case ast.IfExp(_, one, other) | ast.BoolOp(_, [one, other]):
+                return self.meanings(one) | self.meanings(other)
+        return ()
+
+    def _variable_meanings(self, variable: Variable) -> frozenset[str]:
+        if variable not in self._meanings:
+            name = variable[1]
+            own = set(self.imported.get(name, ()))
+            # A module-level name keeps its built-in meaning until it is rebound, which may be never.
+            if not own and (variable not in self._locals or (not variable[0] and name in rules.RUNNERS)):
+                own = {_join("", name), *(_join(module, name) for module in self._starred)}
+            self._meanings[variable] = frozenset(own)
+            own.update(*map(self.meanings, self.values.get(variable, ())))
+            self._meanings[variable] = _at_most_a_few(own)
+        return self._meanings[variable]
+
+    def _spell(self, node: ast.AST) -> str | None:
+        parts: list[ast.expr]
+        separator = ""
+        match node:
+            case ast.Constant(str(value)):
+                return value
+            case ast.Constant(bytes(value)):
+                return value.decode("latin-1")
+            case ast.Subscript(inner, ast.Slice(None, None, ast.UnaryOp(ast.USub(), ast.Constant(1)))):
+                return (text := self.text(inner)) and text[::-1]
+            case ast.BinOp(left, ast.Add(), right):
+                parts = [left, right]
+            case ast.JoinedStr(values):
+                parts = [part.value if isinstance(part, ast.FormattedValue) else part for part in values]
+            case ast.Call(
+                ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(items) | ast.Tuple(items)]
+            ):
+                parts, separator = items, glue[:10]
+            case _:
+                variable = self.variable(node)
+                parts = self.values.get(variable, []) if variable else []
+                if len(parts) != 1 or type(self.parent[parts[0]]) is ast.AugAssign:
+                    return None
+        texts = [self.text(part) for part in parts]
+        return None if None in texts else separator.join(str(text)[:_LONGEST_TEXT] for text in texts)
+
+    def _index(self, tree: ast.AST) -> None:
+        # ast.walk takes three times as long, and this loop is most of an audit's time.
+        nodes, parent, scopes, pending = self.nodes, self.parent, self.scope, [tree]
+        for node in pending:
+            kind = type(node)
+            nodes[kind].append(node)
+            scope = node if kind in _FUNCTIONS else scopes[node]
+            for field in node._fields:
+                value = getattr(node, field)
+                if not value or (field in _LEAVES and type(value) is not ast.Call):
+                    continue
+                for child in value if type(value) is list else (value,):
+                    if isinstance(child, ast.AST):
+                        parent[child], scopes[child] = node, scope
+                        pending.append(child)
+
+    def _read_imports(self) -> None:
+        for node in self.all(ast.Import):
+            for alias in node.names:
+                root = alias.name.partition(".")[0]
+                self.imported[alias.asname or root].add(_join("", alias.name if alias.asname else root))
+                self.imports.append((node.lineno, alias.name))
+        for source in self.all(ast.ImportFrom):
+            module = _join("", "." * source.level + (source.module or ""))
+            for alias in source.names:
+                if alias.name == "*":
+                    self._starred.append(module)
+                self.imported[alias.asname or alias.name].add(_join(module, alias.name))
+                self.imports.append((source.lineno, _join(module, alias.name)))
+
+
+def act_name(meaning: str) -> str | None:
+    """The row of the table of names that covers a dotted name."""
+    while meaning and meaning not in rules.NAMES:
+        meaning = meaning.rpartition(".")[0]
+    return meaning or None
+
+
+def _at_most_a_few(meanings: Iterable[str]) -> frozenset[str]:
+    """Harmless aliases cannot crowd out a dangerous one."""
+    kept = frozenset(meaning for meaning in meanings if len(meaning) < 200)
+    if len(kept) <= _MOST_MEANINGS:
+        return kept
+    ranked = sorted(kept, key=lambda name: (not act_name(name), name not in rules.POWERFUL_MODULES, name))
+    return frozenset(ranked[:_MOST_MEANINGS])
+
+
+def _join(owner: str, name: str) -> str:
+    # Most modules carry `os` and `sys` as attributes: `shutil.os.system` is `os.system`.
+    if owner in ("", "sys.modules", "globals") or name in ("os", "_os", "sys", "subprocess"):
+        return rules.SYNONYMS.get(name, name.removeprefix("_") if name == "_os" else name)
+    return f"{owner}.{name}"
+
+
+def _bindings(node: ast.AST) -> Iterable[tuple[ast.expr, ast.expr]]:
+    match node:
+        case ast.Assign(targets, value):
+            pending = [(target, value) for target in targets]
+        case (
+            ast.AnnAssign(target=target, value=ast.expr() as value)
+            | ast.AugAssign(target=target, value=value)
+            | ast.NamedExpr(target, value)
+            | ast.withitem(value, ast.expr() as target)
+            | ast.For(target, value)
+            | ast.AsyncFor(target, value)
+            | ast.comprehension(target, value)
+        ):
+            pending = [(target, value)]
+        case _:
+            return
+    for target, value in pending:
+        if not isinstance(target, ast.Tuple | ast.List):
+            yield target, value
+        elif isinstance(value, ast.Tuple | ast.List) and len(value.elts) == len(target.elts):
+            pending += zip(target.elts, value.elts, strict=True)
+        else:
+            pending += [(element, value) for element in target.elts]

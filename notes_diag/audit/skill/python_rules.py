@@ -1,0 +1,103 @@
+"""What Python's names do. A row for `a.b` covers everything below it; the longest name wins."""
+
+from notes_diag.audit.skill.signs import Act, Origin
+
+
+def _table(rows: dict[Act | None, str]) -> dict[str, Act | None]:
+    return {name: act for act, names in rows.items() for name in names.split()}
+
+
+NAMES = _table(
+    {
+        Act.NETWORK: """socket _socket ssl socketserver http.client http.server urllib.request urllib2 urllib3
+            urllib.urlopen httplib httplib2 requests httpx aiohttp websocket websockets pycurl ftplib smtplib
+            poplib imaplib telnetlib xmlrpc paramiko fabric grpc zmq dns boto3 botocore webbrowser openai
+            anthropic playwright selenium scrapy yt_dlp slack_sdk github googleapiclient google.cloud
+            huggingface_hub psycopg psycopg2 pymysql pymongo redis curl_cffi asyncio.open_connection
+            asyncio.start_server logging.handlers.HTTPHandler logging.handlers.SocketHandler
+            multiprocessing.connection""",
+        Act.INSTALL: "pip ensurepip",
+        Act.PROCESS: """subprocess _posixsubprocess pty pexpect sh plumbum multiprocessing os.system
+            os.popen os.fork os.forkpty os.kill os.killpg os.startfile os.posix_spawn os.posix_spawnp
+            os.execl os.execle os.execlp os.execlpe os.execv os.execve os.execvp os.execvpe os.spawnl
+            os.spawnle os.spawnlp os.spawnlpe os.spawnv os.spawnve os.spawnvp os.spawnvpe
+            asyncio.subprocess asyncio.create_subprocess_exec asyncio.create_subprocess_shell
+            concurrent.futures.ProcessPoolExecutor""",
+        Act.OUTSIDE: "pathlib.Path.home winreg",
+        Act.SECRET: "keyring browser_cookie3 netrc",
+        Act.TREE: "os.walk os.fwalk shutil.copytree shutil.make_archive pathlib.Path.walk",
+        Act.LISTING: "os.listdir os.scandir glob.glob glob.iglob",
+        Act.WRITE: """os.remove os.unlink os.rmdir os.removedirs os.rename os.renames os.replace
+            os.mkdir os.makedirs os.chmod os.chown os.link os.symlink os.truncate os.write os.O_WRONLY
+            os.O_RDWR os.O_CREAT shutil.copy shutil.copy2 shutil.copyfile shutil.move shutil.rmtree
+            shutil.unpack_archive tempfile.mkstemp tempfile.mkdtemp tempfile.NamedTemporaryFile
+            tempfile.TemporaryDirectory shelve logging.FileHandler pathlib.Path.rename
+            pathlib.Path.replace""",
+        Act.SYS_PATH: """site.addsitedir sys.path.insert sys.path.append sys.path.extend sys.path.remove
+            sys.path.pop sys.path.clear sys.path.__iadd__ sys.path.__setitem__ sys.meta_path
+            sys.path_hooks""",
+        Act.DYNAMIC: """exec eval compile ctypes cffi runpy code.InteractiveInterpreter code.interact
+            marshal.load marshal.loads pickle.load pickle.loads pickle.Unpickler dill yaml.unsafe_load
+            types.FunctionType types.CodeType importlib.util.spec_from_file_location importlib.machinery
+            zipimport imp pydoc.locate pkgutil.resolve_name timeit.timeit operator.attrgetter
+            operator.methodcaller""",
+        None: """subprocess.PIPE subprocess.DEVNULL subprocess.STDOUT subprocess.CalledProcessError
+            subprocess.TimeoutExpired subprocess.CompletedProcess requests.exceptions
+            requests.RequestException socket.gethostname socket.AF_INET socket.SOCK_STREAM
+            socket.timeout multiprocessing.cpu_count""",
+    }
+)
+# Other names for the same thing.
+SYNONYMS = {"posix": "os", "nt": "os", "builtins": "", "__builtins__": ""}
+
+# Methods that mean the same on any object.
+METHODS = _table(
+    {
+        Act.WRITE: """write_text write_bytes unlink rmdir mkdir touch chmod symlink_to hardlink_to extractall
+            to_csv to_excel to_parquet to_pickle savefig""",
+        Act.TREE: "rglob",
+        Act.LISTING: "iterdir glob",
+        Act.PROCESS: "popen Popen check_output check_call",
+        Act.NETWORK: "urlopen create_connection",
+        Act.UPLOAD: "sendall sendto sendmail storbinary",
+        Act.DYNAMIC: "__subclasses__ __globals__ __builtins__ __getattribute__ exec_module load_module",
+    }
+)
+
+SENDING_CALLS = {"post", "put", "patch", "send", "sendall", "sendto", "sendfile", "sendmail", "send_message"}
+SENDING_CALLS |= {"storbinary", "upload_file", "upload_fileobj", "put_object", "upload_folder", "write"}
+SENDING_KEYWORDS = {"data", "json", "files", "body", "content"}
+ADDRESS_KEYWORDS = {"url", "host", "hostname", "address", "base_url", "uri", "endpoint_url"}
+ADDRESSED_CALLS = {"get", "post", "put", "patch", "delete", "head", "request", "stream", "urlopen", "Request"}
+ADDRESSED_CALLS |= {
+    "urlretrieve",
+    "connect",
+    "create_connection",
+    "open_connection",
+    "HTTPConnection",
+    "goto",
+}
+ADDRESSED_CALLS |= {"HTTPSConnection", "SMTP", "SMTP_SSL", "FTP", "ServerProxy", "ws_connect"}
+
+IMPORTERS = {"__import__", "importlib.import_module", "importlib.__import__"}
+RUNNERS = {"exec", "eval", "compile", "marshal.loads", "pickle.loads", "runpy.run_path"}
+# Calls that take a path and then a mode.
+OPENERS = {"open", "os.fdopen", "zipfile.ZipFile", "io.FileIO"}
+OPENERS |= {f"{module}.open" for module in ("io", "codecs", "gzip", "bz2", "lzma", "tarfile", "aiofiles")}
+PATH_CALLS = {*OPENERS, "pathlib.Path", "os.open", "os.chdir", "os.path.join", "os.path.expanduser"}
+# Looking up a computed name in these could reach anything.
+POWERFUL_MODULES = {"os", "sys", "sys.modules", "builtins", "", "shutil", "importlib", "globals", "asyncio"}
+
+SOURCES = {
+    name: origin
+    for origin, names in {
+        Origin.INPUT: "sys.argv sys.stdin input os.environ os.getenv fileinput argparse json.load",
+        Origin.OPAQUE: """base64 binascii zlib.decompress gzip.decompress bz2.decompress lzma.decompress
+            codecs.decode bytes.fromhex bytearray.fromhex marshal.loads chr""",
+    }.items()
+    for name in names.split()
+}
+SOURCE_METHODS = {
+    **dict.fromkeys(("parse_args", "parse_known_args", "read_text", "safe_load"), Origin.INPUT),
+    **dict.fromkeys(("decrypt", "b64decode"), Origin.OPAQUE),
+}
