@@ -15,6 +15,7 @@ class Refusal(Exception):
     code: str
     message: str
     gate: Gate | None = None
+    argument: str | None = None  # the declared argument at fault, as the schema spells it
 
     def __init__(self) -> None:
         super().__init__(self.message)

@@ -18,6 +18,7 @@ class Skipped(StrEnum):
     NOT_REGULAR = "not a regular file"
     BAD_LINK = "a link that is broken or leaves the served folders"
     BINARY = "binary, not text"
+    ARCHIVE = "packed in a format that is not read; gzip, zstd, xz and bzip2 are"
     UNREADABLE = "could not be read: permission denied or an I/O error"
     VANISHED = "vanished or shrank while it was being read"
     DAMAGED = "damaged compressed data; what decodes was read"
@@ -30,6 +31,17 @@ class Folder(NamedTuple):
     path: str  # ends in a slash
     files: list[os.DirEntry[str]]  # regular files, and links to regular files inside a root
     skipped: list[tuple[str, Skipped]]  # by full name; a folder's ends in a slash
+    version: int | None  # changes when a name in it does
+
+    def unchanged(self) -> bool:
+        return _version(self.path) == self.version
+
+
+def _version(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
 
 
 def _leads_to(roots: Roots, link: os.DirEntry[str]) -> Skipped | None:
@@ -41,7 +53,7 @@ def _leads_to(roots: Roots, link: os.DirEntry[str]) -> Skipped | None:
 
 def read_folder(roots: Roots, prefix: str, path: str) -> tuple[Folder, list[os.DirEntry[str]]]:
     """One folder's files, and the folders and links to folders in it."""
-    folder = Folder(prefix, path, [], [])
+    folder = Folder(prefix, path, [], [], _version(path))
     below = []
     try:
         with os.scandir(path) as scan:
@@ -65,8 +77,8 @@ def read_folder(roots: Roots, prefix: str, path: str) -> tuple[Folder, list[os.D
     return folder, below
 
 
-def walk(roots: Roots, towards: str = "", deep: bool = True) -> Iterator[Folder]:
-    """The folders that can hold a name starting with `towards`; unless `deep`, only those on its way.
+def walk(roots: Roots, towards: str = "") -> Iterator[Folder]:
+    """The folders on the way to the names that start with `towards`, and those that hold them.
 
     A link to a folder is entered only when `towards` goes through it: its files are found under
     their real names anyway, and a loop of links then has no hold.
@@ -74,7 +86,7 @@ def walk(roots: Roots, towards: str = "", deep: bool = True) -> Iterator[Folder]
     pending = [(root.prefix, root.path) for root in reversed(roots.roots)]
     while pending:
         prefix, path = pending.pop()
-        wanted = towards.startswith(prefix) or (deep and prefix.startswith(towards))
+        wanted = towards.startswith(prefix) or prefix.startswith(towards)
         if not wanted or not roots.allows(os.path.join(os.path.realpath(path), "")):
             continue
         folder, below = read_folder(roots, prefix, path)

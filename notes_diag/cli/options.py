@@ -1,0 +1,91 @@
+"""The flags that say what to serve, shared by every command that reads logs or notes."""
+
+import argparse
+import os
+import sys
+from typing import NoReturn
+
+from notes_diag.trust.policy import Policy, SetupError, load_policy
+from notes_diag.trust.roots import is_inside
+from notes_diag.trust.state import private_folder, state_folder
+
+
+def root_parser(command: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"notes-diag {command}", description=description, allow_abbrev=False
+    )
+    group = parser.add_argument_group("what is served (with none of these, the course's lab)")
+    group.add_argument(
+        "--logs", metavar="DIR", action="append", default=[], help="a folder of logs; repeatable"
+    )
+    group.add_argument("--notes", metavar="DIR", action="append", default=[], help="a folder of runbooks")
+    group.add_argument(
+        "--journal", metavar="GLOB", action="append", default=[], help="journald units to offer"
+    )
+    group.add_argument(
+        "--rotate", metavar="GLOB", action="append", default=[], help="logs that may be rotated"
+    )
+    group.add_argument("--policy", metavar="FILE", help="a policy in JSON; the other flags add to it")
+    return parser
+
+
+def _lab(default: str | None) -> str:
+    folder = os.path.abspath(os.environ.get("DIAG_LAB") or default or os.path.join(state_folder(), "lab"))
+    if not os.path.isdir(os.path.join(folder, "app")):
+        from pathlib import Path
+
+        from notes_diag.course.lab import make_lab
+
+        try:
+            if is_inside(folder, [state_folder()]):
+                private_folder()
+            make_lab(Path(folder))
+        except OSError as error:
+            raise SetupError(f"the lab could not be made: {error.strerror}") from None
+    return folder
+
+
+def uses_lab(args: argparse.Namespace) -> bool:
+    return not (args.logs or args.notes or args.journal or args.policy is not None)
+
+
+def policy_from(args: argparse.Namespace, lab: str | None = None) -> Policy:
+    """`lab` is where the lab is when DIAG_LAB does not say; by default, in the state folder."""
+    policy = Policy() if args.policy is None else load_policy(args.policy)
+    if not all(args.logs + args.notes):
+        raise SetupError("--logs or --notes was given an empty name")
+    policy = policy._replace(
+        logs=(*policy.logs, *(os.path.abspath(os.path.expanduser(each)) for each in args.logs)),
+        notes=(*policy.notes, *(os.path.abspath(os.path.expanduser(each)) for each in args.notes)),
+        journal=policy.journal._replace(units=(*policy.journal.units, *args.journal)),
+        rotation=policy.rotation._replace(files=(*policy.rotation.files, *args.rotate)),
+    )
+    if not (policy.logs or policy.notes or policy.journal.units or policy.opensearch.indices):
+        app = os.path.join(_lab(lab), "app")
+        policy = policy._replace(
+            logs=(os.path.join(app, "logs"),),
+            notes=tuple(filter(os.path.isdir, [os.path.join(app, "notes")])),
+            # A policy that says nothing of rotation does not get it by falling back to the lab.
+            rotation=policy.rotation._replace(files=policy.rotation.files or ("*",) * uses_lab(args)),
+        )
+    if args.policy is not None:
+        # Whoever can write where the file is, or where a link to it is, could change the policy.
+        places = args.policy, os.path.dirname(os.path.abspath(args.policy))
+        if any(is_inside(place, policy.logs + policy.notes) for place in places):
+            raise SetupError(
+                "the policy file is inside a served folder, where data could change it. Move it out"
+            )
+    return policy
+
+
+def check_state_is_outside(policy: Policy) -> None:
+    if is_inside(state_folder(), policy.logs + policy.notes):
+        raise SetupError(
+            "the state folder is inside a served folder, where data could change it. "
+            "Serve a narrower folder, or point XDG_STATE_HOME elsewhere"
+        )
+
+
+def fail(message: object) -> NoReturn:
+    print(f"notes-diag: {message}", file=sys.stderr)
+    raise SystemExit(2)

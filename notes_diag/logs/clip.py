@@ -1,0 +1,75 @@
+"""Shorten a long record, keeping the part that matched and a trace's root cause."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from notes_diag.trust.escape import escape
+
+LINE_LIMIT = 2000
+RECORD_LIMIT = 8000
+_BYTE_LIMIT = 16_000  # so that one record always fits in a result, in any script
+GAP = "…"
+
+# Lines that name an exception. The root cause is the first of them in Python and the last elsewhere.
+_CAUSE = (
+    r"\s*(?:Caused by|--->|\[cause\]|panic|fatal error)"
+    r"|[\w.$]{0,200}(?:Error|Exception|Throwable|Timeout|Exit|Interrupt)\b"
+)
+
+
+def _clip_line(line: str, focus: int, limit: int) -> str:
+    if len(line) <= limit:
+        return line
+    if focus < limit // 2:
+        return line[: limit - 1] + GAP
+    head = limit // 10  # the header says when and where
+    room = limit - head - 2
+    start = max(head, min(focus - room // 4, len(line) - room))
+    return line[:head] + GAP + line[start : start + room] + GAP * (start + room < len(line))
+
+
+def _clip_lines(text: str, focus: int, limit: int) -> str:
+    """Keep the lines nearest to the first, the last, the match and the causes."""
+    lines = text.split("\n")
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    matched = min(bisect_right(starts, focus), len(lines)) - 1
+    causes = [n for n in range(1, len(lines)) if re.match(_CAUSE, lines[n])]
+    # A Python exception has any name, but always follows the last frame.
+    causes += [n for n in range(1, len(lines)) if lines[n - 1][:2] == "  " and lines[n][:1].isalpha()]
+    causes = sorted(set(causes))
+    anchors = [matched, 0, *causes[-1:], *causes[:1], len(lines) - 1, *causes[-2:-12:-1]]
+    kept: dict[int, str] = {}
+    room = limit - 2 * len(anchors)
+    for distance in range(len(lines)):
+        for n in (anchor + side * distance for anchor in anchors for side in (1, -1)):
+            if 0 <= n < len(lines) and n not in kept:
+                line = _clip_line(lines[n], focus - starts[n] if n == matched else 0, max(limit // 6, 180))
+                room -= len(line) + 1
+                if room < 0:
+                    break
+                kept[n] = line
+        if room < 0 or len(kept) == len(lines):
+            break
+    return "\n".join(kept[n] if n == 0 or n - 1 in kept else f"{GAP}\n{kept[n]}" for n in sorted(kept))
+
+
+def _excess(text: str, limit: int) -> float:
+    """How many times over its limits the text is, once escaped."""
+    shown = escape(text)
+    size = len(shown.encode()) + sum(map(shown.count, '"\\\n\t'))
+    return max(len(shown) / limit, size / _BYTE_LIMIT)
+
+
+def fits(text: str) -> bool:
+    limit = RECORD_LIMIT if "\n" in text else LINE_LIMIT
+    return len(text) <= LINE_LIMIT // 10 or (len(text) <= limit and _excess(text, limit) <= 1)
+
+
+def clip(text: str, focus: int, most: int = RECORD_LIMIT) -> str:
+    """`focus` is the index of the character where the match starts."""
+    shorten, limit = (_clip_lines, RECORD_LIMIT) if "\n" in text else (_clip_line, LINE_LIMIT)
+    room = limit = min(limit, most)
+    while (excess := _excess(clipped := shorten(text, focus, room), limit)) > 1:
+        room = int(room / max(1.05, min(excess, 2)))
+    return clipped

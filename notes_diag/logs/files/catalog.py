@@ -1,0 +1,155 @@
+"""Which logs a selector names, and the files that each is made of right now."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase, translate
+from typing import NamedTuple
+
+from notes_diag.logs.files.generations import COMPRESSED, Place, oldest_first, place_of
+from notes_diag.logs.files.reader import Generation, Reader
+from notes_diag.trust.escape import escape_line
+from notes_diag.trust.roots import Roots, check_relative
+from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
+
+_ATTEMPTS = 20
+
+
+class Log(NamedTuple):
+    name: str
+    generations: list[Generation]  # oldest first
+    picked: frozenset[str] | None  # the generations selected by their own names; None for all of them
+
+    def selected(self) -> list[Generation]:
+        return [each for each in self.generations if self.picked is None or each.name in self.picked]
+
+
+class Selector:
+    """A name, a folder or a glob. Names are also known as results show them: escaped."""
+
+    def __init__(self, text: str) -> None:
+        check_relative(text)
+        self.text = text = "/".join(part for part in text.split("/") if part not in ("", "."))
+        self.literal = re.split(r"[*?\[\\]", text)[0]
+        self.exact = self.literal == text
+        # Wildcards are free to cross folders, so `*.log` finds logs at any depth.
+        self._glob = None if self.exact else re.compile(translate(text.replace("**/", "*")))
+
+    def __call__(self, name: str) -> bool:
+        if not self.text or name == self.text or name.startswith(f"{self.text}/"):
+            return True
+        return bool(self._glob and (self._glob.match(name) or escape_line(name) == self.text))
+
+
+class Catalog:
+    def __init__(self, roots: Roots, encodings: Mapping[str, str]) -> None:
+        self._roots = roots
+        self._encodings = encodings
+
+    def select(self, text: str, also: Collection[str] = ()) -> tuple[list[Log], dict[str, Skipped]]:
+        """The logs, and the names that matched but are no logs. Logs named in `also` are always there."""
+        selector = Selector(text)
+        if selector.exact and selector.text:
+            self._roots.locate(selector.text)
+        elif "/" in selector.literal:
+            self._roots.locate(selector.literal.rpartition("/")[0] + "/")
+        logs: list[Log] = []
+        skipped: dict[str, Skipped] = {}
+        towards = f"{selector.text}/" if selector.exact and selector.text else selector.literal
+        for folder in walk(self._roots, towards):
+            # A rotation during the listing could hide a generation, or show it twice.
+            for _ in range(_ATTEMPTS):
+                found = self._logs_in(folder, selector, also, skipped)
+                if folder.unchanged():
+                    break
+                folder = read_folder(self._roots, folder.prefix, folder.path)[0]
+            logs += found
+            skipped |= {
+                name: reason
+                for name, reason in folder.skipped
+                if selector(name) or (name.endswith("/") and reason is Skipped.UNREADABLE)
+            }
+        return self._once_each(logs), skipped
+
+    def _logs_in(
+        self, folder: Folder, selector: Selector, also: Collection[str], skipped: dict[str, Skipped]
+    ) -> list[Log]:
+        entries = {entry.name: entry for entry in folder.files}
+        families: dict[str, list[tuple[Place, str]]] = {}
+        stem = selector.text[len(folder.prefix) :][:1] if selector.exact else ""
+        for name in entries:
+            if name.startswith(stem):
+                place = place_of(name, entries)
+                families.setdefault(place.log, []).append((place, name))
+        logs = []
+        for family, members in families.items():
+            log = folder.prefix + family
+            picked = None
+            if not selector(log):
+                picked = frozenset(
+                    folder.prefix + name for _, name in members if selector(folder.prefix + name)
+                )
+                if not picked and log not in also:
+                    continue
+            found = []
+            for place, name in members:
+                try:
+                    generation = self._generation(folder.prefix + name, log, entries[name], place)
+                    found.append((place, generation.modified, generation))
+                except FileNotFoundError:
+                    continue
+                except OSError:
+                    skipped[folder.prefix + name] = Skipped.UNREADABLE
+            generations = oldest_first(found) if len(found) > 1 else [each for _, _, each in found]
+            if picked is None and len(generations) > 1:
+                generations = self._without_copies(generations)
+            if generations:
+                logs.append(Log(log, generations, picked))
+        return logs
+
+    def _generation(self, name: str, log: str, entry: os.DirEntry[str], place: Place) -> Generation:
+        status = entry.stat()
+        encoding = ""
+        if self._encodings:
+            names = name, log, entry.name, place.log
+            wanted = (
+                value for glob, value in self._encodings.items() if any(fnmatchcase(n, glob) for n in names)
+            )
+            encoding = next(wanted, "").replace("utf-8-sig", "").replace("utf-8", "")
+        identity = status.st_dev, status.st_ino, status.st_size, status.st_mtime, status.st_ctime_ns
+        return Generation(name, entry.path, *identity, place.live, encoding)
+
+    def _without_copies(self, generations: list[Generation]) -> list[Generation]:
+        """While X is being compressed, X.gz is there too, with the same lines or the first of them."""
+        plain = {each.name: each for each in generations}
+
+        def is_copy(packed: Generation) -> bool:
+            original = plain.get(packed.name.rpartition(".")[0]) if packed.name.endswith(COMPRESSED) else None
+            if original is None:
+                return False
+            try:
+                with Reader(self._roots, packed, bool) as copy, Reader(self._roots, original, bool) as source:
+                    return source.has(copy.fingerprint())
+            except OSError:
+                return False
+
+        return [each for each in generations if not is_copy(each)]
+
+    @staticmethod
+    def _once_each(logs: list[Log]) -> list[Log]:
+        """A file reached by two names, through a link or nested roots, is read under one of them."""
+        identities = [each[2:4] for log in logs for each in log.generations]
+        if len(set(identities)) < len(identities):
+            names: dict[object, str] = {}
+            for each in sorted(
+                (g for log in logs for g in log.selected()), key=lambda g: os.path.islink(g.path)
+            ):
+                names.setdefault(each[2:4], each.name)
+            logs = [
+                log._replace(generations=kept)
+                for log in logs
+                if (
+                    kept := [each for each in log.generations if names.get(each[2:4], each.name) == each.name]
+                )
+            ]
+        return sorted(logs, key=lambda log: log.name)

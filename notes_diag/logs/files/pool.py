@@ -1,0 +1,110 @@
+"""Worker processes, so that a scan has both cores, and a crash or a stall ends only that scan."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from queue import LifoQueue
+
+from notes_diag.logs.files.pieces import Job, Outcome, Piece
+from notes_diag.logs.files.scan import scan_all
+from notes_diag.trust.refusal import Refusal
+
+WORKERS = 2  # each costs about 45 MB, and the limit on memory covers them all
+_POLL = 0.01
+_GRACE = 5.0  # for a worker that was told to stop
+
+
+class ScanFailed(Refusal):
+    code = "scan_failed"
+    message = "The scan crashed or stalled, and was stopped. Try a simpler regex, or fewer files."
+
+
+def _warm_up() -> None:
+    import pydantic_core  # noqa: F401
+
+    import notes_diag.logs.files.sheet  # noqa: F401
+    from notes_diag.trust.masking import warm
+
+    warm()
+
+
+def _serve(connection: Connection, callers_end: Connection | None, warm: bool) -> None:
+    if callers_end:
+        callers_end.close()  # or the caller's exit would go unnoticed
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):  # they are the protocol's, and a traceback could quote a log
+        os.dup2(nowhere, descriptor)
+    gc.enable()
+    if warm:
+        _warm_up()
+    polled = 0.0
+
+    def told_to_stop() -> bool:
+        nonlocal polled
+        if time.monotonic() < polled + _POLL:
+            return False
+        polled = time.monotonic()
+        return connection.poll()
+
+    while True:
+        if task := connection.recv():  # None is an order to stop that came late
+            polled = time.monotonic()
+            job, pieces = task
+            connection.send(scan_all(job, pieces, told_to_stop))
+
+
+class _Worker:
+    def __init__(self, warm: bool) -> None:
+        # A fork is nearly free, but safe only while there is one thread.
+        fork = sys.platform == "linux" and threading.active_count() == 1
+        context = get_context("fork") if fork else get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        arguments = theirs, self.connection if fork else None, warm
+        self.process = context.Process(target=_serve, args=arguments, daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def run(self, job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> list[Outcome]:
+        self.connection.send((job, pieces))
+        while not self.connection.poll(_POLL):
+            if stop():
+                self.connection.send(None)
+                if not self.connection.poll(_GRACE):
+                    raise TimeoutError
+        outcomes: list[Outcome] = self.connection.recv()
+        return outcomes
+
+
+class Pool:
+    def __init__(self, warm: bool) -> None:
+        """With `warm`, the workers load now what a large scan needs."""
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        for _ in range(WORKERS):
+            self._idle.put(_Worker(warm))
+        self._feeders = ThreadPoolExecutor(WORKERS)
+
+    def submit(self, job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> Future[list[Outcome]]:
+        return self._feeders.submit(self._run, job, pieces, stop)
+
+    def _run(self, job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> list[Outcome]:
+        if stop():
+            return []
+        worker = self._idle.get()
+        try:
+            if not worker.process.is_alive():
+                worker = _Worker(warm=False)
+            return worker.run(job, pieces, stop)
+        except (EOFError, OSError):
+            worker.process.kill()
+            worker.process.join()
+            raise ScanFailed from None
+        finally:
+            self._idle.put(worker)

@@ -1,0 +1,86 @@
+"""Run a stream of pieces, a small job here and a large one on the workers, and keep them in order."""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
+
+from notes_diag.logs.files.generations import COMPRESSED
+from notes_diag.logs.files.pieces import Job, Outcome, Piece
+from notes_diag.logs.files.scan import scan_all
+from notes_diag.logs.work import Work
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from notes_diag.logs.files.pool import Pool
+
+# How many bytes a job reads in the calling thread: with workers at hand, and if they must be started.
+INLINE_BYTES = 1 << 18
+INLINE_BYTES_COLD = 1 << 23
+_BATCH_BYTES = 1 << 24
+_FILE_BYTES = 1 << 16  # opening a file costs as much as reading this
+_IN_FLIGHT = 4
+
+
+def weight(piece: Piece) -> int:
+    size = piece.generation.size
+    if piece.generation.name.endswith(COMPRESSED):
+        return size * 20 + _FILE_BYTES
+    return max(min(piece.hi, size) - piece.lo, 0) + _FILE_BYTES
+
+
+class Runner:
+    def __init__(self) -> None:
+        self._pool: Pool | None = None
+        self._lock = threading.Lock()
+
+    def start(self, warm: bool = False) -> "Pool":
+        with self._lock:
+            if self._pool is None:
+                from notes_diag.logs.files.pool import Pool
+
+                self._pool = Pool(warm)
+            return self._pool
+
+    def run(
+        self, job: Job, pieces: Iterator[Piece], work: Work
+    ) -> Generator[tuple[Piece, Outcome], None, None]:
+        """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
+        inline = INLINE_BYTES if self._pool else INLINE_BYTES_COLD
+        batch: list[Piece] = []
+        for piece in pieces:
+            inline -= weight(piece)
+            if inline < 0:
+                batch = [piece]
+                break
+            if not (outcomes := scan_all(job, [piece], work.out_of_time)):
+                return
+            yield piece, outcomes[0]
+        if not batch:
+            return
+
+        pool, abandoned = self.start(), False
+        flying: deque[tuple[list[Piece], Future[list[Outcome]]]] = deque()
+        size = _FILE_BYTES * 4
+
+        def stop() -> bool:
+            return abandoned or work.cancelled or work.past_deadline()
+
+        try:
+            while True:
+                while len(flying) < _IN_FLIGHT and not work.out_of_time():
+                    load = sum(map(weight, batch))
+                    while load < size and (following := next(pieces, None)):
+                        batch.append(following)
+                        load += weight(following)
+                    if not batch:
+                        break
+                    flying.append((batch, pool.submit(job, batch, stop)))
+                    batch, size = [], min(size * 4, _BATCH_BYTES)
+                if not flying:
+                    return
+                sent, future = flying.popleft()
+                yield from zip(sent, future.result(), strict=False)
+        finally:
+            abandoned = True

@@ -1,0 +1,160 @@
+"""Find the records of one block that match: one by one if candidates are few, by a sheet if many."""
+
+import heapq
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from notes_diag.logs.coverage import Coverage
+from notes_diag.logs.files.blocks import Block
+from notes_diag.logs.files.view import View, first_line
+from notes_diag.logs.formats import Header, read_fields
+from notes_diag.logs.grouping import Grouping
+from notes_diag.logs.matcher import Regex
+from notes_diag.logs.needles import Needle
+from notes_diag.logs.record import Record
+from notes_diag.logs.tally import Tally
+
+if TYPE_CHECKING:
+    from notes_diag.logs.files.sheet import Sheet
+
+# A sheet costs about as much as judging this many records, and one more for each SHEET_BYTES.
+SHEET_RECORDS = 50
+SHEET_BYTES = 1 << 14
+SMALL_FILE = 1 << 17  # not worth loading numpy for
+_RECORD_BYTES = 128
+
+Span = tuple[int, int]
+
+
+class Found(NamedTuple):
+    start: int
+    end: int
+    record: Callable[[], Record]
+
+
+def _places(block: Block, needle: Needle) -> Iterator[int]:
+    at = needle.find(block.data)
+    while at >= 0:
+        yield at
+        at = needle.find(block.data, block.line_end(at))
+
+
+class Selection:
+    def __init__(self, view: View, block: Block, coverage: Coverage) -> None:
+        self._view = view
+        self._block = block
+        self._coverage = coverage
+        self._spans: Iterable[Span] = ()
+        self._sheet: Sheet | None = None
+        self._choose()
+
+    def _choose(self) -> None:
+        view, block, wanted = self._view, self._block, self._view.filter.wanted
+        few = SHEET_RECORDS + len(block.data) // SHEET_BYTES
+        places = self._candidates()
+        if places is not None:
+            first = list(islice(places, few + 1))
+            if len(first) <= few:
+                self._spans = block.records(first) if first else ()
+                return
+            places = chain(first, places)
+        # Where each candidate is a match, the quota ends the scan before a sheet would pay.
+        rejects = view.filter.structured or view.filter.unwanted or isinstance(wanted, Regex)
+        eager = not (rejects or view.job.newest or view.job.grouping or (wanted and places is None))
+        small = view.reader.end <= SMALL_FILE and "numpy" not in sys.modules
+        if eager or small or len(block.data) <= few * _RECORD_BYTES * (3 if view.job.newest else 1):
+            self._spans = block.records(places)
+            return
+        text, _ = view.text(block, 0, len(block.data))
+        if not isinstance(wanted, Regex) or wanted.may_match(text):
+            from notes_diag.logs.files.sheet import Sheet
+
+            self._sheet = Sheet(block, text, view.clock)
+
+    def _candidates(self) -> Iterator[int] | None:
+        """An offset in each line that may match, in order; None if any line may."""
+        wanted, block = self._view.filter.wanted, self._block
+        needles = wanted.needles if wanted else None
+        if not needles or (self._view.reader.encoding and not all(each.text.isascii() for each in needles)):
+            return None
+        if len(needles) > 1 and b"\\" not in block.data:  # spares a pass for each JSON spelling
+            needles = tuple(each for each in needles if b"\\" not in each.text)
+        if len(needles) == 1:
+            return _places(block, needles[0])
+        return iter(heapq.merge(*(_places(block, each) for each in needles)))
+
+    def time_range(self) -> tuple[int, int] | None:
+        """The block's earliest and latest time, if every record has one and finding out is free."""
+        wanted = self._view.filter
+        return (
+            self._sheet.time_range() if self._sheet and wanted.query.windowed and not wanted.wanted else None
+        )
+
+    def _judged(self, spans: Iterable[Span]) -> Iterator[tuple[Found, bytes, Header]]:
+        view, block, wanted, coverage = self._view, self._block, self._view.filter, self._coverage
+        for start, end in spans:
+            text, masked = view.text(block, start, end)
+            if wanted.matches(text.removesuffix(b"\n")):
+                line, header = first_line(text), view.header(text)
+                if not wanted.structured or wanted.admits(line, header, partial(read_fields, line), coverage):
+                    coverage.note(header)
+                    build = partial(view.build, block, start, end, text, masked, header)
+                    yield Found(start, end, build), line, header
+
+    def _on_sheet(self, sheet: "Sheet", row: int) -> Record:
+        record = self._view.record(self._block, *sheet.span(row))
+        self._coverage.note(record.header)
+        return record
+
+    def _note_assumptions(self, sheet: "Sheet") -> None:
+        if self._view.filter.query.windowed:
+            start, _ = sheet.span(0)
+            self._coverage.note(self._view.header(self._block.data[start : self._block.line_end(start)]))
+
+    def first(self, most: int, backwards: bool) -> list[Found]:
+        """Up to `most` matches from one end. Doubts are counted only as far as these reach."""
+        sheet = self._sheet
+        if sheet is None:
+            spans = reversed(list(self._spans)) if backwards else self._spans
+            return [found for found, _, _ in islice(self._judged(spans), most)]
+        rows, unjudged = sheet.select(self._view.filter, self._coverage)
+        self._note_assumptions(sheet)
+        taken = rows[:: -1 if backwards else 1][:most].tolist()
+        for doubt, doubted in unjudged.items():
+            if len(taken) == most:
+                doubted = doubted[doubted > taken[-1] if backwards else doubted < taken[-1]]
+            self._coverage.count(doubt, len(doubted))
+        return [Found(*sheet.span(row), partial(self._on_sheet, sheet, row)) for row in taken]
+
+    def count(self, grouping: Grouping, tally: Tally, passed: int) -> None:
+        """`passed` is the newlines before the block; an example's `line` is the newlines before it."""
+        sheet, name, coverage = self._sheet, self._view.generation.name, self._coverage
+        at = 0
+
+        def example(found: Found) -> Record:
+            nonlocal at, passed
+            at, passed = found.start, passed + self._block.data.count(b"\n", at, found.start)
+            return found.record()._replace(line=passed)
+
+        if sheet is None:
+            for found, line, header in self._judged(self._spans):
+                key = grouping.key(line, name, header, partial(read_fields, line), coverage)
+                tally.add(key, 1, header.time, header.time, partial(example, found))
+            return
+
+        def sheet_example(row: int) -> Record:
+            return self._on_sheet(sheet, row)._replace(line=passed + sheet.line(row))
+
+        rows, unjudged = sheet.select(self._view.filter, coverage)
+        self._note_assumptions(sheet)
+        for doubt, doubted in unjudged.items():
+            coverage.count(doubt, len(doubted))
+        for key, count, first, last, row in sheet.groups(rows, grouping, name) if len(rows) else ():
+            tally.add(key, count, first, last, partial(sheet_example, row))
+            if key is None:
+                coverage.count(grouping.doubt, count)
+            elif grouping.field:
+                coverage.saw(grouping.field)

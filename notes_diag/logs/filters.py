@@ -1,0 +1,68 @@
+"""A query applied to one record. This defines the answer; files/sheet.py gives the same for a block."""
+
+from collections.abc import Callable, Mapping
+
+from notes_diag.logs.coverage import Coverage
+from notes_diag.logs.formats import Header
+from notes_diag.logs.matcher import compile_matcher
+from notes_diag.logs.query import Query
+
+Fields = Callable[[], Mapping[str, str]]  # a record's fields, read only if something asks
+
+
+class Filter:
+    def __init__(self, query: Query) -> None:
+        self.query = query
+        self.wanted = compile_matcher(query.text, query.regex, query.case_sensitive)
+        self.unwanted = compile_matcher(query.exclude, query.regex, query.case_sensitive)
+        self.structured = bool(query.windowed or query.levels is not None or query.where or query.pattern)
+        self.beyond_ascii = not "".join(
+            [query.text, query.exclude, *(c.value for c in query.where)]
+        ).isascii()
+
+    def matches(self, text: bytes) -> bool:
+        """The text filters, on a whole masked record."""
+        if self.wanted and not self.wanted.matches(text):
+            return False
+        return not (self.unwanted and self.unwanted.matches(text))
+
+    def overlaps(self, earliest: int, latest: int) -> bool:
+        since, until = self.query.since, self.query.until
+        return (since is None or latest >= since) and (until is None or earliest < until)
+
+    def admits(self, first_line: bytes, header: Header, fields: Fields, coverage: Coverage) -> bool:
+        """The other filters. A record that one of them cannot judge is left out, and counted."""
+        query = self.query
+        doubts = set()
+        if query.windowed:
+            coverage.note(header)
+            if header.time is None:
+                doubts.add("no_time")
+            elif not self.overlaps(header.time, header.time):
+                return False
+        if query.levels is not None:
+            if not header.level:
+                doubts.add("no_level")
+            elif header.level not in query.levels:
+                return False
+        values = fields() if query.where else {}
+        refuted = False
+        for condition in query.where:
+            if condition.field not in values:
+                doubts.add("no_field")
+                continue
+            coverage.saw(condition.field)
+            verdict = condition.holds(values[condition.field])
+            refuted |= verdict is False
+            if verdict is None:
+                doubts.add("not_number")
+        if refuted:
+            return False
+        if query.pattern:
+            from notes_diag.logs.patterns import belongs, template
+
+            if not belongs(template(first_line), query.pattern):
+                return False
+        for doubt in doubts:
+            coverage.count(doubt)
+        return not doubts

@@ -1,0 +1,96 @@
+"""The first two gates, and how a refusal reaches the caller."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mcp_types import CallToolResult, TextContent
+from pydantic import ValidationError
+
+from notes_diag.server.tool import Arguments, Tool
+from notes_diag.tools.seal import to_json
+from notes_diag.tools.words import Words
+from notes_diag.trust.refusal import Refusal
+
+
+class UnknownTool(Refusal):
+    code = "unknown_tool"
+    gate = "allowlist"
+    message = "This server offers no tool of that name. Use one from its list of tools."
+
+
+class UndeclaredArgument(Refusal):
+    code = "invalid_arguments"
+    gate = "schema"
+    message = "An argument is not one that this tool declares. Pass only those in its input schema."
+
+
+class MissingArgument(UndeclaredArgument):
+    message = "A required argument is missing. The tool's input schema lists them."
+
+
+class WrongType(UndeclaredArgument):
+    message = (
+        "An argument has the wrong type, or is null. Follow the input schema, and leave out what is unset."
+    )
+
+
+class OutOfBounds(UndeclaredArgument):
+    message = "A number is out of bounds. The tool's input schema gives its minimum and maximum."
+
+
+class WrongLength(UndeclaredArgument):
+    message = "A string is empty or too long. `text`, `exclude` and `where` take at most 1,000 characters."
+
+
+class WrongForm(UndeclaredArgument):
+    message = "An argument does not have the form, or one of the values, that the input schema requires."
+
+
+class InternalError(Refusal):
+    code = "internal_error"
+    message = "The call failed because of a fault in the server. Other calls still work."
+
+
+_CAUSES: dict[str, type[Refusal]] = {
+    "extra_forbidden": UndeclaredArgument,
+    "missing": MissingArgument,
+    "greater_than_equal": OutOfBounds,
+    "less_than_equal": OutOfBounds,
+    "string_too_long": WrongLength,
+    "string_too_short": WrongLength,
+    "string_type": WrongType,
+    "int_type": WrongType,
+    "bool_type": WrongType,
+}
+
+
+def offered(tools: Mapping[str, Tool], name: str) -> Tool:
+    if name not in tools:
+        raise UnknownTool
+    return tools[name]
+
+
+def validated(tool: Tool, arguments: dict[str, Any]) -> Arguments:
+    try:
+        return tool.arguments.model_validate(arguments)
+    except ValidationError as error:
+        problems = error.errors(include_input=False)
+        problem = min(problems, key=lambda each: each["type"] != "extra_forbidden")
+        refusal = _CAUSES.get(problem["type"], WrongForm)()
+        # The name is taken from the schema, not from the call.
+        refusal.argument = next(
+            (name for name in tool.arguments.model_fields if (name,) == problem["loc"]), None
+        )
+        raise refusal from None
+
+
+def refused(refusal: Refusal) -> CallToolResult:
+    body = {
+        "error": refusal.code,
+        "gate": refusal.gate,
+        "message": refusal.message,
+        "notice": Words.DATA_NOTICE,
+    }
+    if refusal.argument:
+        body["argument"] = refusal.argument
+    return CallToolResult(content=[TextContent(type="text", text=to_json(body).decode())], is_error=True)

@@ -1,0 +1,128 @@
+"""The shapes of the read tools' results, from which their output schemas are made."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+StopReason = Literal["limit", "time_budget", "size_budget"] | None
+
+
+class Labelled(TypedDict):
+    notice: str
+    trust: Literal["untrusted"]
+
+
+class Flags(TypedDict, total=False):
+    clipped: bool
+    masked: bool
+    escaped: bool
+
+
+class Unread(Flags):
+    file: str
+    reason: str
+
+
+class Paged(Labelled):
+    source: Literal["log", "note", "journal", "opensearch"]
+    complete: bool
+    stop_reason: StopReason
+    cursor: NotRequired[str]
+    hints: NotRequired[list[str]]
+
+
+class Coverage(TypedDict):
+    files_read: int
+    files_unreadable: int
+    files_damaged: int
+    files_not_utf8: int
+    files_skipped: NotRequired[int]
+    no_time: NotRequired[int]
+    no_level: NotRequired[int]
+    no_field: NotRequired[int]
+    not_number: NotRequired[int]
+    assumed_zone: NotRequired[str]
+    assumed_year: NotRequired[int]
+
+
+class Scanned(Paged):
+    coverage: Coverage
+    gap: NotRequired[bool]
+    files: NotRequired[list[Unread]]
+
+
+class LogLine(Flags):
+    text: str
+    file: str
+    offset: NotRequired[int]
+    line: NotRequired[int]
+    time: NotRequired[str]
+    level: NotRequired[Literal["trace", "debug", "info", "warning", "error", "fatal"]]
+    partial: NotRequired[bool]
+
+
+class Match(LogLine, total=False):
+    before: list[str]
+    after: list[str]
+
+
+class Group(LogLine):
+    key: str
+    count: int
+    first_time: NotRequired[str]
+    last_time: NotRequired[str]
+    baseline_count: NotRequired[int]
+
+
+class LogFile(Flags):
+    file: str
+    bytes: NotRequired[int]
+    modified: NotRequired[str]
+    format: NotRequired[str]
+    first_time: NotRequired[str]
+    last_time: NotRequired[str]
+    rotated: NotRequired[bool]
+    log: NotRequired[str]
+    log_bytes: NotRequired[int]
+    fields: NotRequired[list[str]]
+    reason: NotRequired[str]
+
+
+class Note(Flags):
+    name: str
+    bytes: int
+    modified: NotRequired[str]
+
+
+class ListResult(Paged):
+    files: list[LogFile]
+    total: int
+    total_bytes: int
+
+
+class TailResult(Scanned):
+    matches: list[LogLine]
+
+
+class SearchResult(Scanned):
+    matches: list[Match]
+    scanned_lines: int
+
+
+class SummaryResult(Scanned):
+    matches: list[Group]
+    total: int
+    groups: int
+    scanned_lines: int
+    baseline_total: NotRequired[int]
+    approximate: NotRequired[bool]
+
+
+class NoteListResult(Paged):
+    notes: list[Note]
+    files: NotRequired[list[Unread]]
+
+
+class NoteResult(Paged, Flags):
+    text: str
+    encoding: NotRequired[str]

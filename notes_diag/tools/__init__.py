@@ -1,0 +1,1 @@
+"""The read tools, free of any transport: the server and the command line both call these."""

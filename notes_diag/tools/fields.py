@@ -1,0 +1,30 @@
+"""Tell a field that no record has from a condition that no record meets."""
+
+from collections.abc import Iterable
+
+from notes_diag.logs.source import Source
+from notes_diag.logs.work import Work
+from notes_diag.trust.refusal import Refusal
+
+_SAMPLED_LOGS = 50
+
+
+class UnknownField(Refusal):
+    code = "unknown_field"
+    message = (
+        "No selected record has a field that `where` or `group_by` names. log_list shows each log's "
+        "field names; to look for a value anywhere in a record, use `text`."
+    )
+
+
+def check_fields(source: Source, selector: str, names: Iterable[str], work: Work) -> None:
+    """Call it after a whole scan that found nothing."""
+    unseen = set(filter(None, names)) - work.coverage.fields_seen
+    if not unseen or work.stop_reason or work.incomplete:
+        return
+    # Other filters may have left only records without the field, or none at all.
+    aside = Work()
+    for row in source.listing(selector, aside)[:_SAMPLED_LOGS]:
+        unseen -= set(row.details(aside).fields)
+    if unseen and work.coverage.no_field:
+        raise UnknownField

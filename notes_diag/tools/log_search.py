@@ -1,0 +1,46 @@
+"""log_search: the records that pass the filters, a page at a time."""
+
+from typing import Any
+
+from notes_diag.logs.query import parse_query
+from notes_diag.logs.work import Page, Work
+from notes_diag.tools.desk import Desk
+from notes_diag.tools.fields import check_fields
+from notes_diag.tools.reply import Reply, account
+from notes_diag.tools.seal import Result
+from notes_diag.tools.words import Hint
+
+DEFAULT_LIMIT = 20
+
+
+def log_search(
+    desk: Desk,
+    work: Work,
+    *,
+    file: str = "",
+    context: int = 0,
+    order: str = "oldest",
+    limit: int | None = None,
+    cursor: str = "",
+    **filters: Any,
+) -> Result:
+    call = "log_search", file, order, {name: value for name, value in filters.items() if value}
+    # A cursor keeps its query, so that `since=15m` means the same instant on every page.
+    query, position = (
+        desk.cursors.get(call, cursor)[0] if cursor else (parse_query(desk.policy.timezone, **filters), None)
+    )
+    channel, source = desk.source(file)
+    reply = Reply(desk, work, limit is not None)
+    page = Page(work, limit or DEFAULT_LIMIT, reply.add_record)
+    position = source.search(file, query, order == "newest", context, position, page, work)
+    if not reply.items and not cursor:
+        check_fields(source, file, (condition.field for condition in query.where), work)
+    weight = getattr(position, "weight", 0)
+    nothing = not (work.read or work.skipped or work.stop_reason or cursor)
+    return {
+        "source": channel,
+        "matches": reply.items,
+        "scanned_lines": work.scanned_lines,
+        "cursor": None if position is None else desk.cursors.put(call, (query, position), weight=weight),
+        **account(desk, work, Hint.NO_LOGS if nothing else None, zone_assumed=query.zone_assumed),
+    }

@@ -1,0 +1,138 @@
+"""Build a result within its size budget, and say truthfully what it covers."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from notes_diag.logs.formats import ASSUMED_ZONE, LEVELS
+from notes_diag.logs.instants import SECOND, in_zone, show_instant
+from notes_diag.logs.record import Record
+from notes_diag.logs.work import Work
+from notes_diag.tools.desk import DEFAULT_RESULT_BYTES, RESULT_BYTES, Desk
+from notes_diag.tools.seal import Computed, Result, Sealed, seal_item, to_json
+from notes_diag.tools.words import Hint
+from notes_diag.trust.walk import Skipped
+
+_ENVELOPE_BYTES = 600  # the notice, the counts, a cursor and a hint
+_NAMED_FILES_BYTES = 1500
+_DOUBTS = {
+    "no_time": Hint.NO_TIME,
+    "no_level": Hint.NO_LEVEL,
+    "no_field": Hint.NO_FIELD,
+    "not_number": Hint.NOT_NUMBER,
+}
+_NOT_LOGS = (Skipped.BINARY, Skipped.NOT_REGULAR, Skipped.BAD_LINK)
+
+
+def show_time(instant: int | None, utc_offset: int = 0) -> Computed | None:
+    return None if instant is None else Computed(show_instant(instant, utc_offset))
+
+
+def show_local_time(instant: int | None, desk: Desk) -> Computed | None:
+    try:
+        return None if instant is None else Computed(in_zone(instant, desk.policy.timezone).isoformat())
+    except (OverflowError, ValueError):
+        return None
+
+
+def log_line(record: Record) -> dict[str, Any]:
+    around = record.before + record.after
+    return {
+        "text": record.text,
+        "file": record.file,
+        "offset": record.offset,
+        "line": record.line,
+        "time": show_time(record.header.time, record.header.utc_offset),
+        "level": Computed(LEVELS[record.header.level]) or None,
+        "before": [each.text for each in record.before] or None,
+        "after": [each.text for each in record.after] or None,
+        "clipped": record.clipped or any(each.clipped for each in around),
+        "masked": record.masked or any(each.masked for each in around),
+        "partial": record.partial,
+    }
+
+
+def _size(item: Sealed) -> int:
+    return len(to_json(item)) + 2 * len(item)  # some hosts put a space after each comma and colon
+
+
+class Reply:
+    """The items of one result. The first is always taken, so that paging gets on."""
+
+    def __init__(self, desk: Desk, work: Work, sized_by_caller: bool) -> None:
+        self.items: list[Sealed] = []
+        self._desk = desk
+        self._work = work
+        self._budget = desk.result_bytes or (RESULT_BYTES if sized_by_caller else DEFAULT_RESULT_BYTES)
+        self._used = 0
+
+    def _reserve(self) -> int:
+        """Room for what is added after the items."""
+        work = self._work
+        doubts = sum(130 for doubt in _DOUBTS if getattr(work.coverage, doubt))
+        return _ENVELOPE_BYTES + doubts + _NAMED_FILES_BYTES * bool(work.skipped)
+
+    def add(self, item: Mapping[str, Any]) -> bool:
+        sealed = seal_item(item, self._desk.policy.mask_secrets)
+        size = _size(sealed)
+        if self.items and self._used + size > self._budget - self._reserve():
+            return False
+        self.items.append(sealed)
+        self._used += size
+        return True
+
+    def add_record(self, record: Record) -> bool:
+        limit = (self._desk.result_bytes or RESULT_BYTES) - self._reserve()
+        # Context gives way, from its far ends, until the match fits in a result.
+        while (record.before or record.after) and _size(seal_item(log_line(record), False)) > limit:
+            if len(record.before) >= len(record.after):
+                record = record._replace(before=record.before[1:], clipped=True)
+            else:
+                record = record._replace(after=record.after[:-1], clipped=True)
+        return self.add(log_line(record))
+
+
+def _zone_name(desk: Desk) -> Computed:
+    """The operator chose it, in the policy or for the machine."""
+    zone = desk.policy.timezone
+    return Computed(zone or in_zone(int(time.time()) * SECOND, None).strftime("local (%Z, now %z)"))
+
+
+def named_files(desk: Desk, work: Work) -> list[Sealed] | None:
+    """The files that could not be read, as many as fit; those that hide log text come first."""
+    rows, used = [], 0
+    for name, reason in sorted(work.skipped.items(), key=lambda item: (item[1] in _NOT_LOGS, item[0])):
+        row = seal_item({"file": name, "reason": reason}, desk.policy.mask_secrets)
+        if (used := used + _size(row)) > _NAMED_FILES_BYTES:
+            break
+        rows.append(row)
+    return rows or None
+
+
+def account(desk: Desk, work: Work, *hints: Hint | None, zone_assumed: bool = False) -> Result:
+    """The fields that let a zero be trusted."""
+    found, reasons = work.coverage, Counter(work.skipped.values())
+    not_logs = sum(reasons[reason] for reason in _NOT_LOGS)
+    damaged, legacy = reasons[Skipped.DAMAGED], reasons[Skipped.NOT_UTF8]
+    sometimes = {
+        "files_skipped": not_logs,
+        **{doubt: getattr(found, doubt) for doubt in _DOUBTS},
+        "assumed_zone": (zone_assumed or found.assumed & ASSUMED_ZONE) and _zone_name(desk),
+        "assumed_year": found.year_from and in_zone(found.year_from, desk.policy.timezone).year,
+    }
+    advice = [*hints, *(hint for doubt, hint in _DOUBTS.items() if sometimes[doubt]), work.gap and Hint.GAP]
+    return {
+        "complete": not (work.stop_reason or work.incomplete or work.gap),
+        "stop_reason": work.stop_reason,
+        "gap": work.gap or None,
+        "coverage": {
+            "files_read": len(work.read),
+            "files_unreadable": len(work.skipped) - not_logs - damaged - legacy,
+            "files_damaged": damaged,
+            "files_not_utf8": legacy,
+            **{key: value for key, value in sometimes.items() if value},
+        },
+        "files": named_files(desk, work),
+        "hints": [hint for hint in advice if hint] or None,
+    }
