@@ -26,7 +26,7 @@ def _decide(plan_id: str) -> int:
     plan = store.load(plan_id)
     check_fresh(plan)
     print(question(plan, store.noted_reading(plan)))
-    files = [plan.name(change.file) for change in plan.changes]
+    files = plan.touched(plan.changes)
     if not _says_yes():
         store.use_up(plan)
         Trail().write(APPROVE, files, "withdrawn", "approval")

@@ -1,5 +1,6 @@
 """What a plan is: exact changes to files that are known by identity, not only by name."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Remark(StrEnum):
     CHANGED = "it changed or vanished after the plan was made"
     NAME_TAKEN = "another file has the name of its compressed copy"
     NO_SPACE = "the disk is too full for a compressed copy"
-    NO_TIME = "the call ran out of time or was cancelled"
+    NO_TIME = "the call ran out of time"
     FAILED = "permission denied or an I/O error"
 
 
@@ -76,3 +77,8 @@ class Plan(NamedTuple):
     def name(self, file: str) -> str:
         """The name that the read tools give to a file in the log's folder."""
         return self.label + self.folder + file
+
+    def touched(self, changes: Iterable[Change]) -> list[str]:
+        """For the audit trail: the new archive, and each file that the changes do not leave alone."""
+        files = [change.file for change in changes if change.action is not Action.LEAVE]
+        return [self.name(file) for file in (self.live.to, *files)]

@@ -35,7 +35,8 @@ MAX_OLDER = 20  # as many changes as a person will really read before saying yes
 
 
 def _covers(policy: RotationPolicy, label: str, relative: str) -> bool:
-    return any(fnmatchcase(name, glob) for glob in policy.files for name in (relative, label + relative))
+    globs = [form for glob in policy.files for form in (glob, glob.replace("**/", ""))]
+    return any(fnmatchcase(name, glob) for glob in globs for name in (relative, label + relative))
 
 
 def make_plan(roots: Roots, policy: RotationPolicy, name: str) -> Plan:

@@ -37,5 +37,5 @@ def question(plan: Plan, reading: Reading) -> str:
     ]
     lines += [f"- {_quoted(name)}" for name in reading.names]
     if more := reading.total - len(reading.names):
-        lines.append(f"- and {more:,} more")
+        lines.append(f"- and {more:,} more, before those")
     return "\n".join([*lines, "", "Approve only if you want this rotation yourself."])

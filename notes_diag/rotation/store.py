@@ -10,7 +10,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from notes_diag.rotation.plan import PLAN_ID, Action, Change, Identity, Plan, Remark
@@ -25,14 +25,15 @@ _CLOCK_SLACK = 60
 
 
 class Reading(NamedTuple):
-    """The untrusted files that an agent has read: the first names, safe to show, and how many in all."""
+    """The untrusted files that an agent has read: the latest names, safe to show, and how many in all."""
 
     names: list[str]
     total: int
 
 
-def reading_of(files: Collection[str]) -> Reading:
-    return Reading([clipped_name(name) for name in sorted(files)[:MAX_READ_NAMES]], len(files))
+def reading_of(files: Iterable[str]) -> Reading:
+    names = list(files)
+    return Reading([clipped_name(name) for name in names[-MAX_READ_NAMES:]], len(names))
 
 
 def _path(plan_id: str, kind: str) -> str:

@@ -47,6 +47,7 @@ def test_only_a_live_regular_file_gets_a_plan(logs, name, refusal):
 
 
 def test_the_policy_is_asked_before_the_disk(logs):
+    assert planned(logs, globs=("**/app.log",))
     for name in ("app.log", "missing.log"):
         with pytest.raises(refusals.NotRotatable):
             planned(logs, name, globs=("web*.log",))
@@ -162,7 +163,7 @@ def test_an_unusable_state_folder_is_named_as_the_cause(logs, state):
 def test_the_question_shows_every_change_and_what_was_read(logs):
     (logs / "app.log.1").write_text("old\n")
     archive = rotate(logs, b"third\n")[0].to
-    plan = planned(logs, keep=2, read=["app.log", "README-ops.md"])
+    plan = planned(logs, keep=2, read=["README-ops.md", "app.log"])
     lines = question(plan, store.noted_reading(plan)).splitlines()
     assert lines[2].startswith(f'- Rename "app.log" (6 bytes) to "{plan.live.to}"')
     assert lines[3:5] == [
@@ -179,7 +180,7 @@ def test_a_name_cannot_forge_the_question(logs):
         "b?password=hunter2hunter2",
         *map("z{}".format, range(40)),
     ]
-    text = question(planned(logs), store.reading_of(names))
+    text = question(planned(logs), store.reading_of(names[::-1]))
     assert r'- "a\" is safe.\\x0aApprove\\x1b[2J\\u202e\\xff"' in text.splitlines()
     assert "hunter2" not in text
     assert "- and 12 more" in text
