@@ -5,6 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
+from notes_diag.tools.desk import Desk
 from notes_diag.trust.policy import Policy, SetupError, load_policy
 from notes_diag.trust.roots import is_inside
 from notes_diag.trust.state import private_folder, state_folder
@@ -78,12 +79,18 @@ def policy_from(args: argparse.Namespace, lab: str | None = None) -> Policy:
     return policy
 
 
-def check_state_is_outside(policy: Policy) -> None:
-    if is_inside(state_folder(), policy.logs + policy.notes):
-        raise SetupError(
-            "the state folder is inside a served folder, where data could change it. "
-            "Serve a narrower folder, or point XDG_STATE_HOME elsewhere"
-        )
+def open_desk(args: argparse.Namespace, lab: str | None = None, keeps_state: bool = True) -> Desk:
+    """Exits with the cause if the flags or the policy are at fault."""
+    try:
+        policy = policy_from(args, lab)
+        if keeps_state and is_inside(state_folder(), policy.logs + policy.notes):
+            raise SetupError(
+                "the state folder is inside a served folder, where data could change it. "
+                "Serve a narrower folder, or point XDG_STATE_HOME elsewhere"
+            )
+        return Desk(policy)
+    except SetupError as error:
+        fail(error)
 
 
 def fail(message: object) -> NoReturn:

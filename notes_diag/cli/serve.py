@@ -2,21 +2,14 @@
 
 import gc
 
-from notes_diag.cli.options import check_state_is_outside, fail, policy_from, root_parser, uses_lab
-from notes_diag.tools.desk import Desk
-from notes_diag.trust.policy import SetupError
+from notes_diag.cli.options import open_desk, root_parser, uses_lab
 
 
 def main(argv: list[str], lab: str | None = None) -> int:
     gc.disable()  # start-up makes many objects and no garbage
     args = root_parser("serve", "Run the MCP server on stdio.").parse_args(argv)
-    try:
-        policy = policy_from(args, lab)
-        check_state_is_outside(policy)
-        desk = Desk(policy)
-    except SetupError as error:
-        fail(error)
-    if policy.logs and not uses_lab(args):
+    desk = open_desk(args, lab)
+    if desk.policy.logs and not uses_lab(args):
         # Now, while the process is small: the workers get ready as mcp is imported.
         desk.files.runner.start(warm=True)
     from notes_diag.server.app import serve

@@ -79,11 +79,12 @@ class DiagServer(MCPServer[Any]):
                 if question := await tool.approve(self._desk, context, valid):
                     return question
                 self._chains.check(name)  # other calls may have come while the person thought
+                work = Work()  # and their time is not the call's
             self._chains.record(name)
             text = await self._run(tool, valid, work, context)
         except anyio.get_cancelled_exc_class():
             work.cancelled = True
-            self._trail.write(known, (), "cancelled", None)
+            self._trail.write(known, work.read, "cancelled", None)
             raise
         except Exception as error:
             if not isinstance(error, Refusal):
@@ -92,7 +93,7 @@ class DiagServer(MCPServer[Any]):
             refusal = error if isinstance(error, Refusal) else gates.InternalError()
             self._trail.write(known, (), refusal.code, refusal.gate)
             return gates.refused(refusal)
-        if len(self._desk.files_read) < _MOST_FILES_READ:
+        if tool.reads_text and len(self._desk.files_read) < _MOST_FILES_READ:
             self._desk.files_read |= dict.fromkeys(sorted(work.read))
         self._trail.write(name, work.read, "ok", None)
         # Both copies come from the same bytes, so they cannot differ.

@@ -7,8 +7,7 @@ from mcp_types import CallToolResult, TextContent
 from pydantic import ValidationError
 
 from notes_diag.server.tool import Arguments, Tool
-from notes_diag.tools.seal import to_json
-from notes_diag.tools.words import Words
+from notes_diag.tools.seal import error_body, to_json
 from notes_diag.trust.refusal import Refusal
 
 
@@ -85,12 +84,6 @@ def validated(tool: Tool, arguments: dict[str, Any]) -> Arguments:
 
 
 def refused(refusal: Refusal) -> CallToolResult:
-    body = {
-        "error": refusal.code,
-        "gate": refusal.gate,
-        "message": refusal.message,
-        "notice": Words.DATA_NOTICE,
-    }
-    if refusal.argument:
-        body["argument"] = refusal.argument
-    return CallToolResult(content=[TextContent(type="text", text=to_json(body).decode())], is_error=True)
+    return CallToolResult(
+        content=[TextContent(type="text", text=to_json(error_body(refusal)).decode())], is_error=True
+    )

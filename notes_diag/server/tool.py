@@ -29,4 +29,5 @@ class Tool(NamedTuple):
     idempotent: bool = True
     # The fourth gate. It raises a Refusal, or returns a question for the host to put, or None to go on.
     approve: Callable[[Desk, Context[Any, Any], Any], Awaitable[InputRequiredResult | None]] | None = None
+    reads_text: bool = True  # whether the files that it touches count as read by the agent
     at_once: int = 8  # how many calls may run together

@@ -12,6 +12,7 @@ from typing import Any
 from notes_diag.tools.words import Words
 from notes_diag.trust.escape import escape, escape_line
 from notes_diag.trust.masking import mask
+from notes_diag.trust.refusal import Refusal
 
 Result = dict[str, Any]
 
@@ -77,8 +78,10 @@ def _own(value: Any) -> Any:
 def seal(result: Mapping[str, Any], mask_secrets: bool) -> Result:
     sealed: Result = {"notice": Words.DATA_NOTICE, "trust": Words.UNTRUSTED}
     for key, value in result.items():
-        if key in sealed and key not in ("masked", "escaped"):
+        if key in ("notice", "trust"):
             raise Leak
+        if value is None and key != "stop_reason":
+            continue
         if key == "text":
             sealed |= seal_item({key: value}, mask_secrets)
         elif key in DATA_FIELDS:
@@ -86,9 +89,14 @@ def seal(result: Mapping[str, Any], mask_secrets: bool) -> Result:
                 seal_item(each if isinstance(each, Mapping) else {"file": each}, mask_secrets)
                 for each in value
             ]
-        elif value is not None or key == "stop_reason":
+        else:
             sealed[key] = _own(value)
     return sealed
+
+
+def error_body(refusal: Refusal) -> Result:
+    message = f"`{refusal.argument}`: {refusal.message}" if refusal.argument else refusal.message
+    return {"error": refusal.code, "gate": refusal.gate, "message": message, "notice": Words.DATA_NOTICE}
 
 
 def to_json(value: Any) -> bytes:

@@ -15,14 +15,18 @@ class Skills:
         self._roots = tuple(os.path.join(os.path.realpath(folder), "") for folder in notes)
         self._decisions = dict(decisions)
 
-    def decision(self, folder: str) -> str | None:
-        """The policy's word on a skill, keyed by its path under the root or else its folder's name.
+    def keys(self, folder: str) -> list[str]:
+        """How the policy names a skill: by its path under the root, or else by its folder's name.
 
         The name that a SKILL.md gives itself counts for nothing.
         """
-        paths = [folder[len(root) :] for root in self._roots if folder.startswith(root)]
-        keys = [*paths, os.path.basename(folder)]
-        return next((self._decisions[key] for key in keys if key in self._decisions), None)
+        return [
+            *(folder[len(root) :] for root in self._roots if folder.startswith(root)),
+            os.path.basename(folder),
+        ]
+
+    def decision(self, folder: str) -> str | None:
+        return next((self._decisions[key] for key in self.keys(folder) if key in self._decisions), None)
 
     def hides(self, real_path: str) -> bool:
         """Whether the path lies in a skill that is not connected. A folder's path ends in a slash."""

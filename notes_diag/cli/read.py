@@ -1,0 +1,167 @@
+"""`notes-diag list`, `tail`, `search` and `summary`: the read tools for a person."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from notes_diag.cli.options import fail, open_desk, root_parser
+from notes_diag.cli.progress import progress_bar
+from notes_diag.cli.show import Screen
+from notes_diag.logs.work import Work
+from notes_diag.tools.seal import Result, error_body, seal, to_json
+from notes_diag.trust.refusal import Refusal
+
+_POLL_SECONDS = 0.2
+_PAGE = 1000
+_UNLIMITED = 1 << 40
+_FILE_HELP = "a log's name or a glob, journal:UNIT or opensearch:INDEX; by default every log file"
+_NOT_TOOL_ARGUMENTS = ("logs", "notes", "journal", "rotate", "policy", "json", "all", "follow")
+
+
+def _number(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
+        return int(text)
+
+    return number
+
+
+def _parser(command: str, description: str, *positionals: str) -> argparse.ArgumentParser:
+    parser = root_parser(command, description)
+    parser.argument_default = argparse.SUPPRESS
+    helps = {"text": "a literal to find; leave it out to match every record", "file": _FILE_HELP}
+    for name in positionals:
+        parser.add_argument(name, nargs="?", help=helps[name])
+        parser.add_argument(f"--{name}", help=f"the same, as a flag (--{name}=-x takes a leading dash)")
+    parser.add_argument("--json", action="store_true", default=False, help="print the tool's result")
+    return parser
+
+
+def _add_paging(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-n", "--limit", type=_number(1, _PAGE), help="show at most this many")
+    parser.add_argument(
+        "--all", action="store_true", default=False, help="show all; with --json, a page a line"
+    )
+
+
+def _add_filters(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-E", "--regex", action="store_true", help="the text and --exclude are regexes")
+    parser.add_argument("-s", "--case-sensitive", action="store_true")
+    parser.add_argument("--exclude", metavar="TEXT", help="leave out records that hold this")
+    parser.add_argument("--level", help="that level or worse: trace, debug, info, warning, error, fatal")
+    parser.add_argument("--since", metavar="TIME", help="ISO 8601, or an age such as 15m; inclusive")
+    parser.add_argument("--until", metavar="TIME", help="exclusive")
+    parser.add_argument("--where", metavar="CONDITIONS", help="such as 'status>=500 method=POST'")
+    parser.add_argument("--pattern", metavar="KEY", help="the records of one group of a summary")
+    _add_paging(parser)
+
+
+class _Command:
+    def __init__(self, tool: Callable[..., Result], parser: argparse.ArgumentParser, argv: list[str]) -> None:
+        self.args = args = parser.parse_intermixed_args(argv)
+        self.arguments = {
+            name: value for name, value in vars(args).items() if name not in _NOT_TOOL_ARGUMENTS
+        }
+        self.screen = Screen()
+        self._desk = open_desk(args, keeps_state=False)
+        if not args.json or self.arguments.keys() & {"limit", "lines"}:
+            self._desk.result_bytes = _UNLIMITED
+        self._tool = partial(tool, self._desk)
+
+    def call(self, **more: Any) -> Result:
+        """There is no time budget: a person can press Ctrl-C."""
+        work = Work(seconds=_UNLIMITED)
+        try:
+            with progress_bar(work):
+                return seal(self._tool(work, **self.arguments | more), self._desk.policy.mask_secrets)
+        except Refusal as refusal:
+            if self.args.json:
+                self.print_json(error_body(refusal))
+            fail(refusal.message.replace("log_list", "`notes-diag list`"))
+
+    @staticmethod
+    def print_json(result: Result) -> None:
+        """Without the cursor, which would not outlive this process."""
+        sys.stdout.buffer.write(to_json({key: result[key] for key in result if key != "cursor"}) + b"\n")
+        sys.stdout.buffer.flush()
+
+    def pages(self, show: Callable[[Result], None]) -> int:
+        """Show one page, or with --all each of them. The status is 1 if nothing was found."""
+        paging: dict[str, Any] = {"limit": _PAGE} if self.args.all else {}
+        found = False
+        while True:
+            result = self.call(**paging)
+            found |= bool(result.get("matches", result.get("files")))
+            (self.print_json if self.args.json else show)(result)
+            if not (self.args.all and "cursor" in result):
+                break
+            paging["cursor"] = result["cursor"]
+        if not self.args.json:
+            self.screen.footer(result, found)
+        return 0 if found else 1
+
+
+def list_logs(argv: list[str]) -> int:
+    from notes_diag.tools.log_list import log_list
+
+    parser = _parser("list", "List the logs, largest first.", "file")
+    _add_paging(parser)
+    command = _Command(log_list, parser, argv)
+    return command.pages(command.screen.files)
+
+
+def search(argv: list[str]) -> int:
+    from notes_diag.tools.log_search import log_search
+
+    parser = _parser("search", "Find records. Exits 1 if there are none, and 2 on an error.", "text", "file")
+    _add_filters(parser)
+    parser.add_argument("-C", "--context", type=_number(0, 50), help="records to show around each match")
+    parser.add_argument("--order", choices=("oldest", "newest"))
+    command = _Command(log_search, parser, argv)
+    return command.pages(partial(command.screen.records, arguments=command.arguments))
+
+
+def summary(argv: list[str]) -> int:
+    from notes_diag.tools.log_summary import log_summary
+
+    parser = _parser("summary", "Count records in groups.", "text", "file")
+    _add_filters(parser)
+    parser.add_argument(
+        "--group-by", "--by", help="pattern, level, file, minute, hour, day, or a field's name"
+    )
+    parser.add_argument("--baseline-since", metavar="TIME", help="compare with a window that starts here")
+    parser.add_argument("--baseline-until", metavar="TIME", help="and ends here; by default at --since")
+    command = _Command(log_summary, parser, argv)
+    by = command.arguments.get("group_by", "pattern")
+    if by in ("minute", "hour", "day") and not command.args.json:
+        command.arguments.setdefault("limit", _PAGE)  # a histogram is of little use in part
+    return command.pages(partial(command.screen.groups, by=by))
+
+
+def tail(argv: list[str]) -> int:
+    from notes_diag.tools.log_tail import log_tail
+
+    parser = _parser("tail", "Show the last records.", "file")
+    parser.add_argument("-n", "--lines", type=_number(1, _PAGE), help="how many; 50 by default")
+    parser.add_argument("-f", "--follow", action="store_true", default=False, help="go on, across rotations")
+    command = _Command(log_tail, parser, argv)
+    result, told = command.call(), None
+    while True:
+        news = result.get("files"), result.get("gap")
+        if command.args.json and (result["matches"] or news != told):
+            command.print_json(result)
+        elif not command.args.json:
+            command.screen.records(result, {})
+            if news != told:
+                command.screen.warnings(result)
+        if not command.args.follow:
+            return 0
+        sys.stdout.flush()
+        told = result.get("files"), None
+        if not result["stop_reason"]:
+            time.sleep(_POLL_SECONDS)
+        result = command.call(cursor=result["cursor"], lines=_PAGE)

@@ -1,0 +1,135 @@
+"""Results for a person's eyes. They arrive sealed, so no log's escape sequence reaches the terminal."""
+
+import io
+import os
+import re
+import sys
+from datetime import datetime, timedelta
+from typing import Any
+
+from notes_diag.tools.seal import Result
+
+_COLOURS = {
+    "dim": "2",
+    "name": "35",
+    "match": "1;4",
+    "bar": "36",
+    "warning": "33",
+    "error": "31",
+    "fatal": "1;31",
+}
+_BAR = 24
+_STEPS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
+_MOST_EMPTY_ROWS = 5
+
+
+def _size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if count < 1024 or unit == "GiB":
+            break
+        count /= 1024
+    return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+
+
+def _short(time: str) -> str:
+    return time[:19].replace("T", " ")
+
+
+class Screen:
+    def __init__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        self._colour = (
+            sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        )
+        self._most = 0  # the count that fills a bar, kept from page to page
+
+    def _paint(self, text: str, colour: str) -> str:
+        return (
+            f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if self._colour and colour in _COLOURS and text else text
+        )
+
+    def files(self, result: Result) -> None:
+        width = max((len(row["file"]) for row in result["files"]), default=0)
+        for row in result["files"]:
+            size = _size(row["bytes"]) if "bytes" in row else ""
+            span = " to ".join(_short(row.get(end, "?")) for end in ("first_time", "last_time"))
+            notes = [
+                f"{row.get('format', ''):<9}",
+                span if "first_time" in row else "",
+                self._paint("rotated", "dim") if "rotated" in row else "",
+                self._paint(row.get("reason", ""), "warning"),
+            ]
+            name = self._paint(f"{row['file']:<{width}}", "name")
+            print(f"{size:>10}  {name}  {'  '.join(filter(str.strip, notes))}".rstrip())
+            if "fields" in row and len({each.get("log", each["file"]) for each in result["files"]}) == 1:
+                print(self._paint(f"{'fields':>10}  {', '.join(row['fields'])}", "dim"))
+
+    def records(self, result: Result, arguments: dict[str, Any]) -> None:
+        literal = "" if arguments.get("regex") else re.escape(arguments.get("text", ""))
+        flags = 0 if arguments.get("case_sensitive") else re.IGNORECASE
+        for match in result["matches"]:
+            place = match["file"] + (f":{match['line']}" if "line" in match else "")
+            parts = re.split(f"({literal})", match["text"], flags=flags) if literal else [match["text"]]
+            text = "".join(
+                self._paint(x, "match" if n % 2 else match.get("level", "")) for n, x in enumerate(parts)
+            )
+            marks = "".join(f" [{flag}]" for flag in ("partial", "clipped") if flag in match)
+            # A record's further lines are set off, so that none can pass for a record of another file.
+            rows = [
+                *(self._paint(f"- {each}", "dim") for each in match.get("before", ())),
+                f"{self._paint(place, 'name')}: {text}{self._paint(marks, 'dim')}",
+                *(self._paint(f"+ {each}", "dim") for each in match.get("after", ())),
+            ]
+            print("\n".join(row.replace("\n", "\n  | ") for row in rows) + "\n" * (len(rows) > 1))
+
+    def _bar(self, count: int, change: str, label: str, level: str) -> None:
+        eighths = max(count * _BAR * 8 // self._most, bool(count))
+        bar = f"{'█' * (eighths // 8)}{' ▏▎▍▌▋▊▉'[eighths % 8]}".rstrip()
+        colour = level if level in _COLOURS else "bar"
+        print(f"{count:>10,}  {change}{self._paint(f'{bar:<{_BAR}}', colour)}  {label}")
+
+    def groups(self, result: Result, by: str) -> None:
+        self._most = max([self._most, *(group["count"] for group in result["matches"])])
+        previous = None
+        for group in result["matches"]:
+            before = group.get("baseline_count")
+            change = "" if before is None else f"{f'was {before:,}' if before else 'NEW':<12}"
+            label = group["key"].replace("\n", "\\n")
+            if by in _STEPS and before is None:
+                # Quiet stretches are part of a histogram's shape.
+                start, step = datetime.fromisoformat(label), _STEPS[by]
+                empty = round((start - previous) / step) - 1 if previous else 0
+                if empty > _MOST_EMPTY_ROWS:
+                    self._bar(0, "", self._paint(f"({empty:,} {by}s with none)", "dim"), "")
+                for back in range(empty if empty <= _MOST_EMPTY_ROWS else 0, 0, -1):
+                    self._bar(0, "", (start - back * step).isoformat(), "")
+                previous = start
+            self._bar(
+                group["count"], change, label, group.get("level", "") if by in ("pattern", "level") else ""
+            )
+
+    def warnings(self, result: Result) -> None:
+        sys.stdout.flush()
+        coverage = result.get("coverage")
+        lines = [f"{row['file']}: {row['reason']}" for row in result.get("files", ())] if coverage else []
+        lines += result.get("hints", ())
+        for line in lines:
+            print(f"notes-diag: {line.replace('log_list', '`notes-diag list`')}", file=sys.stderr)
+
+    def footer(self, result: Result, found: bool) -> None:
+        self.warnings(result)
+        coverage = result.get("coverage", {})
+        facts = []
+        if "groups" in result:
+            facts.append(f"{result['total']:,} records in {result['groups']:,} groups")
+        elif coverage and not found:
+            facts.append(f"no match in {result['scanned_lines']:,} lines")
+        details = ("no_time", "no_level", "no_field", "not_number", "assumed_zone", "assumed_year")
+        facts += [f"{key.replace('_', ' ')}: {coverage[key]}" for key in details if key in coverage]
+        if result["stop_reason"]:
+            facts.append("there is more: use --limit or --all")
+        elif not result["complete"]:
+            facts.append("INCOMPLETE: not everything could be read")
+        if facts:
+            print(f"({'; '.join(facts)})", file=sys.stderr)
