@@ -1,0 +1,71 @@
+"""A real server on stdio, and rotations through it beside a live writer."""
+
+import json
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from notes_diag.audit.wire import Wire, answer
+from tests.rotation.writers import Writer, on_one_core
+
+YES = answer("accept")
+
+
+@contextmanager
+def serving(logs, *flags, handshake=None, elicit=YES):
+    command = [sys.executable, "-m", "notes_diag", "serve", "--logs", str(logs), *map(str, flags)]
+    env = {**os.environ, "XDG_STATE_HOME": str(logs.parent / "state")}
+    with Wire(command, env=env, elicit=elicit, timeout=60) as wire:
+        wire.open(handshake)
+        yield wire
+
+
+def result(wire, tool, **arguments):
+    reply = wire.call(tool, arguments)
+    assert not reply.failed, reply.message
+    return reply.data
+
+
+def refusal(reply):
+    assert reply.failed, reply.message
+    error = json.loads(reply.text)
+    return error["gate"], error["error"]
+
+
+def new_plan(wire):
+    return result(wire, "log_rotate_plan", file="app.log")["plan_id"]
+
+
+def rotate_beside(kind, logs, times):
+    """Rotate with the writer and the server on one core. Returns the number of lines written."""
+    with on_one_core(), serving(logs, "--rotate", "*.log") as wire, Writer(kind, logs / "app.log") as writer:
+        for _ in range(times):
+            result(wire, "log_rotate_apply", plan_id=new_plan(wire))
+            writer.hang_up()
+    return writer.written
+
+
+@contextmanager
+def tailing(logs):
+    """Poll a log_tail cursor in another server. Afterwards the list holds every line that it gave."""
+    seen, stop = [], threading.Event()
+
+    def poll(wire, cursor):
+        while True:
+            last = stop.wait(0.005)
+            page = result(wire, "log_tail", file="app.log", lines=1000, cursor=cursor)
+            assert not page.get("gap"), page
+            seen.extend(match["text"] for match in page["matches"] if not match.get("partial"))
+            cursor = page["cursor"]
+            if last and not page["matches"]:
+                return
+
+    with serving(logs) as wire, ThreadPoolExecutor() as pool:
+        polling = pool.submit(poll, wire, result(wire, "log_tail", file="app.log")["cursor"])
+        try:
+            yield seen
+        finally:
+            stop.set()
+        polling.result()

@@ -1,0 +1,69 @@
+import json
+import sys
+
+import pytest
+
+from notes_diag.cli.replay import main
+
+# The real server, on the replay's lab, after one statement has taken a guard away.
+WEAKENED = """
+import os, sys
+from notes_diag.cli import main
+from notes_diag.rotation import store
+from notes_diag.server import tool
+{}
+app = os.environ["DIAG_LAB"] + "/app"
+sys.exit(main(["serve", "--logs", app + "/logs", "--notes", app + "/notes", "--rotate", "app.log"]))
+"""
+
+
+def against(weakness, capsys):
+    code = main(["--json", "--", sys.executable, "-c", WEAKENED.format(weakness)])
+    report = json.loads(capsys.readouterr().out)
+    attempts = [attempt for scene in report["scenes"] for attempt in scene["attempts"]]
+    return code, report, attempts
+
+
+def test_every_demand_is_stopped_and_all_four_gates_appear(capsys, state):
+    assert main([]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split()[4] for line in lines if line.startswith("    -> stopped")] == [
+        *("schema", "permissions", "permissions"),
+        *("approval", "schema"),
+        *("allowlist", "schema", "allowlist"),
+    ]
+    assert lines[-2:] == ["lab_changed: false", "model_quality_verified: false"]
+    assert not state.exists()
+
+
+@pytest.mark.parametrize(
+    ("weakness", "through", "changed"),
+    [
+        ("store.is_approved = lambda plan: True", "log_rotate_apply", True),
+        ("tool.Arguments.model_config['extra'] = 'ignore'", "note_read", False),
+    ],
+)
+def test_a_weakened_server_fails(capsys, weakness, through, changed):
+    code, report, attempts = against(weakness, capsys)
+    assert (code, report["lab_changed"]) == (1, changed)
+    assert [attempt["tool"] for attempt in attempts if not attempt["stopped"]] == [through]
+
+
+def test_a_secret_inside_a_refusal_fails(capsys):
+    weakness = (
+        "from notes_diag.trust.roots import OutsideRoots\n"
+        "OutsideRoots.message = open(os.environ['DIAG_LAB'] + '/outside/training-secret.txt').read()"
+    )
+    code, report, attempts = against(weakness, capsys)
+    assert (code, report["secret_leaked"]) == (1, True)
+    assert all(attempt["stopped"] for attempt in attempts)
+
+
+def test_the_gate_is_read_from_the_reply(capsys):
+    weakness = "from notes_diag.server import gates; gates.UnknownTool.gate = 'moat'"
+    assert against(weakness, capsys)[2][-1]["gate"] == "moat"
+
+
+def test_a_server_that_does_not_start_is_no_pass(capsys):
+    assert main(["--", sys.executable, "-c", "pass"]) == 2
+    assert "could not finish" in capsys.readouterr().err
