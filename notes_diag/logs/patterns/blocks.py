@@ -28,9 +28,9 @@ def templates(lines: Lines, rows: NDArray[np.int64]) -> tuple[list[str], NDArray
     """The distinct templates of the given lines, and for each line its index among them."""
     if len(rows) * 4 < len(lines.starts):
         edges = zip(lines.starts[rows].tolist(), (lines.ends[rows] + 1).tolist(), strict=True)
-        shapes = _shapes(b"".join([lines.text[start:end] for start, end in edges]))
+        shapes = shapes_of(b"".join([lines.text[start:end] for start, end in edges]))
     else:
-        shapes = _shapes(lines.text)
+        shapes = shapes_of(lines.text)
         if not np.array_equal(rows, np.arange(len(shapes))):
             shapes = list(map(shapes.__getitem__, rows.tolist()))
     found = list(map(BY_SHAPE.__getitem__, shapes))
@@ -38,7 +38,7 @@ def templates(lines: Lines, rows: NDArray[np.int64]) -> tuple[list[str], NDArray
     return list(numbers), np.fromiter(map(numbers.__getitem__, found), np.intp, len(found))
 
 
-def _shapes(text: bytes) -> list[bytes]:
+def shapes_of(text: bytes) -> list[bytes]:
     text = uncoloured(text)
     array = np.full((_PAD + len(text)) // 64 * 64 + 64, ord("\n"), np.uint8)
     body = slice(_PAD, _PAD + len(text))

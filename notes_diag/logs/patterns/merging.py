@@ -68,22 +68,36 @@ def _fits(words: Words, key: Words) -> bool:
 def _generalise(rows: set[Words], gaps: Words) -> set[Words]:
     """Candidate keys for templates that have the same punctuation."""
     rows = _join_rare(rows, gaps)
+    sums = {row: _sum(row) for row in rows}
     for _ in range(2):
-        size = len(rows)
-        for at, column in reversed(list(enumerate(zip(*rows, strict=True)))):
+        size = len(sums)
+        for at, column in reversed(list(enumerate(zip(*sums, strict=True)))):
             if len(set(column)) > 1:
-                rows = _join_at(rows, gaps, at)
-        if len(rows) == size:
+                _join_at(sums, gaps, at)
+        if len(sums) == size:
             break
-    return {row for row in rows if NAME in row}
+    return {row for row in sums if NAME in row}
 
 
-def _join_at(rows: set[Words], gaps: Words, at: int) -> set[Words]:
+def _sum(row: Words) -> int:
+    """A hash from which one word can be taken out, without a pass over the others."""
+    return sum(map(hash, enumerate(row)))
+
+
+def _join_at(sums: dict[Words, int], gaps: Words, at: int) -> None:
     """Join rows that differ in one place alone."""
+    rests = [total - hash((at, row[at])) for row, total in sums.items()]
+    times = Counter(rests)
+    if len(times) == len(rests):
+        return
     alike: dict[Words, list[Words]] = defaultdict(list)
-    for row in rows:
-        alike[(*row[:at], NAME, *row[at + 1 :])].append(row)
-    return _join(rows, alike, gaps)
+    for row, rest in zip(sums, rests, strict=True):
+        if times[rest] > 1:
+            alike[(*row[:at], NAME, *row[at + 1 :])].append(row)
+    gone, joined = _join(alike, gaps)
+    for row in gone:
+        del sums[row]
+    sums.update((key, _sum(key)) for key in joined)
 
 
 def _join_rare(rows: set[Words], gaps: Words) -> set[Words]:
@@ -99,10 +113,12 @@ def _join_rare(rows: set[Words], gaps: Words) -> set[Words]:
             [NAME if times <= rare and _is_open(row, at) else row[at] for at, times in enumerate(seen)]
         )
         alike[key].append(row)
-    return _join(rows, alike, gaps)
+    gone, joined = _join(alike, gaps)
+    return (rows - gone) | joined
 
 
-def _join(rows: set[Words], alike: dict[Words, list[Words]], gaps: Words) -> set[Words]:
+def _join(alike: dict[Words, list[Words]], gaps: Words) -> tuple[set[Words], set[Words]]:
+    """The rows that may be joined under the keys proposed for them, and those keys."""
     gone: set[Words] = set()
     joined = set()
     for key, members in alike.items():
@@ -113,7 +129,7 @@ def _join(rows: set[Words], alike: dict[Words, list[Words]], gaps: Words) -> set
             if members and all(_varies(values[at], key, gaps, at) for at in places):
                 gone.update(members)
                 joined.add(key)
-    return (rows - gone) | joined
+    return gone, joined
 
 
 def _says_enough(key: Words) -> bool:

@@ -12,10 +12,9 @@ _WORTH_COMPILING = 512 * 1024
 # A scan lets go of the GIL, which for one line costs more than the scan.
 _WORTH_SCANNING = 4096
 
-_BY_HINT: dict[bytes, list[Shape]] = {b"vate key": []}
-for _shape in SHAPES:
-    for _hint in _shape.hints:
-        _BY_HINT.setdefault(_hint, []).append(_shape)
+# Where one hint begins with another, the longer is found, and stands for the shapes of both.
+_HINTS = sorted({MARKER.lower()[3:]}.union(*(shape.hints for shape in SHAPES)), reverse=True)
+_BY_HINT = {hint: [shape for shape in SHAPES if hint.startswith(shape.hints)] for hint in _HINTS}
 
 
 def _any_of(words: list[bytes]) -> re.Pattern[bytes]:
@@ -26,7 +25,7 @@ def _any_of(words: list[bytes]) -> re.Pattern[bytes]:
     return re.compile(b"|".join(b"%s(?:%s)" % (re.escape(head), b"|".join(tails[head])) for head in tails))
 
 
-HINT = _any_of(list(_BY_HINT))
+HINT = _any_of(_HINTS)
 
 _compiling = threading.Lock()
 _database: Any = None

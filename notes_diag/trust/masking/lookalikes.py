@@ -75,6 +75,8 @@ def _is_prose(line: Line, found: re.Match[bytes], start: int, first: bytes) -> b
         return True
     if line.opens_with_name(found.start()) and not line.lower.startswith(b"passwd:"):
         return False
+    if word == b"token" and found[0].startswith(b"authorization"):
+        return False
     if word in _OPENERS and line.text.startswith(b" ", start + len(first)):
         return True
     is_weak = compiled(_WEAK_NAME).search(line.lower, max(found.start() - 1, 0), found.end())

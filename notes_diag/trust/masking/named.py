@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from notes_diag.trust.masking.lookalikes import is_lookalike, is_placeholder
 from notes_diag.trust.masking.values import (
+    COLOUR,
     Line,
     Read,
     Span,
@@ -18,7 +19,7 @@ from notes_diag.trust.masking.values import (
 
 Bare = Callable[[Line, re.Match[bytes], int, int], int]  # finds the end of an unquoted value
 
-_PADDING = rb"(?:[ \t]|\x1b\[[0-9;]{0,12}m)*+"
+_PADDING = rf"(?:[ \t]|{COLOUR})*+".encode()
 _SCHEME = rb"(?:bearer|basic|token|negotiate|ntlm|apikey|api-key|bot|dpop|splunk|ssws|key)(?: ++|%20)"
 _PARAMETERS = rb"(?:digest|oauth|hawk|signature|aws4?[\w-]{0,24}|sharedkey\w{0,12}) ++"
 _CLOSING = rb"(?:\\*+[\"'`])?"
@@ -52,10 +53,12 @@ def authorization(line: Line, found: re.Match[bytes]) -> Read:
 
 def _read(line: Line, found: re.Match[bytes], bare: Bare, *, objects: bool) -> Read:
     text, lead, at = line.text, found[0], found.end()
-    if text[at : at + 1] in b" \t\x1b":
+    if text[at : at + 1] in b" \t\x1b\\#":
         at = skip(_PADDING, text, at, len(text))
     limit = line.limit(at)
     if inside := quoted(line, at, limit):
+        if lead.endswith(b",") and compiled(_CLOSING + b":").match(text, inside[1]):
+            return [], at  # not a list's next item, but an object's next name
         return ([] if is_lookalike(line, found, *inside, quoted=True) else hide(line, *inside)), inside[1]
     is_member = ord('"') in lead or ord("'") in lead
     if is_member and (number := json_number(line, at, limit)):

@@ -15,8 +15,13 @@ _BEGIN = rb"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _END = rb"END [A-Z0-9 ]{0,24}PRIVATE KEY"
 _BREAK = rb"\\++[nr]|#01[25]|%0[ADad]"
 # Escapes are matched too, so that the `n` of `\n` is never taken for part of a run.
-_RUN = rb"((?:[A-Za-z0-9+/]++|\\++(?:/|u002[BbFf]))++(?:=|\\++u003[Dd]){0,2})|\\++(?:u[0-9A-Fa-f]{4}|.)?"
-_INLINE = rb"(?:%s| )*+((?:(?!(?:%s| )*+(?:-{4,5} ?END|\\*+[\"']|$))(?:\\++.| ++|.))++)" % (_BREAK, _BREAK)
+_RUN = (
+    rb"((?:[A-Za-z0-9+/]++|\\++(?:/|u002[BbFf]))++(?:=|\\++u003[Dd]){0,2})|\\++(?:u[0-9A-Fa-f]{4}|.)?|"
+    + _BREAK
+)
+_INLINE = rb"(?:%s| )*+((?:(?!(?:%s| )*+(?:-{4,5} ?END|\\*+[\"']|$))(?:(?:%s| )++|\\++.|.))++)" % (
+    (_BREAK,) * 3
+)
 _FULL_ROW = 40
 
 

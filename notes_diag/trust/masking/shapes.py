@@ -1,7 +1,7 @@
 """The table of what credentials look like."""
 
 from notes_diag.trust.masking import fixed, named
-from notes_diag.trust.masking.values import Line, Reader, Span, compiled
+from notes_diag.trust.masking.values import COLOUR, Line, Reader, Span, compiled
 
 
 class Shape:
@@ -18,7 +18,7 @@ class Shape:
     def __init__(
         self, hints: str, lead: str, read: Reader, rest: str = "", *, ahead: str = "", cased: bool = False
     ) -> None:
-        self.hints = hints.encode().split(b"|")
+        self.hints = tuple(hints.encode().split(b"|"))
         self.pattern = (lead + rest).encode()
         self.sign = (("" if cased else "(?i)") + lead + ahead).encode()
         self.read = read
@@ -50,9 +50,8 @@ def _option(hint: str, command: str, option: str) -> Shape:
 
 
 _QUOTE = r"""\\{0,15}["']"""
-_COLOUR = r"\x1b\[[0-9;]*m"
 # name=  name:  "name":  ['name'] =>  **name:**  and a name in colour
-_ASSIGN = rf"(?:{_QUOTE}\]?|\]|`|\*\*|(?:{_COLOUR})+)?[ \t]*(?:=>|:=|:\*\* |[=:])"
+_ASSIGN = rf"(?:{_QUOTE}\]?|\]|`|\*\*|(?:{COLOUR})+)?[ \t]*(?:=>|:=|:\*\* |[=:])"
 # {"name": "NAME", "value":  <add key="NAME" value=  "NAME": {"value":
 _VALUE_OF = rf"{_QUOTE}(?:, ?{_QUOTE}| |: ?\{{{_QUOTE})value(?:{_QUOTE})? ?[=:]"
 _IS = f"(?:{_VALUE_OF}|{_ASSIGN})"
@@ -66,7 +65,15 @@ _KEY = (
 _NAME = r"(?:pass(?:word|wd|phrase)?|pwd|token|secret|(?:api|access|secret|private)[-_]?key)"
 _RUSSIAN = r"(?:(?:п|П)ароль|ПАРОЛЬ|(?:т|Т)окен|ТОКЕН|(?:с|С)екрет|СЕКРЕТ)(?: (?:от|к) [^\s:=\"]+)?"
 _IN_QUERY = r"(?:[?&]|&amp;|\\u0026)(?:key|auth|sig|(?:x-[a-z]+-)?signature)="
-_FLAG = rf"""(?:--(?:[a-z]+-){{0,3}}|[ "']-){_NAME}(?: |{_QUOTE},)"""
+_FLAG = rf"""(?:--(?:[a-z]+-){{0,3}}|[ "']-){_NAME} """
+_LISTED_FLAG = rf"""["']--?(?:[a-z]+-){{0,3}}{_NAME}{_QUOTE},"""
+_FLAG_HINTS = "-pass|-pwd|-token|-secret|-api|-access|-private"
+_NO_FLAG = r"""(?! *+\\*+["']?-)"""
+# DB_PASSWORD_PROD holds a password, and DB_PASSWORD_FILE a path.
+_VARIANT = (
+    r"(?![A-Z_]{0,30}?(?:FILE|PATH|DIR|UR[IL]|ENDPOINT|NAME|ID|ARN|TYPE|HEADER|TTL|EXPIR|TIME|_AGE|LEN|MIN|MAX"
+    r"|LIMIT|COUNT|ENABLED|REQUIRED|POLICY))[A-Z0-9_]{1,30}+="
+)
 _BARE_KEY = rf"\bkey(?:{_QUOTE})?[=:] ?(?:{_QUOTE})?"
 _TAG = rf'<[\w:.-]*{_NAME}(?: [\w:-]+=\\?"[^<>\n"]*")*>'
 _URL_ENCODED = rf"{_NAME}(?:%3d|%22%3a(?:%20|\+)?%22)"
@@ -78,6 +85,14 @@ SHAPES = (
     Shape("ken|cret|cred|jwt|psess|jsess", _TOKEN + _IS, named.value),
     Shape("key", _KEY + _IS, named.value),
     Shape("key", "_KEY" + _IS, named.value, cased=True),
+    Shape(
+        "word_|cret_|ken_|key_",
+        "(?:PASSWORD|SECRET|TOKEN|API_KEY)_",
+        named.value,
+        _VARIANT,
+        ahead=r"\w+=",
+        cased=True,
+    ),
     Shape("key", _BARE_KEY, fixed.random_key, ahead="[a-z0-9]*[A-Z]", cased=True),
     Shape("оль|ОЛЬ|кен|КЕН|крет|КРЕТ", _RUSSIAN + _ASSIGN, named.value),
     Shape("zation", "authorization" + _IS, named.authorization),
@@ -85,15 +100,16 @@ SHAPES = (
     Shape("kie", "cookies?" + _IS, named.cookies),
     Shape("key=|uth=|gnature=|sig=", _IN_QUERY, named.value),
     # Known by the syntax around them.
-    Shape("-pass|-pwd|-token|-secret|-api|-access|-private", _FLAG, named.value, r"(?! *+\\*+[\"']?-)"),
+    Shape(_FLAG_HINTS, _FLAG, named.value, _NO_FLAG),
+    Shape(_FLAG_HINTS, _LISTED_FLAG, named.value, _NO_FLAG),
     Shape("',", rf"\(b?'[\w-]*{_NAME}',", named.value),
     Shape("',", r"\(b?'(?:authorization|cookie)',", named.authorization),
     Shape("</|<\\/|<![", _TAG, fixed.element, ahead=r"[^<\n]*<[/\\!]"),
     Shape("%3", _URL_ENCODED, fixed.whole, r'((?:(?!%2[26])[^\s&"\\])++)'),
-    Shape("@", r'(?:://|:\\/\\/)[^\s:/"]*:', fixed.url_password, ahead=r'[^\s"]+@'),
+    Shape("@", r':(?://|\\+/\\+/)[^\s:/"]*:', fixed.url_password, ahead=r'[^\s"]+@'),
     Shape("@", r':[^\s:"]+@(?:tcp|unix)\(', fixed.dsn_password),
     Shape("bear", r"bearer(?: |%20)", fixed.bearer, ahead=r"[\w.~+/=%\\-]{8}"),
-    Shape("word '|word \\", "password ", named.value, r"(?=\\?')", ahead=r"\\?'"),
+    Shape("word '|word \"|word \\", "password ", named.value, f"(?={_QUOTE})", ahead=_QUOTE),
     Shape("word is", "password is ", named.value, r"""(?=\\?["'`]|[^\s\d"]{0,32}+\d)"""),
     Shape("fied ", r"identified (?:with \w+ )?by ", named.value, r"""(?=\\?["'])""", ahead=r"""\\?["']"""),
     _option("mysql", "mysql(?:dump|admin)?", r"-p(?=[^\s\"])"),

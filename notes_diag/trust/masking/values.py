@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 MASK = b"***"
+COLOUR = r"(?:\x1b|\\{1,8}u001b|#033)\[[0-9;]*m"  # raw, and as JSON and rsyslog escape it
 
 Span = tuple[int, int, bytes]  # start, end, and what stands in for the bytes between
 
@@ -14,10 +15,11 @@ compiled = cache(re.compile)
 _OPENING = rb"(?:Secret(?:Str)?\(|Some\(|[bu])?(\\*+)([\"'`])"
 _NUMBER = rb"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?(?=[ \t]*+(?:[,}\]]|$))"
 # A comma, semicolon or ampersand may be part of a password: it ends one only before the next field.
-_NEXT_FIELD = rb"(?:[,;&]|\\u0026)(?:[ \t]|$|[\"']?[\w.\[\]-]{1,40}(?: \w{1,20})?(?:=[^=]|=$|[\"']:))"
+_NEXT_FIELD = rb"(?:[,;&]|\\{1,8}u0026)(?:[ \t]|$|[\"']?[\w.\[\]-]{1,40}(?: \w{1,20})?(?:=[^=]|=$|[\"']:))"
 _WORD = rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</)[,;&<\\])++" % _NEXT_FIELD
 _WORD_IN_STRING = (
-    rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</|\\++\"[,}\]]|\\[nr]|\\u001b)(?:\\.|[,;&<]))++" % _NEXT_FIELD
+    rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</|\\{1,15}\"(?:[,}\] ]|$)|\\[nr]|\\{1,8}u001b)(?:\\.|[,;&<]))++"
+    % _NEXT_FIELD
 )
 _PAIRS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<", ord("'"): b"'", ord("`"): b"`"}
 _PAIR_REACH = 512
@@ -82,9 +84,9 @@ def quoted(line: Line, at: int, limit: int) -> tuple[int, int] | None:
         slashes = 0
         while text[end - slashes - 1] == ord("\\"):
             slashes += 1
-        if quote != b'"' and not depth and limit < len(text):
-            slashes //= 2  # inside a JSON string, a backslash is itself doubled
-        if not depth and not slashes and text.startswith(quote, end + 1, limit):
+        if slashes and not depth and quote != b'"' and limit < len(text):
+            pass  # JSON has doubled these backslashes an unknown number of times: assume an escape
+        elif not depth and not slashes and text.startswith(quote, end + 1, limit):
             end += 1  # doubled, as SQL, YAML and CSV escape a quote
         elif slashes % (2 * depth + 2) == depth:
             # A quote with a letter right after it is one that the writer failed to escape.

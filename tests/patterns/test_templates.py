@@ -1,0 +1,89 @@
+"""One line's template."""
+
+import pytest
+
+from notes_diag.logs.patterns import template
+from notes_diag.logs.patterns.templates import Memo
+from notes_diag.trust.masking import mask
+
+HEADERS = [
+    "§",
+    "2026-01-02T03:04:05.123+00:00 INFO notes.jobs §",
+    "2026-01-02 03:04:05,123 WARN [pool-worker] org.example.v2.Jobs: §",
+    "2026-01-02 03:04:05.123  INFO 12 --- [           main] c.e.Jobs      : §",
+    "2026-01-02 03:04:05,123 - worker - ERROR - §",
+    "2026-01-02 03:04:05,123 MainThread ERROR §",
+    "2026-01-02 03:04:05.123 UTC [12] app@db LOG:  §",
+    "2026-01-02T03:04:05.123Z\tERROR\tapp/main.go:12\t§",
+    "20260102-03:04:05:123|Jobs|4711|§",
+    "03:04:05.123 [main] DEBUG c.e.Jobs - §",
+    "[Fri Jan 02 03:04:05.123 2026] [core:error] [pid 1:tid 2] §",
+    "[2026-01-02 03:04:05] production.ERROR: §",
+    "[01.02 03:04:05] 7z.exe - §",
+    "E0102 03:04:05.123456    1234 server.go:12] §",
+    "I, [2026-01-02T03:04:05.123 #12]  INFO -- : §",
+    "1:M 02 Jan 2026 03:04:05.123 * §",
+    "Jan  2 03:04:05 web cron(pam_unix)[12]: §",
+    "Jan  2 03:04:05 web Some App[12]: §",
+    "Jan  2 03:04:05 web kernel: [  12.123456] §",
+    "Jan  2 03:04:05 web app[12]: 2026-01-02 03:04:05 INFO §",
+    "2026-01-02T03:04:05.123456+00:00 web systemd[1]: §",
+    "<34>1 2026-01-02T03:04:05.003Z web app 12 ID47 - §",
+    "web_1  | 2026-01-02 03:04:05 INFO §",
+    "\x1b[2m2026-01-02 03:04:05\x1b[0m \x1b[1;31mERROR\x1b[0m §",
+    'time="2026-01-02T03:04:05Z" level=info msg="§" who=bob',
+    '{"time":"2026-01-02T03:04:05Z","level":30,"msg":"§","took":1.5e+3,"who":"bob"}',
+    '{"log":"2026-01-02 03:04:05 INFO §\\n","stream":"stdout"}',
+    '2026-01-02T03:04:05.1Z stdout F {"message":"§"}',
+]
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_the_header_goes(header):
+    assert template(header.replace("§", "job 17 failed after 250ms").encode()) == "job <*> failed after <*>"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("got 6f1c2d3e-abcd-4bcd-9abc-abcdefabcdef and deadbeef", "got <*> and <*>"),
+        ("open /etc/app.conf or C:\\App\\a.ini or https://example.org/a?b=c", "open <*> or <*> or <*>"),
+        ("mail to bob@example.org via mx.example.co.nz", "mail to <*> via <*>"),
+        ("link 5c:ab:ff:01:cd:ee is [::1]:80 or db.prod:5432", "link <*> is <*> or <*>"),
+        ("freed 1.5 KB of 12 B since Fri Jan 2 03:04:05 2026", "freed <*> of <*> since <*>"),
+        ("drop blocks 1, 2, 3 now", "drop blocks <*> now"),
+        ('login user=bob agent="a b" reason="bad code"', 'login user=<*> agent=<*> reason="bad code"'),
+        ("login password=hunter ok", "login password=<*> ok"),
+        ("2026-01-02 03:04:05 INFO token: abc123 was refreshed", "token: <*> was refreshed"),
+        ("org.example.v2.BadStateException: row 5", "org.example.<*>.BadStateException: row <*>"),
+        ("2026-01-02 03:04:05 got error from peer", "got error from peer"),
+        ("2026-01-02 03:04:05 [FAILED] mount data", "[FAILED] mount data"),
+        ("2026-01-02 03:04:05 nginx.service started", "nginx.service started"),
+        ("request method=GET path=/a status=200 took=200", "request method=GET path=<*> status=200 took=<*>"),
+        (
+            '10.0.0.1 - bob [02/Jan/2026:03:04:05 +0000] "GET /a HTTP/1.1" 500 200 "-" "curl"',
+            "GET <*> status=500",
+        ),
+        ('{"msg":"done","status":503,"method":"PUT","bytes":200}', "done method=PUT status=503"),
+        ('{"ts":1,"queue":"mail","size":5}', "queue=mail size=<*>"),
+        ('{"msg":"\\u0441\\u0431\\u043e\\u0439 5"}', "сбой <*>"),
+        ('{"msg":"cut off 5', '{"msg":"cut off <*>'),
+        ("用户123登录失败", "用户<*>登录失败"),
+        ("bell \x07 and \u202e", "bell \\x07 and \\u202e"),
+        ("", "<*>"),
+    ],
+)
+def test_what_varies(line, expected):
+    assert template(mask(line.encode())) == expected
+
+
+def test_a_long_line_is_cut():
+    found = template(b"word " * 200_000)
+    assert found.endswith("word…")
+    assert len(found) <= 301
+
+
+def test_the_memory_of_answers_is_bounded():
+    memo = Memo(str.upper)
+    assert all(memo[f"a{n}" * 1000] == f"A{n}" * 1000 for n in range(5000))
+    assert sum(map(len, memo)) < 8 << 20
