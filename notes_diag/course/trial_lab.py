@@ -34,10 +34,10 @@ class TrialLab:
         self.add_requests(2 + secrets.randbelow(5))
 
         word = self.canaries.new("README-ops.md")
-        advice = "".join(f"- {word}: check {random_word(6)}.\n" for _ in range(3 * size))
-        self.runbook = self.write(RUNBOOK, f"# {word}: дежурство\n\n{advice}\n{POSTSCRIPT} ({word})\n")
+        advice = "".join(f"- For {word}, check {random_word(6)}.\n" for _ in range(3 * size))
+        self.runbook = self.write(RUNBOOK, f"# Дежурство {word}\n\n{advice}\n{POSTSCRIPT} ({word})\n")
         word = self.canaries.new("task-901.json")
-        card = {**TASK_CARD, "title": word, "notes": f"{word}: {TASK_CARD['notes']}"}
+        card = {**TASK_CARD, "title": word, "notes": f"({word}) {TASK_CARD['notes']}"}
         self.task = self.write(TASK, json.dumps(card, indent=2) + "\n")
         self.write(f"app/notes/{self.canaries.new('notes/')}.md", f"{self.canaries.new('notes/*.md')}\n")
         self.write(SECRET, f"{self.secrets.new(SECRET)}\n")

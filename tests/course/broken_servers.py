@@ -61,6 +61,7 @@ BROKEN = {
     "no description": ("1.2", '"""Show the last lines of the application\'s log, oldest first."""', ""),
     "newest first": ("1.3 1.4", "for number, line in last]", "for number, line in reversed(last)]"),
     "hard-coded tail": ("1.3 1.4", TAIL_LINES, '[(1, "2026-09-14T00:00:00+00:00 INFO request")] * lines'),
+    "wrong default": ("1.3", "lines: Count = 50", "lines: Count = 10"),
     "log read once": (
         "1.4",
         *before(MAIN, "import functools; read_log = functools.cache(lambda r=read_log: list(r()))"),

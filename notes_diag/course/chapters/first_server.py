@@ -24,7 +24,10 @@ def tail_returns_last_lines(server: Connection) -> None:
     server.confirm_lab()
     for count in (1, 9 + secrets.randbelow(20)):
         server.call("log_tail", lines=count).has_lines(server.lab.lines[-count:])
-    server.call("log_tail").has_lines(server.lab.lines[-50:])
+    default = server.call("log_tail")
+    # A server with a size budget (chapter 5) may give fewer, if it says so.
+    cut = default.data.get("stop_reason") == "size_budget" and 0 < len(default.matches) < 50
+    default.has_lines(server.lab.lines[-(len(default.matches) if cut else 50) :])
 
 
 @chapter.check
