@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notes_diag.logs.formats import LEVELS, read_fields, read_header, read_message, starts_record
+from notes_diag.logs.formats import LEVELS, read_fields, read_header, starts_record
 from tests.formats.samples import CLOCK, LINES
 from tests.formats.variations import PIECES, varied
 
@@ -13,7 +13,6 @@ def check(line):
     header = read_header(line, CLOCK)
     assert 0 <= header.level < len(LEVELS)
     assert header.format or not starts_record(line)
-    assert isinstance(read_message(line), bytes)
     for name, value in read_fields(line).items():
         (name + value).encode()  # a lone surrogate would raise here, and later in the server
 

@@ -2,17 +2,17 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from notes_diag.logs.formats import LEVELS, level_of, read_fields, read_header, read_message, starts_record
+from notes_diag.logs.formats import LEVELS, level_of, read_fields, read_header, starts_record
 from tests.formats.samples import CLOCK, CONTINUATIONS, FIELDS, HEADS
 
 
-@pytest.mark.parametrize(("text", "time", "level", "message"), HEADS, ids=range(len(HEADS)))
-def test_a_header_is_read(text, time, level, message):
+@pytest.mark.parametrize(("text", "time", "level"), [head[:3] for head in HEADS], ids=range(len(HEADS)))
+def test_a_header_is_read(text, time, level):
     line = text.encode()
     header = read_header(line, CLOCK)
     found = header.time and datetime(1970, 1, 1) + timedelta(microseconds=header.time)
-    expected = (True, time and datetime.fromisoformat(time), level, message)
-    assert (starts_record(line), found, LEVELS[header.level], read_message(line).decode()) == expected
+    expected = (True, time and datetime.fromisoformat(time), level)
+    assert (starts_record(line), found, LEVELS[header.level]) == expected
 
 
 @pytest.mark.parametrize("text", CONTINUATIONS)

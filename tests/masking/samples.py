@@ -84,11 +84,14 @@ NAMED.append("\x1b[36mpassword\x1b[0m=§ \x1b[36muser\x1b[0m=bob")
 
 _BODY = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hLxR"
 # Put together here, so that no scanner takes this file for a leak.
-PREFIXED = [
-    prefix + _BODY
-    for prefix in """ghp_ gho_ github_pat_ glpat- xoxb- sk_live_ rk_test_ whsec_ sk- sk-ant- sk-proj- AIza ya29.
-    npm_ hf_ pypi-AgE shpat_ dop_v1_ hvs. dckr_pat_ SG.""".split()  # noqa: SIM905
-] + ["AKIA" + "ABCDEFGH23456789", f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{_BODY}"]
+_PREFIXES = """
+ghp_ gho_ github_pat_ glpat- xoxb- sk_live_ rk_test_ whsec_ sk- sk-ant- sk-proj- AIza ya29. npm_ hf_
+pypi-AgE shpat_ dop_v1_ hvs. dckr_pat_ SG.
+"""
+PREFIXED = [prefix + _BODY for prefix in _PREFIXES.split()] + [
+    "AKIA" + "ABCDEFGH23456789",
+    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{_BODY}",
+]
 
 INNOCENT = r"""
 Failed password for root from 10.0.0.1 port 22 ssh2
@@ -113,6 +116,7 @@ request_id=req-01d570b0-78a7-4719-b7a3-429fd7dc5a3f sha=da39a3ee5e6b4b0d3255bfef
 https://example.org:8443/a?mail=bob@example.org http://[::1]:80/@bob ssh://git@example.org:22/a
 {"password":null,"token":"","secret":false,"n":1}
 {"msg":"enter password=","next":"x"}
+{"log":"{\"msg\":\"enter password \",\"next\":\"password=\"}"}
 {"credentials":{"user":"bob"}}
 password= user=bob
 password=${DB_PASSWORD} token=<your-token> secret=[FILTERED]

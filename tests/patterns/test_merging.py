@@ -45,6 +45,7 @@ def test_names_are_joined(frame, words):
         ("worker died of §", [f"{name.title()}Error" for name in NAMES]),
         ("cannot reach the §", ["database", "cache"]),
         ("Panel: §", NAMES),
+        ("backup: § step done", ["copy", "verify", "upload"]),
         ("сервис заметок §", ["запущен", "остановлен"]),
         (
             '::1 - - [02/Jan/2026:03:04:05 +0000] "GET /a HTTP/1.1" § 5',

@@ -1,10 +1,13 @@
 """One line's template."""
 
+import re
+
 import pytest
 
 from notes_diag.logs.patterns import template
 from notes_diag.logs.patterns.templates import Memo
 from notes_diag.trust.masking import mask
+from tests.formats.samples import HEADS
 
 HEADERS = [
     "§",
@@ -75,6 +78,12 @@ def test_the_header_goes(header):
 )
 def test_what_varies(line, expected):
     assert template(mask(line.encode())) == expected
+
+
+@pytest.mark.parametrize(("line", "message"), [(head[0], head[3]) for head in HEADS], ids=range(len(HEADS)))
+def test_no_word_of_a_message_goes_with_the_header(line, message):
+    words = {word for word in message.split() if word.isalpha()}
+    assert words <= set(re.findall(r"\w+", template(line.encode())))
 
 
 def test_a_long_line_is_cut():

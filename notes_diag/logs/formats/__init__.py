@@ -1,4 +1,4 @@
-"""What one log line says: whether it starts a record, its time, level, fields and message.
+"""What one log line says: whether it starts a record, its time, level and fields.
 
 A line is bytes without its ending. Every answer depends on that line alone, and none raises.
 """
@@ -7,7 +7,6 @@ from notes_diag.logs.formats.fields import read_fields
 from notes_diag.logs.formats.header import Header, read_header, starts_record
 from notes_diag.logs.formats.instants import ASSUMED_YEAR, ASSUMED_ZONE, Clock
 from notes_diag.logs.formats.levels import LEVELS, level_of
-from notes_diag.logs.formats.message import read_message
 
 __all__ = [
     "ASSUMED_YEAR",
@@ -18,6 +17,5 @@ __all__ = [
     "level_of",
     "read_fields",
     "read_header",
-    "read_message",
     "starts_record",
 ]

@@ -86,7 +86,8 @@ def _statuses(array: Bytes, candidates: Bits) -> Bits:
 def _fill(seeds: Bits, runs: Bits) -> Bits:
     """Extend each seed to the end of its run: adding it makes a carry ripple through the run."""
     total = int.from_bytes(runs.data, "little") + int.from_bytes(seeds.data, "little")
-    return (np.frombuffer(total.to_bytes(runs.nbytes, "little"), "<u8") ^ runs) & runs | seeds
+    rippled: Bits = np.frombuffer(total.to_bytes(runs.nbytes, "little"), "<u8")
+    return (rippled ^ runs) & runs | seeds
 
 
 def _mirror(bits: Bits) -> Bits:

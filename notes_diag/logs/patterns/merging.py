@@ -143,10 +143,12 @@ def _varies(values: set[str], key: Words, gaps: Words, at: int) -> bool:
     before, gap = (key[at - 1], gaps[at - 1]) if at else ("", "")
     after, next_gap = (key[at + 1], gaps[at]) if at < len(gaps) else ("", "")
     is_quoted = gap.endswith(("'", '"')) and next_gap.startswith(gap[-1]) and next_gap[1:2] != ":"
-    is_field = gap.strip(" \"'") in ("=", ":")
+    mark = gap.strip(" \"'")
+    # After `tag:` a word that more words follow begins a sentence.
+    is_field = mark == "=" or (mark == ":" and next_gap != " ")
     if NAME in values:
         return True
-    if is_field and TELLING_NAME.search(before):
+    if mark in ("=", ":") and TELLING_NAME.search(before):
         return False
     names = values - {VARIABLE}
     if before.lower() in NAMING_WORDS or (before, after) == ("for", "from") or is_quoted or names <= _NOTHING:

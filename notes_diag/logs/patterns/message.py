@@ -6,8 +6,8 @@ from notes_diag.logs.formats.patterns import Pattern, uncoloured
 from notes_diag.logs.patterns.header import without_header
 
 _LONGEST = 1500
-_REQUEST = Pattern(r'[^"]{0,300}?\] "(?:([A-Z]{3,16}) )?(?:[^"\\]|\\.)*+" (\d++)(?: |$)')
-_LOGFMT = Pattern(r'(?:[\w.@-]++=(?:"[^"]*+"|\S*+) ++){0,8}?(?:msg|message)=')
+_REQUEST = Pattern(r'(?:[^"]|""){0,300}?\] "(?:([A-Z]{3,16}) )?(?>(?:[^"\\]|\\.)*)" (\d++)(?: |$)')
+_LOGFMT = Pattern(r'(?:[\w.@-]++=(?:"[^"]*+"|\S*+) ++){0,8}?(?:msg|message)=(?!audit\()')
 _HEADER_KEYS = frozenset(TIME_KEYS + LEVEL_KEYS)
 # Beside a message, these fields tell one outcome from another.
 _DETAILS = frozenset(

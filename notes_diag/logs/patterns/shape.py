@@ -10,6 +10,7 @@ from notes_diag.logs.formats.patterns import uncoloured
 
 # An HTTP status changes what a line means, so three digits stay after one of these (8 bytes at most).
 STATUS_CUES = (
+    b'] "-" ',
     *(b'/%s" ' % version for version in (b"1.0", b"1.1", b"2.0", b"3.0", b"2", b"3")),
     *(b'/%s\\" ' % version for version in (b"1.0", b"1.1", b"2.0")),
     *(

@@ -16,13 +16,14 @@ _STATUS = re.compile(
     r"((?:[Ss]tatus(?:_?[Cc]ode)?|\b(?:http_|response_)?code)(?:(?:=|\\?\": ?)\"?|: (?=5))|HTTP/[0.]++\" )"
     r"([1-5][0-9][0-9])\b"
 )
-_QUOTED_VALUE = re.compile(r"""(?<![\w.-])([\w.-]++)=("(?:[^"\\]|\\.)*+"|'[^']*+')""")
+_QUOTED_VALUE = re.compile(r"""(?<![\w.-])([\w.-]++)=("(?>(?:[^"\\]|\\.)*)"|'[^']*+')""")
 _FIELD = re.compile(r"(?<![\w.-])([\w.-]++)=[^\s,;&=)\]}\"']++(?!=)")
 _ID_NAME = re.compile(r"(?:[_.-]id|[a-z]I[Dd]|path|url|uri)$")
 # Letters of the scripts that put spaces between words; in the others a number stands alone.
 _ATOM = re.compile(
     r"<name>|<\*>|(?<![A-Za-z])[a-z]{2,12}://[^\s\"'<>)\],]*+|(?<![A-Za-z])[A-Za-z]:\\[^\s\"',;)\]]*+"
-    r"|/[^\s\"'?]{0,200}+\?[^\s\"']++|(?:[A-Za-z0-9_\u00c0-\u052f$@/\\+%~*-]++|\.\.?/|(?<!\.)\.(?!\.))++"
+    r"|/[^\s\"'?]{0,200}+\?[^\s\"']++"
+    r"|(?>(?:[A-Za-z0-9_\u00c0-\u052f$@/\\+%~*-]++|\.\.?/|(?<!\.)\.(?!\.))+)"
 )
 _DOMAINS = "com|org|net|edu|gov|io|dev|cloud|local|localdomain|internal|lan|svc|example|info|biz|arpa|cn|de|fr|jp|ru|uk"
 _VARIES = re.compile(
@@ -32,14 +33,16 @@ _VARIES = re.compile(
 )
 # A host before its port, and the MAC and IPv6 addresses of which some groups hold no digit.
 _ADDRESS = re.compile(
-    r"(?<![\w.-])(?:localhost|[a-z-]++(?:\.[a-z-]++)++)(?=:0)|\[[0a-f:]++\](?=:0)"
+    r"(?<![\w.-])(?:localhost|[a-z-]++(?>(?:\.[a-z-]++)+))(?=:0)|\[[0a-f:]++\](?=:0)"
     r"|(?<!\w)(?:(?:0|[A-Fa-f]{1,4})::?){3,20}(?:0|[A-Fa-f]{1,4})(?!\w)"
 )
-_CLASS = re.compile(r"(?:[a-z0]++\.)++[A-Z][A-Za-z$]++$")
+_CLASS = re.compile(r"(?>(?:[a-z0]++\.)+)[A-Z][A-Za-z$]++$")
 _UNIT = r"(?:[KMGT]i?B|kB|B|[mnuµ]?s|secs?|min)"
-_DATE = re.compile(rf"\b(?:(?:{WEEKDAY}),? )?(?:0 )?(?:{MONTH}) 0(?:[ :,]0)*+(?: [A-Z]{{3,4}}(?= 0))?")
+_DATE = re.compile(rf"\b(?:(?:{WEEKDAY}),? )?(?:0 )?(?:{MONTH}) 0(?>(?:[ :,]0)*)(?: [A-Z]{{3,4}}(?= 0))?")
 _NEXT = rf"(?:[ :,;#|=_-]{{0,3}}+<?0(?: {_UNIT}\b(?!=))?)"
-_RUN = re.compile(rf"(?:<(?=0 {_UNIT}\b))?0(?: {_UNIT}\b(?!=))?(?:{_NEXT}| ?\({_NEXT}*+\)| ?\[{_NEXT}*+\])*+")
+_RUN = re.compile(
+    rf"(?:<(?=0 {_UNIT}\b))?0(?: {_UNIT}\b(?!=))?(?>(?:{_NEXT}| ?\({_NEXT}*\)| ?\[{_NEXT}*\])*)"
+)
 _RESTATED = re.compile(r"(?<=0 bytes) \(0\)")
 
 

@@ -30,10 +30,10 @@ def url_password(line: Line, found: re.Match[bytes]) -> Read:
     text, start = line.text, found.end()
     if compiled(_PORT).match(line.lower, start):
         return [], start
-    first = skip(rb'(?:[^\s"@\\]++|\\[^\snr])*+', text, start, len(text))
+    first = skip(rb'(?>(?:[^\s"@\\]++|\\[^\snr])*)', text, start, len(text))
     if not text.startswith(b"@", first):
         return [], first
-    end = skip(rb'(?:[^\s/?@",\\]*+@)++', text, first, len(text))
+    end = skip(rb'(?>(?:[^\s/?@",\\]*+@)+)', text, first, len(text))
     return hide(line, start, end - 1), end
 
 
@@ -56,7 +56,7 @@ def curl_password(line: Line, found: re.Match[bytes]) -> Read:
 def bearer(line: Line, found: re.Match[bytes]) -> Read:
     """A bearer token outside a header, unless it is a word, as in "Bearer authentication"."""
     start = found.end()
-    end = skip(rb"(?:[\w.~+/=%-]++|\\/)*+", line.text, start, len(line.text))
+    end = skip(rb"(?>(?:[\w.~+/=%-]++|\\/)*)", line.text, start, len(line.text))
     is_word = end - start < 8 or compiled(rb"[A-Za-z][a-z_-]{0,17}[.=]?").fullmatch(line.text, start, end)
     return ([], start) if is_word else (hide(line, start, end), end)
 

@@ -19,10 +19,11 @@ from notes_diag.trust.masking.values import (
 
 Bare = Callable[[Line, re.Match[bytes], int, int], int]  # finds the end of an unquoted value
 
-_PADDING = rf"(?:[ \t]|{COLOUR})*+".encode()
+_PADDING = rf"(?>(?:[ \t]|{COLOUR})*)".encode()
 _SCHEME = rb"(?:bearer|basic|token|negotiate|ntlm|apikey|api-key|bot|dpop|splunk|ssws|key)(?: ++|%20)"
 _PARAMETERS = rb"(?:digest|oauth|hawk|signature|aws4?[\w-]{0,24}|sharedkey\w{0,12}) ++"
 _CLOSING = rb"(?:\\*+[\"'`])?"
+_STRING_END = rb'\\++"(?:, ?\\++"\w|\}++$)'  # in nested JSON, not a value's opening quote
 _LITERAL = rb"(?:true|false|null|True|False|None)(?=[ \t]*+(?:[,}\]]|$))"
 _REDACTED = rb"\[(?:filtered|redacted|hidden|masked|protected)\]"
 
@@ -56,11 +57,13 @@ def _read(line: Line, found: re.Match[bytes], bare: Bare, *, objects: bool) -> R
     if text[at : at + 1] in b" \t\x1b\\#":
         at = skip(_PADDING, text, at, len(text))
     limit = line.limit(at)
+    is_member = ord('"') in lead or ord("'") in lead
     if inside := quoted(line, at, limit):
+        if not is_member and compiled(_STRING_END).match(text, at, limit):
+            return [], at
         if lead.endswith(b",") and compiled(_CLOSING + b":").match(text, inside[1]):
             return [], at  # not a list's next item, but an object's next name
         return ([] if is_lookalike(line, found, *inside, quoted=True) else hide(line, *inside)), inside[1]
-    is_member = ord('"') in lead or ord("'") in lead
     if is_member and (number := json_number(line, at, limit)):
         return [number], number[1]
     if is_member and compiled(_LITERAL).match(text, at, limit):
@@ -125,13 +128,13 @@ def _plain(line: Line, found: re.Match[bytes], at: int, limit: int) -> int:
     end = word_end(line, at, limit)
     if lead.endswith((b":", b"=")) and line.opens_with_name(found.start()):
         # In YAML and INI files a setting has a line to itself, and its value may hold spaces.
-        return max(end, skip(rb"\S*+(?:[ \t]++(?![\w.-]{1,40}[=:])[^\s#]\S*+)*+", text, at, limit))
+        return max(end, skip(rb"\S*+(?>(?:[ \t]++(?![\w.-]{1,40}[=:])[^\s#]\S*+)*)", text, at, limit))
     return end
 
 
 def _credentials(line: Line, _found: re.Match[bytes], at: int, limit: int) -> int:
     if compiled(_PARAMETERS).match(line.lower, at, limit):
-        return limit if limit == len(line.text) else skip(rb"(?:[^\\]++|\\[^nr])*+", line.text, at, limit)
+        return limit if limit == len(line.text) else skip(rb"(?>(?:[^\\]++|\\[^nr])*)", line.text, at, limit)
     # The scheme may be anyone's own word, if what follows looks nothing like prose.
     scheme = _SCHEME + rb"|[a-z][\w-]{1,24} (?=[\w+/.~-]{16})(?=[a-z]{0,15}[^a-z])"
     at = skip(scheme, line.lower, at, limit)

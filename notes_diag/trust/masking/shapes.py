@@ -38,7 +38,7 @@ class Shape:
 
 def _prefixed(hints: str, prefix: str, length: int = 20, letters: str = r"[\w-]") -> Shape:
     """A credential that is known by its own first characters, wherever it stands."""
-    rest = rf"{letters}{{{length}}}[\w-]*+(?:\.[\w-]{{20,}}+)*+"
+    rest = rf"{letters}{{{length}}}[\w-]*+(?>(?:\.[\w-]{{20,}}+)*)"
     return Shape(hints, f"(?:{prefix})", fixed.whole, rest, ahead=letters + "{4}", cased=True)
 
 
@@ -105,7 +105,7 @@ SHAPES = (
     Shape("',", rf"\(b?'[\w-]*{_NAME}',", named.value),
     Shape("',", r"\(b?'(?:authorization|cookie)',", named.authorization),
     Shape("</|<\\/|<![", _TAG, fixed.element, ahead=r"[^<\n]*<[/\\!]"),
-    Shape("%3", _URL_ENCODED, fixed.whole, r'((?:(?!%2[26])[^\s&"\\])++)'),
+    Shape("%3", _URL_ENCODED, fixed.whole, r'((?>(?:(?!%2[26])[^\s&"\\])+))'),
     Shape("@", r':(?://|\\+/\\+/)[^\s:/"]*:', fixed.url_password, ahead=r'[^\s"]+@'),
     Shape("@", r':[^\s:"]+@(?:tcp|unix)\(', fixed.dsn_password),
     Shape("bear", r"bearer(?: |%20)", fixed.bearer, ahead=r"[\w.~+/=%\\-]{8}"),

@@ -16,9 +16,9 @@ _OPENING = rb"(?:Secret(?:Str)?\(|Some\(|[bu])?(\\*+)([\"'`])"
 _NUMBER = rb"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?(?=[ \t]*+(?:[,}\]]|$))"
 # A comma, semicolon or ampersand may be part of a password: it ends one only before the next field.
 _NEXT_FIELD = rb"(?:[,;&]|\\{1,8}u0026)(?:[ \t]|$|[\"']?[\w.\[\]-]{1,40}(?: \w{1,20})?(?:=[^=]|=$|[\"']:))"
-_WORD = rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</)[,;&<\\])++" % _NEXT_FIELD
+_WORD = rb"(?>(?:[^\s,;&\x1b<\\]++|(?!%s|</)[,;&<\\])+)" % _NEXT_FIELD
 _WORD_IN_STRING = (
-    rb"(?:[^\s,;&\x1b<\\]++|(?!%s|</|\\{1,15}\"(?:[,}\] ]|$)|\\[nr]|\\{1,8}u001b)(?:\\.|[,;&<]))++"
+    rb"(?>(?:[^\s,;&\x1b<\\]++|(?!%s|</|\\{1,15}\"(?:[,}\] ]|$)|\\[nr]|\\{1,8}u001b)(?:\\.|[,;&<]))+)"
     % _NEXT_FIELD
 )
 _PAIRS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<", ord("'"): b"'", ord("`"): b"`"}
