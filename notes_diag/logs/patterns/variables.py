@@ -21,7 +21,8 @@ _FIELD = re.compile(r"(?<![\w.-])([\w.-]++)=[^\s,;&=)\]}\"']++(?!=)")
 _ID_NAME = re.compile(r"(?:[_.-]id|[a-z]I[Dd]|path|url|uri)$")
 # Letters of the scripts that put spaces between words; in the others a number stands alone.
 _ATOM = re.compile(
-    r"<name>|<\*>|(?<![A-Za-z])[a-z]{2,12}://[^\s\"'<>)\],]*+|(?<![A-Za-z])[A-Za-z]:\\[^\s\"',;)\]]*+"
+    r"<name>|<\*>|(?<![A-Za-z])[a-z]{2,12}://[^\s\"'<>)\],]*+"
+    r"|(?<![A-Za-z])[A-Za-z]:\\[^\s\"',;)\]]*+"
     r"|/[^\s\"'?]{0,200}+\?[^\s\"']++"
     r"|(?>(?:[A-Za-z0-9_\u00c0-\u052f$@/\\+%~*-]++|\.\.?/|(?<!\.)\.(?!\.))+)"
 )
