@@ -26,7 +26,10 @@ _ATOM = re.compile(
     r"|/[^\s\"'?]{0,200}+\?[^\s\"']++"
     r"|(?>(?:[A-Za-z0-9_\u00c0-\u052f$@/\\+%~*-]++|\.\.?/|(?<!\.)\.(?!\.))+)"
 )
-_DOMAINS = "com|org|net|edu|gov|io|dev|cloud|local|localdomain|internal|lan|svc|example|info|biz|arpa|cn|de|fr|jp|ru|uk"
+_DOMAINS = (
+    "com|org|net|edu|gov|io|dev|cloud|local|localdomain|internal|lan|svc|example|info|biz|arpa"
+    "|cn|de|fr|jp|ru|uk"
+)
 _VARIES = re.compile(
     r".*?(?:\d|\*\*\*|://|:\\)|<|[~.]{0,2}/.|[^/]*+/[^/]*+/|[^@]++@.+\.|(?:[a-f]{7,}|[A-F]{8,})$"
     rf"|(?:[\w-]++\.)+(?:{_DOMAINS})$|(?:[a-z-]++\.){{2,}}(?!id|ms|on|to|up)[a-z]{{2}}$"
