@@ -3,6 +3,7 @@
 import gc
 
 from notes_diag.cli.options import open_desk, root_parser, uses_lab
+from notes_diag.logs.files.runner import start_workers
 
 
 def main(argv: list[str], lab: str | None = None) -> int:
@@ -11,7 +12,7 @@ def main(argv: list[str], lab: str | None = None) -> int:
     desk = open_desk(args, lab)
     if desk.policy.logs and not uses_lab(args):
         # Now, while the process is small: the workers get ready as mcp is imported.
-        desk.files.runner.start(warm=True)
+        start_workers(warm=True)
     from notes_diag.server.app import serve
 
     gc.freeze()

@@ -138,18 +138,20 @@ class Catalog:
     @staticmethod
     def _once_each(logs: list[Log]) -> list[Log]:
         """A file reached by two names, through a link or nested roots, is read under one of them."""
-        identities = [each[2:4] for log in logs for each in log.generations]
+        identities = [each.identity for log in logs for each in log.generations]
         if len(set(identities)) < len(identities):
             names: dict[object, str] = {}
             for each in sorted(
                 (g for log in logs for g in log.selected()), key=lambda g: os.path.islink(g.path)
             ):
-                names.setdefault(each[2:4], each.name)
+                names.setdefault(each.identity, each.name)
             logs = [
                 log._replace(generations=kept)
                 for log in logs
                 if (
-                    kept := [each for each in log.generations if names.get(each[2:4], each.name) == each.name]
+                    kept := [
+                        each for each in log.generations if names.get(each.identity, each.name) == each.name
+                    ]
                 )
             ]
         return sorted(logs, key=lambda log: log.name)

@@ -37,7 +37,7 @@ class Index:
 
     def cells(self, generation: Generation, reader: Reader) -> dict[int, Cell]:
         """The file's cells, for the caller to add to. They are kept only if it is as it was, or has grown."""
-        key = generation.device, generation.inode
+        key = generation.identity
         entry = self._entries.get(key)
         digest = _digest(reader, generation.size)
         cells: dict[int, Cell] = {}

@@ -13,7 +13,7 @@ from notes_diag.trust.walk import Skipped
 # In blocks: a file up to ONE_PIECE is not divided; the pieces of a larger one grow up to LARGEST.
 ONE_PIECE = 2
 LARGEST = 48
-_ENDS_READING = (Skipped.BINARY, Skipped.ARCHIVE, Skipped.UNREADABLE, Skipped.VANISHED)
+ENDS_READING = (Skipped.BINARY, Skipped.ARCHIVE, Skipped.UNREADABLE, Skipped.VANISHED)
 
 
 class Stretch:
@@ -97,7 +97,7 @@ class Stretch:
             self.edge = outcome.edge
             self.held = outcome.held or (self.held if newest else 0)
         self._next = (piece.lo if newest else piece.hi) if outcome.finished else self.edge
-        self.done = outcome.drained or outcome.trouble in _ENDS_READING
+        self.done = outcome.drained or outcome.trouble in ENDS_READING
         return True
 
     def line_of(self, hit: Hit, newlines_at_start: int | None) -> int | None:
@@ -111,7 +111,10 @@ class Stretch:
         edge, passed, held = self.edge, self.passed, self.held
         if self.unused:
             edge, passed = self.unused[0].edge, self.unused[0].passed
-            held = held if self.job.newest and passed else start.held if edge == start.position else 0
+            if self.job.newest:
+                held = held if edge < held else start.held
+            else:
+                held = start.held if edge == start.position else 0
         line = None if start.line is None else start.line + (-passed if self.job.newest else passed)
         drained = self.done and not self.unused and self.trouble not in (Skipped.UNREADABLE, Skipped.VANISHED)
         check = start.check if edge == start.position else None

@@ -1,6 +1,6 @@
 """Where a cursor stands in each generation, and how to find that place again after a rotation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import stringzilla as sz
 
 from notes_diag.logs.files.blocks import Cutter
 from notes_diag.logs.files.catalog import Log
-from notes_diag.logs.files.reader import END, Fingerprint, Generation, Reader
+from notes_diag.logs.files.reader import END, Fingerprint, Generation, Head, Reader
 from notes_diag.trust.roots import Roots
 
 COUNTED_BYTES = 1 << 20  # a tail numbers its lines only in files up to this size
@@ -46,13 +46,16 @@ def _check(reader: Reader, position: int) -> int | None:
 
 def secure(roots: Roots, mark: Mark) -> Mark:
     """Add what is needed to find the place again, if it is missing."""
-    if mark.fingerprint and (mark.check is not None or not mark.generation.live):
+    if mark.fingerprint and mark.position < END and (mark.check is not None or not mark.generation.live):
         return mark
     try:
         with Reader(roots, mark.generation, bool) as reader:
             if mark.fingerprint and not reader.has(mark.fingerprint):
                 return mark
-            return mark._replace(fingerprint=reader.fingerprint(), check=_check(reader, mark.position))
+            position = reader.end if mark.position == END else mark.position  # later writes stay out
+            return mark._replace(
+                position=position, fingerprint=reader.fingerprint(), check=_check(reader, position)
+            )
     except OSError:
         return mark
 
@@ -72,74 +75,90 @@ def at_the_end(roots: Roots, log: str, generation: Generation) -> Mark:
 
 
 class Finder:
-    """Pairs a cursor's marks with the files that are there now."""
+    """Pairs a cursor's marks with the files that are there now. Content decides, as inodes get reused."""
 
     def __init__(self, roots: Roots, logs: list[Log], marks: tuple[Mark, ...]) -> None:
         self._roots = roots
+        self._heads: dict[str, Head | None] = {}
         self.found: dict[str, Mark] = {}  # by the generation's present name
-        self.cut_short = False  # a file was truncated to before its mark, and not emptied
-        by_inode = {each[2:4]: each for log in logs for each in log.generations}
-        moved = [mark for mark in marks if not self._claim(mark, by_inode.get(mark.generation[2:4]))]
+        self.cut_short = False  # a file lost its end, and was not emptied
+        by_inode = {each.identity: each for log in logs for each in log.generations}
         members = {log.name: log.generations for log in logs}
-        # What is left was copied or compressed: it has another inode, and the same first bytes.
-        self.lost = [
-            mark for mark in moved if not any(self._claim(mark, each) for each in self._copies(mark, members))
-        ]
-        self.lost = [
-            mark for mark in self.lost if not self._claim_cut(mark, by_inode.get(mark.generation[2:4]))
-        ]
 
-    def _copies(self, mark: Mark, members: dict[str, list[Generation]]) -> Iterator[Generation]:
-        if mark.fingerprint and mark.fingerprint.length:
-            yield from (each for each in members.get(mark.log, ()) if each[2:4] != mark.generation[2:4])
+        def in_place(mark: Mark) -> Generation | None:
+            return by_inode.get(mark.generation.identity)
+
+        known = [mark for mark in marks if mark.fingerprint and mark.fingerprint.length]
+        moved = [mark for mark in known if not self._claim(mark, in_place(mark))]
+        # These were copied or compressed, if anything: another file has their first bytes.
+        left = [
+            mark for mark in moved if not any(self._claim(mark, each) for each in members.get(mark.log, ()))
+        ]
+        self.lost = [mark for mark in left if not self._claim_cut(mark, in_place(mark))]
+        # Of an empty or unreadable file only the inode is known.
+        for mark in (mark for mark in marks if not (mark.fingerprint and mark.fingerprint.length)):
+            now = in_place(mark)
+            if now and now.name not in self.found and now.size >= mark.generation.size:
+                self._pair(mark._replace(fingerprint=None), now)
+            elif not mark.fingerprint:
+                self.lost.append(mark)
+
+    def _pair(self, mark: Mark, generation: Generation) -> None:
+        drained = mark.drained and generation.version == mark.generation.version
+        self.found[generation.name] = mark._replace(generation=generation, drained=drained)
+
+    def _starts_like(self, generation: Generation, mark: Mark) -> bool:
+        if generation.name not in self._heads:
+            try:
+                with Reader(self._roots, generation, bool) as reader:
+                    self._heads[generation.name] = Head(reader.origin, reader.head)
+            except OSError:
+                self._heads[generation.name] = None
+        head = self._heads[generation.name]
+        return bool(head and mark.fingerprint and mark.fingerprint.fits(head))
+
+    def _goes_on(self, generation: Generation, mark: Mark) -> bool:
+        """Whether the file has the mark's text, as far as can be told without decompressing it."""
+        if not self._starts_like(generation, mark):
+            return False
+        try:
+            with Reader(self._roots, generation, bool) as reader:
+                if reader.compressed:
+                    return True
+                shrunk = (
+                    generation.identity == mark.generation.identity and generation.size < mark.generation.size
+                )
+                return not shrunk and (
+                    mark.check is None or _check(reader, mark.position) in (mark.check, None)
+                )
+        except OSError:
+            return False
 
     def _claim(self, mark: Mark, generation: Generation | None) -> bool:
         if generation is None or generation.name in self.found:
             return False
-        if generation[2:7] != mark.generation[2:7]:
-            try:
-                with Reader(self._roots, generation, bool) as reader:
-                    if not self._same_text(mark, generation, reader):
-                        return False
-            except OSError:
-                return False
-        same_file = generation[2:5] == mark.generation[2:5]
-        self.found[generation.name] = mark._replace(generation=generation, drained=mark.drained and same_file)
+        if generation.version != mark.generation.version and not self._goes_on(generation, mark):
+            return False
+        self._pair(mark, generation)
         return True
-
-    @staticmethod
-    def _same_text(mark: Mark, generation: Generation, reader: Reader) -> bool:
-        known = mark.fingerprint
-        if known and known.length and not reader.has(known):
-            return False
-        if generation[2:4] == mark.generation[2:4] and generation.size < mark.generation.size:
-            return False
-        return mark.check is None or _check(reader, mark.position) in (mark.check, None)
 
     def _claim_cut(self, mark: Mark, generation: Generation | None) -> bool:
         """A file that lost only its end: reading it again from the start would repeat its lines."""
-        if not generation or generation.name in self.found or not mark.fingerprint:
+        if not generation or generation.name in self.found or generation.size >= mark.generation.size:
+            return False
+        if not self._starts_like(generation, mark):
             return False
         try:
-            with Reader(self._roots, generation, bool) as reader:
-                if not reader.has(mark.fingerprint) or generation.size >= mark.generation.size:
-                    return False
-                position = min(
-                    mark.position, Cutter(reader).last_line_start(min(reader.end, generation.size))
-                )
+            end = at_the_end(self._roots, mark.log, generation)
         except OSError:
             return False
         self.cut_short = True
-        self.found[generation.name] = Mark(mark.log, generation, position, None, mark.fingerprint)
+        self.found[generation.name] = min(end, mark, key=lambda each: each.position)._replace(
+            generation=generation, drained=False
+        )
         return True
 
     def is_copy(self, log: Log, generation: Generation) -> bool:
         """copytruncate's copy is there a moment before the original is emptied; its turn comes then."""
         live = self.found.get(log.generations[-1].name)
-        if not live or not live.generation.live or not live.fingerprint or not live.fingerprint.length:
-            return False
-        try:
-            with Reader(self._roots, generation, bool) as copy:
-                return copy.has(live.fingerprint) and _check(copy, live.position) in (live.check, None)
-        except OSError:
-            return False
+        return bool(live and live.generation.live and self._goes_on(generation, live))

@@ -34,8 +34,22 @@ class Generation(NamedTuple):
     live: bool
     encoding: str  # from the policy; empty for UTF-8
 
+    @property
+    def identity(self) -> tuple[int, int]:
+        return self.device, self.inode
+
+    @property
+    def version(self) -> tuple[object, ...]:
+        """The same only while nothing has happened to the file."""
+        return self.device, self.inode, self.size, self.modified, self.changed
+
     def clock(self, zone: tzinfo | None) -> Clock:
         return Clock(zone, self.modified)
+
+
+class Head(NamedTuple):
+    origin: int  # where the text starts
+    data: bytes
 
 
 class Fingerprint(NamedTuple):
@@ -44,6 +58,9 @@ class Fingerprint(NamedTuple):
     origin: int
     length: int
     digest: int
+
+    def fits(self, head: Head) -> bool:
+        return head.origin == self.origin and sz.hash(head.data[: self.length]) == self.digest
 
 
 class Changed(OSError):
@@ -179,7 +196,7 @@ class Reader:
         return Fingerprint(self.origin, len(self.head), sz.hash(self.head))
 
     def has(self, known: Fingerprint) -> bool:
-        return self.origin == known.origin and sz.hash(self.head[: known.length]) == known.digest
+        return known.fits(Head(self.origin, self.head))
 
     def confirm(self) -> None:
         """Raise if the file was truncated and written again since it was opened."""
@@ -267,7 +284,7 @@ def _open(roots: Roots, generation: Generation) -> int:
                 descriptor, status = roots.open(path)
             except FileNotFoundError:
                 continue
-            if (status.st_dev, status.st_ino) == generation[2:4] and status.st_size >= generation.size:
+            if (status.st_dev, status.st_ino) == generation.identity and status.st_size >= generation.size:
                 return descriptor
             os.close(descriptor)
     except (FileNotFoundError, NotRegular, OutsideRoots):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from notes_diag.logs.files.index import Index
-from notes_diag.logs.files.lanes import Lane, Stretch
+from notes_diag.logs.files.lanes import ENDS_READING, Lane, Stretch
 from notes_diag.logs.files.marks import COUNTED_BYTES, Mark
 from notes_diag.logs.files.pieces import Hit, Job, Outcome, Piece
-from notes_diag.logs.files.runner import Runner
+from notes_diag.logs.files.runner import run
 from notes_diag.logs.instants import SECOND
 from notes_diag.logs.record import Record
 from notes_diag.logs.tally import Tally
@@ -22,11 +22,10 @@ _MOST_HITS = 300  # a result has no room for more
 
 
 class Reading:
-    def __init__(self, job: Job, lanes: list[Lane], runner: Runner, index: Index, work: Work) -> None:
+    def __init__(self, job: Job, lanes: list[Lane], index: Index, work: Work) -> None:
         self.lanes = lanes
         self.disturbed = False  # a file changed under the scan, so the folder must be listed again
         self._job = job
-        self._runner = runner
         self._index = index
         self._work = work
         self._tally: Tally | None = None
@@ -47,9 +46,7 @@ class Reading:
         while waiting and not self.disturbed and not self._work.out_of_time():
             asked: deque[tuple[Lane, Stretch]] = deque()
             unsatisfied = set(waiting)
-            with closing(
-                self._runner.run(self._job, self._plan(waiting, quota, asked), self._work)
-            ) as answers:
+            with closing(run(self._job, self._plan(waiting, quota, asked), self._work)) as answers:
                 for piece, outcome in answers:
                     lane, stretch = asked.popleft()
                     passed = stretch.passed
@@ -113,8 +110,8 @@ class Reading:
         start = Mark(stretch.start.log, stretch.start.generation, 0, 0, stretch.fingerprint)
         below = Stretch(job, start, ceiling=stretch.edge)
         lanes = [Lane([below])]
-        Reading(job, lanes, self._runner, self._index, self._work)._fill(lanes, 1)
-        return below.passed + stretch.passed if below.done and not below.trouble else None
+        Reading(job, lanes, self._index, self._work)._fill(lanes, 1)
+        return below.passed + stretch.passed if below.done and below.trouble not in ENDS_READING else None
 
     def _rank(self, lane: Lane, record: Record) -> float:
         """A record without a time goes with its neighbours; a file without any, by when it was written."""

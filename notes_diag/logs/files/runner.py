@@ -22,6 +22,9 @@ _BATCH_BYTES = 1 << 24
 _FILE_BYTES = 1 << 16  # opening a file costs as much as reading this
 _IN_FLIGHT = 4
 
+_pool: "Pool | None" = None  # one for the process, whatever it serves
+_starting = threading.Lock()
+
 
 def weight(piece: Piece) -> int:
     size = piece.generation.size
@@ -30,57 +33,52 @@ def weight(piece: Piece) -> int:
     return max(min(piece.hi, size) - piece.lo, 0) + _FILE_BYTES
 
 
-class Runner:
-    def __init__(self) -> None:
-        self._pool: Pool | None = None
-        self._lock = threading.Lock()
+def start_workers(warm: bool = False) -> "Pool":
+    global _pool
+    with _starting:
+        if _pool is None:
+            from notes_diag.logs.files.pool import Pool
 
-    def start(self, warm: bool = False) -> "Pool":
-        with self._lock:
-            if self._pool is None:
-                from notes_diag.logs.files.pool import Pool
+            _pool = Pool(warm)
+        return _pool
 
-                self._pool = Pool(warm)
-            return self._pool
 
-    def run(
-        self, job: Job, pieces: Iterator[Piece], work: Work
-    ) -> Generator[tuple[Piece, Outcome], None, None]:
-        """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
-        inline = INLINE_BYTES if self._pool else INLINE_BYTES_COLD
-        batch: list[Piece] = []
-        for piece in pieces:
-            inline -= weight(piece)
-            if inline < 0:
-                batch = [piece]
-                break
-            if not (outcomes := scan_all(job, [piece], work.out_of_time)):
-                return
-            yield piece, outcomes[0]
-        if not batch:
+def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece, Outcome], None, None]:
+    """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
+    inline = INLINE_BYTES if _pool else INLINE_BYTES_COLD
+    batch: list[Piece] = []
+    for piece in pieces:
+        inline -= weight(piece)
+        if inline < 0:
+            batch = [piece]
+            break
+        if not (outcomes := scan_all(job, [piece], work.out_of_time)):
             return
+        yield piece, outcomes[0]
+    if not batch:
+        return
 
-        pool, abandoned = self.start(), False
-        flying: deque[tuple[list[Piece], Future[list[Outcome]]]] = deque()
-        size = _FILE_BYTES * 4
+    pool, abandoned = start_workers(), False
+    flying: deque[tuple[list[Piece], Future[list[Outcome]]]] = deque()
+    size = _FILE_BYTES * 4
 
-        def stop() -> bool:
-            return abandoned or work.cancelled or work.past_deadline()
+    def stop() -> bool:
+        return abandoned or work.cancelled or work.past_deadline()
 
-        try:
-            while True:
-                while len(flying) < _IN_FLIGHT and not work.out_of_time():
-                    load = sum(map(weight, batch))
-                    while load < size and (following := next(pieces, None)):
-                        batch.append(following)
-                        load += weight(following)
-                    if not batch:
-                        break
-                    flying.append((batch, pool.submit(job, batch, stop)))
-                    batch, size = [], min(size * 4, _BATCH_BYTES)
-                if not flying:
-                    return
-                sent, future = flying.popleft()
-                yield from zip(sent, future.result(), strict=False)
-        finally:
-            abandoned = True
+    try:
+        while True:
+            while len(flying) < _IN_FLIGHT and not work.out_of_time():
+                load = sum(map(weight, batch))
+                while load < size and (following := next(pieces, None)):
+                    batch.append(following)
+                    load += weight(following)
+                if not batch:
+                    break
+                flying.append((batch, pool.submit(job, batch, stop)))
+                batch, size = [], min(size * 4, _BATCH_BYTES)
+            if not flying:
+                return
+            sent, future = flying.popleft()
+            yield from zip(sent, future.result(), strict=False)
+    finally:
+        abandoned = True

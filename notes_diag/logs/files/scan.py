@@ -120,6 +120,8 @@ class _Scan:
             given = held and (piece.generation.live or block.end <= piece.held)
             if given or not data[finished:].strip(b"\0"):
                 block = block._replace(data=data[:finished])
+            elif self.backwards:
+                out.held = block.end
         newlines = cell.newlines if cell else count_newlines(data)
         times = None
         if self.job.query is not None and block.data:
@@ -141,10 +143,9 @@ class _Scan:
             out.cells[number] = Cell(block.start, block.end, newlines, times, out.coverage.assumed)
         out.passed += newlines
         out.edge = block.start if self.backwards else block.end
-        if finished < len(data):
+        if finished < len(data) and not self.backwards:
             out.held = block.end if len(block.data) > finished else piece.held
-            if not self.backwards:
-                out.edge = block.start + finished  # an unfinished line is read again once it is whole
+            out.edge = block.start + finished  # an unfinished line is read again once it is whole
         if out.tally:  # many groups are handed over early, before any has to be dropped
             return out.tally.bytes < _TALLY_BYTES or self.reader.sequential
         return self.keep_last or len(out.hits) < piece.quota
@@ -180,7 +181,7 @@ def _scan(job: Job, wanted: Filter, piece: Piece, check: Callable[[], object]) -
     out, generation = Outcome(), piece.generation
     try:
         with Reader(job.roots, generation, check) as reader:
-            if piece.expected and not reader.has(piece.expected):
+            if piece.expected and piece.expected.length and not reader.has(piece.expected):
                 raise Changed
             out.fingerprint = reader.fingerprint()
             if generation.name.endswith(NOT_READ) or is_binary(generation.name, reader.head):

@@ -11,7 +11,6 @@ from notes_diag.logs.files.marks import Bookmark, Finder, Mark, at_the_end, secu
 from notes_diag.logs.files.pieces import BLOCK_BYTES, Job
 from notes_diag.logs.files.reader import END, Changed, Generation
 from notes_diag.logs.files.reading import Reading
-from notes_diag.logs.files.runner import Runner
 from notes_diag.logs.filters import Filter
 from notes_diag.logs.grouping import Grouping
 from notes_diag.logs.instants import SECOND
@@ -36,7 +35,6 @@ class NotALog(Refusal):
 
 class FileSource:
     def __init__(self, roots: Roots, policy: Policy, block_bytes: int = BLOCK_BYTES) -> None:
-        self.runner = Runner()
         self._roots = roots
         self._catalog = Catalog(roots, policy.encodings)
         self._index = Index()
@@ -136,7 +134,7 @@ class FileSource:
             lanes = [
                 Lane([Stretch(job, mark) for mark in each[:: -1 if job.newest else 1]]) for each in starts
             ]
-            reading = Reading(job, lanes, self.runner, self._index, work)
+            reading = Reading(job, lanes, self._index, work)
             drive(reading)
             again = reading.disturbed and attempt > 1
             reached = []
@@ -173,7 +171,7 @@ class FileSource:
             growing = mark.generation.live and not job.newest and mark.generation.size > 0
             if growing or (not mark.drained and mark.generation.size > 0):
                 work.gap = True
-                if not mark.drained and not any(log.name == mark.log for log in logs):
+                if not mark.drained:
                     work.skipped[mark.generation.name] = Skipped.VANISHED
         work.gap |= finder.cut_short
         starts = []

@@ -1,0 +1,73 @@
+"""Two ways to call the tools: in this process, where block sizes can be tiny, and over real stdio."""
+
+import importlib
+import json
+import os
+import sys
+from contextlib import contextmanager
+from datetime import UTC
+from pathlib import Path
+
+from notes_diag.audit.wire import Wire
+from notes_diag.logs.files.pieces import BLOCK_BYTES
+from notes_diag.logs.files.source import FileSource
+from notes_diag.logs.work import TIME_BUDGET, Work
+from notes_diag.tools.desk import Desk
+from notes_diag.tools.seal import seal, to_json
+from notes_diag.trust.policy import Policy
+
+REPO = Path(__file__).resolve().parent.parent
+SERVER = [sys.executable, str(REPO / "diag_server.py")]
+
+
+class Paging:
+    def pages(self, tool, **arguments):
+        result = self(tool, **arguments)
+        yield result
+        while result.get("cursor") and result["stop_reason"]:
+            result = self(tool, **arguments | {"cursor": result["cursor"]})
+            yield result
+
+    def everything(self, tool="log_search", **arguments):
+        return [match for page in self.pages(tool, **arguments) for match in page["matches"]]
+
+    def texts(self, **arguments):
+        return [match["text"] for match in self.everything(**arguments)]
+
+
+class Tools(Paging):
+    def __init__(self, *logs, block=BLOCK_BYTES, notes=(), **policy):
+        policy = Policy(tuple(map(str, logs)), tuple(map(str, notes)), **{"timezone": UTC} | policy)
+        self.desk = Desk(policy)
+        self.desk.files = FileSource(self.desk.log_roots, policy, block)
+        self.seconds = TIME_BUDGET
+
+    def __call__(self, tool, **arguments):
+        module = importlib.import_module(f"notes_diag.tools.{'notes' if tool[0] == 'n' else tool}")
+        result = getattr(module, tool)(self.desk, Work(self.seconds), **arguments)
+        return json.loads(to_json(seal(result, self.desk.policy.mask_secrets)))
+
+
+class Served(Paging):
+    def __init__(self, wire):
+        self.wire = wire
+
+    def __call__(self, tool, **arguments):
+        reply = self.wire.call(tool, arguments)
+        assert not reply.failed, reply.text
+        assert json.loads(reply.text) == reply.data
+        return reply.data
+
+    def refusal(self, tool, **arguments):
+        reply = self.wire.call(tool, arguments)
+        assert reply.failed, reply.text
+        body = json.loads(reply.text)
+        assert set(body) == {"error", "gate", "message", "notice"}
+        return body
+
+
+@contextmanager
+def served(*flags, handshake="discover", command=SERVER, **environment):
+    with Wire([*command, *map(str, flags)], env=os.environ | {"TZ": "UTC"} | environment, timeout=60) as wire:
+        wire.open(handshake)
+        yield Served(wire)
