@@ -49,14 +49,14 @@ def rotate_beside(kind, logs, times):
 
 @contextmanager
 def tailing(logs):
-    """Poll a log_tail cursor in another server. Afterwards the list holds every line that it gave."""
+    """Poll a log_tail cursor in another server. The list gets its lines; a gap counts as an extra one."""
     seen, stop = [], threading.Event()
 
     def poll(wire, cursor):
         while True:
             last = stop.wait(0.005)
             page = result(wire, "log_tail", file="app.log", lines=1000, cursor=cursor)
-            assert not page.get("gap"), page
+            seen.extend(["a false gap"] * page.get("gap", False))
             seen.extend(match["text"] for match in page["matches"] if not match.get("partial"))
             cursor = page["cursor"]
             if last and not page["matches"]:

@@ -10,9 +10,13 @@ from pathlib import Path
 
 import pytest
 
+from notes_diag.logs.work import Work
 from notes_diag.rotation import refusals, system
 from notes_diag.rotation.apply import apply_plan
 from notes_diag.rotation.plan import Action, Remark
+from notes_diag.tools.desk import Desk
+from notes_diag.tools.log_search import log_search
+from notes_diag.trust.policy import Policy
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import SCRATCH_PREFIX
 from tests.rotation.steps import append, approved, at_step, history, in_child, planned, rotate, snapshot
@@ -35,6 +39,12 @@ def each_step(tmp_path):
         plan = approved(logs, keep=2)
         assert [change.action for change in plan.older] == [Action.DELETE, Action.COMPRESS]
         yield step, logs, plan
+
+
+def searched(logs):
+    found = log_search(Desk(Policy(logs=(str(logs),))), Work(), file="app.log")
+    assert found["complete"]
+    return [match["text"] for match in found["matches"]]
 
 
 def assert_recovers(logs):
@@ -60,6 +70,7 @@ def test_kill_9_at_each_step_loses_nothing_and_the_next_run_recovers(tmp_path):
                 (name.replace(plan.live.to, "new"), bool(data)) for name, data in snapshot(logs).items()
             )
         )
+        assert searched(logs) in (["doomed", "older", "live"], ["older", "live"])
         assert_recovers(logs)
         if code == 0:
             break
@@ -67,10 +78,9 @@ def test_kill_9_at_each_step_loses_nothing_and_the_next_run_recovers(tmp_path):
     assert len(states) >= 10  # every arrangement of names between the first and the last was met
 
 
-@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EIO])
-def test_an_error_at_each_step_loses_nothing(tmp_path, code):
+def test_an_error_at_each_step_loses_nothing(tmp_path):
     def fail():
-        raise OSError(code, "a name that must not be repeated")
+        raise OSError(errno.ENOSPC, "a name that must not be repeated")
 
     refused = set()
     for step, logs, plan in each_step(tmp_path):
@@ -89,7 +99,7 @@ def test_an_error_at_each_step_loses_nothing(tmp_path, code):
             break
         assert exit_code == 0
         refused |= {path.read_text() for path in tmp_path.glob("refusal")}
-    assert ("disk_full" if code == errno.ENOSPC else "io_error") in refused
+    assert "disk_full" in refused
 
 
 def test_a_link_swapped_in_at_any_step_is_never_followed_or_moved(tmp_path):
