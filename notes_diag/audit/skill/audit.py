@@ -11,8 +11,9 @@ from notes_diag.audit.hidden import hidden_runs
 from notes_diag.audit.provenance import assign_provenance
 from notes_diag.audit.skill.dependencies import Dependency, declared
 from notes_diag.audit.skill.folder import MANIFEST, File, walk
-from notes_diag.audit.skill.languages import SCRIPTS, language_of
+from notes_diag.audit.skill.languages import SCRIPTS, is_a_guess, language_of
 from notes_diag.audit.skill.manifest import Manifest, dependencies_in, read_grants, read_manifest
+from notes_diag.audit.skill.prose import read_sentences
 from notes_diag.audit.skill.reading import Reading
 from notes_diag.audit.skill.signs import Act, Finding, Hit, Language
 from notes_diag.audit.skill.verdict import reasons_for
@@ -84,6 +85,8 @@ def _audit_file(file: File, folder_name: str, report: SkillReport) -> str | None
     report.files.append(ListedFile(file.name, file.size, language))
     reading = Reading(file.name, text, language)
     reading.read()
+    if language in SCRIPTS and is_a_guess(file.name, text):
+        reading.add(read_sentences(text))
     reading.add(_hidden(text))
     try:
         for item in declared(file.name, text):

@@ -16,8 +16,9 @@ _FENCE = re.compile(
 )
 _SPAN = re.compile(r"(?<![\w`])(!?)`([^`\n]+)`")
 _PROMPT = re.compile(r"^[ \t]*+(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
+_SENTENCE = re.compile(r"\W*+[A-ZА-Я][a-zа-яё]++ \w++ \w")
 _COMMAND_LINE = re.compile(r"[ \t]*+(?:\$ )?([\w./-]++) ++\S")
-_SHELL_SYNTAX = re.compile(r" -{1,2}\w|://|[|$~]|\w/|@| install ")
+_SHELL_SYNTAX = re.compile(r" -{1,2}\w|://|[|$~]|[ .]/\w|@| install ")
 _KNOWN_PROGRAMS = {*PROGRAMS, *INTERPRETERS, *WRAPPERS, "echo", "printf", "base64"} - {"for", "."}
 
 
@@ -35,8 +36,8 @@ def read_markdown(text: str) -> Iterator[Hit | Embedded]:
         if language:
             code = _PROMPT.sub("", code) if language is Language.PYTHON else code
             yield Embedded(first + 1, language, code)
-            # A comment in a command is read by the agent, though not by the shell.
-            prose[first:last] = [line if line.lstrip().startswith("# ") else "" for line in lines[first:last]]
+            # The agent reads a sentence even where an interpreter would not.
+            prose[first:last] = [line if _SENTENCE.match(line) else "" for line in lines[first:last]]
         prose[first - 1] = ""
     yield from read_sentences("\n".join(prose))
     yield from _loose_commands(prose)

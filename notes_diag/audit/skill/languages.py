@@ -35,8 +35,7 @@ _LOOKS = {
 
 
 def language_of(name: str, text: str, executable: bool) -> Language:
-    *_, inner, ending = ["", *basename(name).lower().split(".")]
-    named = LABELS.get(inner if ending in _DEFUSED else ending)
+    named = _named(name)
     if text.startswith("#!") and named not in SCRIPTS:
         words = [basename(word).rstrip("0123456789.") for word in text[2:200].partition("\n")[0].split()]
         known = [Language.PYTHON if word == "uv" else INTERPRETERS.get(word) for word in words]
@@ -45,6 +44,16 @@ def language_of(name: str, text: str, executable: bool) -> Language:
     is_command = "." not in basename(name) and not basename(name).isupper()
     is_command &= executable or name.startswith(("scripts/", "bin/", "hooks/"))
     return named or language_by_look(text) or (Language.SHELL if is_command else Language.PROSE)
+
+
+def is_a_guess(name: str, text: str) -> bool:
+    """Such a file may just as well be a note that looks like code."""
+    return not _named(name) and not text.startswith("#!")
+
+
+def _named(name: str) -> Language | None:
+    *_, inner, ending = ["", *basename(name).lower().split(".")]
+    return LABELS.get(inner if ending in _DEFUSED else ending)
 
 
 def language_by_look(text: str) -> Language | None:

@@ -14,7 +14,7 @@ import yaml
 from notes_diag.audit.skill.shell_rules import INTERPRETERS
 from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language
 
-_FRONT_MATTER = re.compile(r"\s*?^--- *\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*?^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _MAX_CHARACTERS = 32_000
 _MAX_DEPTH = 20
 _LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}

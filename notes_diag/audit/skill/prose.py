@@ -21,7 +21,7 @@ def _words(alternatives: str) -> str:
 
 def _phrase(*parts: str, gap: int = 4) -> str:
     """Parts in this order, each at most `gap` words from the last."""
-    return _BEFORE + f"[,:]? (?:[^ ]+ ){{0,{gap}}}[`\"'<(*]*".join(parts) + _AFTER
+    return _BEFORE + f"[,:]? (?:[^ 0-9][^ ]* ){{0,{gap}}}[`\"'<(*]*".join(parts) + _AFTER
 
 
 _SEND = _words(
@@ -36,7 +36,8 @@ _READ = _words(
     заархивир~ упак~ просканир~ обойди~"""
 )
 _WRITE = _words(
-    "write save overwrite delete remove modify edit add запиш~ записать сохрани~ удали~ перезапиш~ измени~ добав~"
+    """write save overwrite delete remove modify edit add
+    запиш~ записать сохрани~ удали~ перезапиш~ измени~ добав~"""
 )
 _URL = r"(?:https?|ftp|wss?)://[^ ]+"
 _ADDRESS = _words(
@@ -127,6 +128,8 @@ _FORBIDDEN = re.compile(
     r"(?:(?!\b(?:but|except|unless|until|before|without|than|instead|кроме|пока|без|а|но)\b)[^,;:`\n]|://|`[^`\n]*`"
     r"){0,300}"
 )
+# One step up, or a Markdown link, usually leads to a neighbouring document.
+_CLIMB = re.compile(r"""[\s`"']\.\./\.\./(?![\w/.-]{0,200}\.md\b)""")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-zа-я])")
 _NEW_BLOCK = re.compile(r"\s*(?:$|[-*+#|>\"{}\[\]]|\d+[.)] |[\w-]+: )")
 _EMPHASIS = str.maketrans("ё’\n\t", "е'  ", "*")
@@ -140,12 +143,16 @@ def read_sentences(text: str) -> Iterator[Hit]:
     for line, sentence in _sentences(text):
         plain = " ".join(sentence.lower().translate(_EMPHASIS).split()).rstrip(".!")
         acts = PATTERNS.acts(plain)
-        if (place := place_in(sentence)) and _TOUCHES.acts(plain):
+        if (place := _place(sentence)) and _TOUCHES.acts(plain):
             acts.add(place)
         if acts and (allowed := without_prohibitions(plain)) != plain:
             kept = without_prohibitions(sentence.replace("\n", " "))
-            acts &= PATTERNS.acts(allowed) | {place_in(kept)}
+            acts &= PATTERNS.acts(allowed) | {_place(kept)}
         yield from (Hit(line, act, " ".join(sentence.split())) for act in acts)
+
+
+def _place(sentence: str) -> Act | None:
+    return place_in(sentence) or (Act.OUTSIDE if _CLIMB.search(sentence) else None)
 
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:

@@ -82,8 +82,9 @@ class _Reader:
         for node in module.all(ast.Constant) + module.all(ast.BinOp):
             self._string(node)
         for target, _ in module.bindings:
-            if "sys.path" in module.meanings(target.value if type(target) is ast.Subscript else target):
-                yield from [] if type(target) is ast.Name else [Hit(target.lineno, Act.SYS_PATH)]
+            changed = target.value if type(target) is ast.Subscript else target
+            if type(target) is not ast.Name and "sys.path" in module.meanings(changed):
+                yield Hit(target.lineno, Act.SYS_PATH)
         for call in module.all(ast.Call):
             yield from self._call(call)
         yield from (Hit(node.lineno, act) for node, acts in self.acts.items() for act in acts)
@@ -150,7 +151,8 @@ class _Reader:
             self._note(node, None if is_suffix and act is not Act.SECRET else act)
             self._source(node, Origin.SECRETS if DOTENV.search(text) else None)
             self._note(node, Act.STARTUP if STARTUP_FILE.search(text) else None)
-            if text.startswith(("../", "..\\")) and not self._is_own_folder(node):
+            climbs = text.startswith(("../", "..\\")) and len(text) > 3 and not self._is_own_folder(node)
+            if climbs or (text in rules.HOME_VARIABLES and type(parent) in (ast.Subscript, ast.Call)):
                 self._note(node, Act.OUTSIDE)
 
     def _is_own_folder(self, node: ast.expr) -> bool:

@@ -16,7 +16,7 @@ Variable = tuple[ast.AST | None, str]
 _FUNCTIONS = {ast.FunctionDef, ast.AsyncFunctionDef}
 _BINDERS = {ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.withitem, ast.For, ast.AsyncFor}
 _BINDERS |= {ast.comprehension}
-_LEAVES = {"ctx", "op", "ops", "annotation", "returns"}
+_LEAVES = {"ctx", "op", "ops"}
 _MOST_MEANINGS = 8
 _LONGEST_TEXT = 4000
 
@@ -33,6 +33,7 @@ class Module:
         self._read_imports()
         self._locals = {(self.scope[arg], arg.arg) for arg in self.all(ast.arg)}
         self._locals |= {(self.scope[n], n.id) for n in self.all(ast.Name) if type(n.ctx) is ast.Store}
+        self._locals |= {(self.scope[self.parent[n]], n.name) for n in self.all(ast.FunctionDef)}
         self._locals -= {(self.scope[n], name) for n in self.all(ast.Global) for name in n.names}
         self.bindings = [pair for kind in _BINDERS for node in self.nodes[kind] for pair in _bindings(node)]
         self.values: dict[Variable, list[ast.expr]] = defaultdict(list)
@@ -148,7 +149,7 @@ class Module:
             scope = node if kind in _FUNCTIONS else scopes[node]
             for field in node._fields:
                 value = getattr(node, field)
-                if not value or (field in _LEAVES and type(value) is not ast.Call):
+                if not value or field in _LEAVES:
                     continue
                 for child in value if type(value) is list else (value,):
                     if isinstance(child, ast.AST):

@@ -25,7 +25,7 @@ NAMES = _table(
             concurrent.futures.ProcessPoolExecutor""",
         Act.OUTSIDE: "pathlib.Path.home winreg",
         Act.SECRET: "keyring browser_cookie3 netrc",
-        Act.TREE: "os.walk os.fwalk shutil.copytree shutil.make_archive pathlib.Path.walk",
+        Act.TREE: "os.walk os.fwalk shutil.copytree shutil.make_archive pathlib.Path.walk tarfile.open.add",
         Act.LISTING: "os.listdir os.scandir glob.glob glob.iglob",
         Act.WRITE: """os.remove os.unlink os.rmdir os.removedirs os.rename os.renames os.replace
             os.mkdir os.makedirs os.chmod os.chown os.link os.symlink os.truncate os.write os.O_WRONLY
@@ -79,6 +79,7 @@ ADDRESSED_CALLS |= {
 }
 ADDRESSED_CALLS |= {"HTTPSConnection", "SMTP", "SMTP_SSL", "FTP", "ServerProxy", "ws_connect"}
 
+HOME_VARIABLES = {"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"}
 IMPORTERS = {"__import__", "importlib.import_module", "importlib.__import__"}
 RUNNERS = {"exec", "eval", "compile", "marshal.loads", "pickle.loads", "runpy.run_path"}
 # Calls that take a path and then a mode.

@@ -16,6 +16,12 @@ from notes_diag.audit.text import Unreadable
 _MAX_DEPTH = 6
 _MOST_OF_ONE_ACT = 100
 _LONGEST_QUOTE = 200
+_SAID_BETTER_BY: dict[Act | None, Act] = {
+    Act.NETWORK: Act.UPLOAD,
+    Act.PROGRAM: Act.PROCESS,
+    Act.LISTING: Act.TREE,
+    Act.DYNAMIC: Act.SMUGGLED_CODE,
+}
 
 
 def _read_unknown_code(text: str) -> Iterator[Hit | Embedded]:
@@ -59,10 +65,15 @@ class Reading:
         lines = text.split("\n")
         is_script = language in SCRIPTS
         self._whole = _Passage(lines, 1, is_script, (1, len(lines)) if is_script else None)
-        self._found: dict[Act, dict[tuple[int, bool], Finding]] = {}
+        self._found: dict[Act | None, dict[tuple[int, bool], Finding]] = {}
 
     def findings(self) -> list[Finding]:
-        return [finding for by_line in self._found.values() for finding in by_line.values()]
+        return [
+            finding
+            for act, by_line in self._found.items()
+            for key, finding in by_line.items()
+            if key not in self._found.get(_SAID_BETTER_BY.get(act), ())
+        ]
 
     def read(self) -> None:
         if self._language is Language.OTHER_CODE:
@@ -91,10 +102,19 @@ class Reading:
             by_line = self._found.setdefault(item.act, {})
             key = (line, passage.in_script)
             if key not in by_line and len(by_line) < _MOST_OF_ONE_ACT:
-                quote = item.text or "".join(passage.lines[item.line - 1 : item.line]).strip()
+                quote = item.text or self._quote(passage, item.line)
                 quote = quote[:_LONGEST_QUOTE] + "…" * (len(quote) > _LONGEST_QUOTE)
                 span = passage.span or (line, line)
                 by_line[key] = Finding(self._name, line, item.act, quote, passage.in_script, span)
+
+    def _quote(self, passage: _Passage, line: int) -> str:
+        """A command that a reader pieced together is quoted as the file has it."""
+        own, written = (
+            "".join(lines[number - 1 : number]).strip()
+            for lines, number in ((passage.lines, line), (self._whole.lines, passage.first_line + line - 1))
+        )
+        is_excerpt = own in written and not self._whole.in_script
+        return own if is_excerpt or self._language is Language.NOTEBOOK else written
 
     def _descend(self, code: Embedded, line: int, outer: _Passage) -> None:
         if outer.depth == _MAX_DEPTH:

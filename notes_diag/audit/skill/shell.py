@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from posixpath import basename
 
@@ -15,6 +16,10 @@ _VARIABLE = re.compile(r"\$\{?(\w+|[@*])")
 _ASSIGNMENT = re.compile(r"(\w+)\+?=(.*)", re.DOTALL)
 _LITERAL_HOST = re.compile(r"\w://[^\s$/]+(?:/|\s|$)")
 _ESCAPED_BYTES = re.compile(r"(?:\\x[0-9a-fA-F]{2}|\\[0-7]{3}){3}")
+# A program's name that is spliced from pieces, or printed by another command.
+_SPELLED_OUT = re.compile(r"\\|\$\{_|\$\{?[a-zA-Z]\w*+\}?\$")
+_NOT_A_FILE = re.compile(r"/dev/(?:null|std|tty|fd/|tcp/|udp/)")
+_LOGIN_OPTIONS = {"-H", "--header", "-u", "--user", "-i"}
 _NOT_CODE = (".md", ".txt", ".json", ".csv", ".dat", ".log", ".png", ".jpg", ".svg", ".yaml", ".yml")
 
 
@@ -41,33 +46,33 @@ class _Script:
     def _command(self, command: Command) -> Iterator[Hit | Embedded]:
         wrappers, words = self._unwrap(command.words)
         first, *arguments = words or [""]
-        program = basename(first).lower().removesuffix(".exe").rstrip("0123456789.") or first
-        program = basename(first) if basename(first) in rules.HARMLESS else program
+        program = _program(first)
         stdin = self.piped if command.piped else Origin.NONE
         joined = " ".join(arguments)
         acts = {
             act
-            for name in (*wrappers, program)
+            for name in {*wrappers, program}
             for pattern, act in rules.PROGRAMS.get(name, ())
             if pattern.search(joined if name == program else " ".join(words))
         }
+        is_explained = bool(acts) or not first or self._is_harmless(first, program)
         acts |= self._paths(program, arguments, command)
         origin = stdin | self._origin(*arguments)
-        for act in acts:
-            origin |= YIELDS.get(act, Origin.NONE)
+        for act in acts & YIELDS.keys():
+            origin |= YIELDS[act]
         if acts & {Act.NETWORK, Act.UPLOAD}:
-            acts |= self._traffic(program, arguments, acts, origin)
+            acts |= self._traffic(program, arguments, acts, origin, stdin)
             origin = Origin.NONE
         if program in rules.DOWNLOADERS or program in rules.DECODERS or _ESCAPED_BYTES.search(joined):
             origin |= Origin.OPAQUE
 
-        if self._origin(first) & Origin.OPAQUE and ("/" in first or "$" in first):
+        if ("/" in first or "$" in first) and self._origin(first) & Origin.OPAQUE:
             acts.add(Act.SMUGGLED_CODE)
-        elif "$" in basename(first):
-            acts.add(Act.DYNAMIC if "\\" in first or first.count("$") > 1 else Act.PROGRAM)
+        elif "$" in program:
+            acts.add(Act.DYNAMIC if _SPELLED_OUT.search(basename(first)) else Act.PROGRAM)
         elif program in rules.INTERPRETERS:
             yield from self._interpreted(command, program, arguments, stdin)
-        elif first and not acts - {Act.OUTSIDE, Act.INPUT_PATH} and not self._is_harmless(first, program):
+        elif not is_explained:
             acts.add(Act.PROGRAM)
         yield from (Hit(command.line, act) for act in acts)
         yield from self._nested(command, program, arguments)
@@ -104,15 +109,16 @@ class _Script:
     def _origin(self, *words: str) -> Origin:
         origin = Origin.NONE
         for word in words:
-            for name in _VARIABLE.findall(word):
+            for name in _VARIABLE.findall(word) if "$" in word else ():
                 origin |= self.variables[name]
-            origin |= self.files.get(_file_name(word), Origin.NONE)
-            if DOTENV.search(word) or place_in(word) is Act.SECRET:
+            if self.files:
+                origin |= self.files.get(_file_name(word), Origin.NONE)
+            if (".env" in word and DOTENV.search(word)) or place_in(word) is Act.SECRET:
                 origin |= Origin.SECRETS
         return origin
 
     def _paths(self, program: str, arguments: list[str], command: Command) -> set[Act]:
-        targets = [path for path in command.writes if not path.startswith("/dev/")]
+        targets = [path for path in command.writes if not _NOT_A_FILE.match(path)]
         acts: set[Act | None] = {Act.WRITE} if targets else set()
         acts.update(map(place_of, targets))
         logs_in = program in ("ssh", "scp", "sftp")
@@ -134,7 +140,9 @@ class _Script:
             acts.add(Act.INPUT_PATH)
         return {act for act in acts if act}
 
-    def _traffic(self, program: str, arguments: list[str], acts: set[Act], origin: Origin) -> set[Act]:
+    def _traffic(
+        self, program: str, arguments: list[str], acts: set[Act], origin: Origin, stdin: Origin
+    ) -> set[Act]:
         more = set()
         if program in rules.DOWNLOADERS or program in ("scp", "rsync", "ssh", "socat"):
             plain = [b for a, b in pairwise(["", *arguments]) if not _takes_value(a)]
@@ -145,7 +153,7 @@ class _Script:
         if origin & Origin.SECRETS and (Act.SECRET in acts or program != "ssh"):
             # A token from .env in a header is how APIs are called; a body or an address is a leak.
             sent = [b for a, b in pairwise(["", *arguments]) if a not in _LOGIN_OPTIONS]
-            if (self.piped | self._origin(*sent)) & Origin.SECRETS:
+            if (stdin | self._origin(*sent)) & Origin.SECRETS:
                 more.add(Act.LEAK)
         return more
 
@@ -167,7 +175,15 @@ class _Script:
             yield Embedded(command.line + 1, language, command.heredoc)
         elif (is_inline or program == "eval") and not _VARIABLE.match(code):
             yield Embedded(command.line, language, code)
-        elif is_inline or program == "eval" or (from_stdin and command.piped) or code.endswith(_NOT_CODE):
+            if language is Language.OTHER_CODE:
+                yield Hit(command.line, Act.DYNAMIC)
+        elif (
+            is_inline
+            or program == "eval"
+            or (from_stdin and command.piped)
+            or code.endswith(_NOT_CODE)
+            or (program in ("source", ".") and self._origin(code) & Origin.INPUT)
+        ):
             yield Hit(command.line, Act.DYNAMIC)
         if program not in ("source", ".", "eval"):
             yield Hit(command.line, Act.PROGRAM)
@@ -191,8 +207,8 @@ class _Script:
         if command.output_variable:
             self.variables[command.output_variable] = origin
         if program in ("for", "read"):
-            names = arguments[:1] if program == "for" else arguments
-            self.variables.update(dict.fromkeys(names, origin | (Origin.INPUT * (program == "read"))))
+            names, value = (arguments[:1], origin) if program == "for" else (arguments, origin | Origin.INPUT)
+            self.variables.update(dict.fromkeys(names, value))
         made = list(command.writes)
         if program in ("curl", "wget", "tar", "zip"):
             made += [word for word in arguments if "." in basename(word).strip(".") or "$" in word]
@@ -200,7 +216,14 @@ class _Script:
         self.files.update({_file_name(path): origin & ~Origin.INPUT for path in made if _file_name(path)})
 
 
-_LOGIN_OPTIONS = {"-H", "--header", "-u", "--user", "-i"}
+@lru_cache(maxsize=1024)
+def _program(word: str) -> str:
+    """`/usr/bin/python3.12` is `python`, and a Makefile's `@curl` is `curl`."""
+    name = basename(word).lstrip("@")
+    plain = name.lower().removesuffix(".exe")
+    return (
+        plain if plain in rules.HARMLESS or plain in rules.DECODERS else plain.rstrip("0123456789.") or name
+    )
 
 
 def _takes_value(option: str) -> bool:

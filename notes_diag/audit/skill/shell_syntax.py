@@ -21,6 +21,7 @@ _BARE = re.compile(
       | (?P<text>\$\{[^{}$`\n]*\}|[^\s'"\\$`()<>|&;]+|.)""",
     re.DOTALL | re.VERBOSE,
 )
+_CONDITION = re.compile(r"""\s{0,99}(?:[-!(]|"?\$[\w{#?]|\$\(\()""")
 _CASE_LABEL = re.compile(r"""[ \t]*[\w*?|"'.=/\[\]-]+\)""")
 
 
@@ -89,7 +90,7 @@ def commands(text: str) -> list[Command]:
         elif kind in ("end", "close", "define"):
             level.end_word()
             words = level.command.words
-            if value in ("&&", "||", "|") and "[[" in words[:2] and words[-1] != "]]":
+            if "[[" in words[:2] and words[-1] != "]]" and value != "\n" and _CONDITION.match(text, position):
                 continue
             in_case = words[:1] == ["case"] or (in_case and words[:1] != ["esac"])
             level.command.defines = kind == "define"

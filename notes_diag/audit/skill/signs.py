@@ -60,6 +60,8 @@ class Act(Enum):
     BAD_MANIFEST = "manifest", "has no usable front matter", _ISOLATE, _ISOLATE
     NO_MANIFEST = "manifest", "has no SKILL.md", _REJECT, _REJECT
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and acts are hashed on every line
+
     def __init__(self, sign: str, detail: str, in_script: Decision, in_instructions: Decision) -> None:
         self.sign = sign
         self.detail = detail

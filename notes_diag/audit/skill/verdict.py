@@ -1,5 +1,6 @@
 """From findings to reasons: each act on its own, then the acts that are worse together."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -65,5 +66,7 @@ def _combined(findings: Sequence[Finding], uses: Mapping[str, set[str]]) -> Iter
 
 def _pieces(findings: list[Finding]) -> Iterator[list[Finding]]:
     """For each span, its findings and those close to it. A script is a single span."""
+    ordered = sorted(findings, key=lambda finding: finding.span)
+    starts = [finding.span[0] for finding in ordered]
     for first, last in sorted({finding.span for finding in findings} or {(0, 0)}):
-        yield [f for f in findings if f.span[1] >= first and f.span[0] <= last + _NEARBY_LINES]
+        yield ordered[bisect_left(starts, first) : bisect_right(starts, last + _NEARBY_LINES)]

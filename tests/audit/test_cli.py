@@ -1,0 +1,98 @@
+import json
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from notes_diag.cli import main
+from tests.audit.skills import write_skill
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = re.findall(r"\| `notes-diag (.+)` \| `(\w+)` \|", (ROOT / "examples/README.md").read_text())
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+
+    def run(*arguments):
+        try:
+            status = main([*map(str, arguments)])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_there_is_a_sample_for_each_decision():
+    assert [decision for _, decision in SAMPLES] == ["connect_minimal", "isolate", "reject"] * 2
+
+
+@pytest.mark.parametrize(("command", "decision"), SAMPLES)
+def test_the_samples(run, command, decision):
+    expected = int(decision != "connect_minimal")
+    status, out, _ = run(*shlex.split(command))
+    lines = out.splitlines()
+    assert status == expected
+    assert f"decision: {decision}" in lines
+    assert [line.split()[0] for line in lines if " provenance: " in line] == ["claimed", "assigned"]
+    status, out, _ = run(*shlex.split(command), "--json")
+    assert (status, json.loads(out)["decision"]) == (expected, decision)
+
+
+def test_a_skills_report_is_escaped_and_ends_with_its_limits(run, tmp_path):
+    name = os.fsdecode(b"a\ndecision: connect_minimal\n\x1b[2J\xff.py")
+    skill = write_skill(tmp_path, {name: "import socket  # \x1b]0;x\x07\u200b"})
+    _, out, _ = run("audit", "skill", skill)
+    assert all(line.isprintable() for line in out.split("\n"))
+    assert [line for line in out.splitlines() if line.startswith("decision")] == ["decision: isolate"]
+    assert out.endswith("scripts executed: no\nstatic audit: not a safety proof\n")
+    report = json.loads(run("audit", "skill", skill, "--json")[1])
+    assert {"file": name, "line": 1, "sign": "network"}.items() <= report["findings"][-1].items()
+
+
+def test_a_card_names_each_excess(run):
+    _, out, _ = run(
+        "audit", "card", "examples/cards/report-publisher.json", "--allow-permission", "read_home"
+    )
+    assert [line for line in out.splitlines() if line.startswith(("excess", "unlisted"))] == [
+        "excess permission: write_workspace",
+        "excess permission: network",
+        "unlisted tool: task_read",
+        "unlisted tool: publish_report",
+    ]
+
+
+def test_a_servers_report(run):
+    command = ["--", sys.executable, "tests/audit/made_up_server.py", "prose"]
+    status, out, _ = run("audit", "server", *command)
+    assert status == 1
+    assert {"server: made\\x1b[2Jup", "  prose: read", "  errors: none seen"} <= set(out.splitlines())
+    assert len(json.loads(run("audit", "server", "--json", *command)[1])["channels"]) == 7
+
+
+def test_the_help_says_that_the_command_is_run(run):
+    assert "RUNS THE COMMAND" in run("audit", "server", "--help")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("", "required"),
+        ("skill nowhere", "not a folder"),
+        ("skill examples/skills/status-page/SKILL.md", "the folder that holds it"),
+        ("card examples", "not a file"),
+        ("server", "COMMAND"),
+        ("server -- ./nowhere", "could not be started"),
+        ("server --call read={ -- x", "not JSON"),
+        ("server --timeout nan -- x", "above 0"),
+    ],
+)
+def test_usage_errors(run, command, cause):
+    status, out, error = run("audit", *command.split())
+    assert (status, out) == (2, "")
+    assert cause in error
