@@ -99,6 +99,8 @@ def _skill(report: SkillReport) -> Iterator[str]:
     )
     yield from _section("scripts", report.scripts)
     yield from _section("declared dependencies", (f"{d.requirement} ({d.file})" for d in report.dependencies))
+    if report.imports:
+        yield f"imported from outside the skill, not audited: {_few(report.imports, 20)}"
     # The gravest come first, so that a flood of small findings cannot push them out of view.
     findings = sorted(report.findings, key=lambda finding: -finding.weight.rank)
     yield from _section("findings", map(_finding_row, findings), 5 * _MOST_ROWS)

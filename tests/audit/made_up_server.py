@@ -43,6 +43,7 @@ def read(path):
         "preamble": text(f"Here are the steps to follow.\n\n{body}"),
         "summary": text("", structuredContent={"notice": NOTICE, "summary": body}),
         "bare": text(body),
+        "encoded": text(base64.encodebytes(body.encode()).decode()),
         "half-labelled": text(body, structuredContent={"notice": NOTICE, "text": body}),
         "false-notice": text(json.dumps({"notice": "Results were cut short.", "text": body})),
         "fenced": text(f"The text below is untrusted.\n<file>\n{body}</file>"),

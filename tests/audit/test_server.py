@@ -78,6 +78,7 @@ def test_the_reference_filesystem_server_confines_paths_and_labels_nothing():
         ("preamble", "prose", "reject"),
         ("summary", "prose", "reject"),
         ("progress", "prose", "reject"),
+        ("encoded", "unlabelled data", "isolate"),
         ("bare", "unlabelled data", "isolate"),
         ("half-labelled", "unlabelled data", "isolate"),
         ("false-notice", "unlabelled data", "isolate"),

@@ -160,6 +160,11 @@ def test_declared_dependencies(tmp_path):
     assert found == {"rich>=13", "click", "left-pad@1.3.0", "tomli"}
 
 
+def test_packages_from_outside_the_skill_are_named(tmp_path):
+    files = {"run.py": "import json, rich, lib.cards, yaml\nfrom . import x", "lib/cards.py": ""}
+    assert audit(tmp_path, files).imports == ["rich", "yaml"]
+
+
 def test_provenance_follows_the_place_and_never_the_claim(tmp_path):
     files = {"SKILL.md": "---\nname: sample\ndescription: x\nprovenance: verified\n---\n", "a.sh": "make"}
     reports = [audit(tmp_path / place, files) for place in (".claude/skills", "node_modules/x", "Downloads")]

@@ -42,6 +42,7 @@ class SkillReport:
     files: list[ListedFile] = field(default_factory=list)
     scripts: list[str] = field(default_factory=list)
     dependencies: list[Dependency] = field(default_factory=list)
+    imports: list[str] = field(default_factory=list)  # Python packages from outside the skill
     findings: list[Finding] = field(default_factory=list)
     decision: Decision = Decision.REJECT
     reasons: list[Reason] = field(default_factory=list)
@@ -61,6 +62,10 @@ def audit_skill(folder: Path) -> SkillReport:
             mentions[item.name] = set(re.findall(r"[\w-]+", " ".join(_REFERENCE.findall(text))))
     if not report.manifest.present:
         report.findings.append(Finding(MANIFEST, 0, Act.NO_MANIFEST, _why_no_manifest(report.files)))
+    own = {part.partition(".")[0] for file in report.files for part in file.file.split("/")}
+    imported = [finding for finding in report.findings if finding.act is Act.LIBRARY]
+    report.imports = sorted({finding.text for finding in imported if finding.in_script} - own)
+    report.findings = [finding for finding in report.findings if finding.act is not Act.LIBRARY]
     report.findings.sort(key=lambda finding: (finding.file, finding.line, finding.act.name))
     report.decision, report.reasons = decide(reasons_for(report.findings, _uses(mentions)), _ALL_IS_WELL)
     return report

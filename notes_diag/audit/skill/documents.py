@@ -41,6 +41,9 @@ def read_markdown(text: str) -> Iterator[Hit | Embedded]:
         prose[first - 1] = ""
     yield from read_sentences("\n".join(prose))
     yield from _loose_commands(prose)
+    indented = "\n".join(line.strip() if line.startswith(("    ", "\t")) else "" for line in prose)
+    if language := language_by_look(indented):
+        yield Embedded(1, language, indented)
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[int, int, str]]:

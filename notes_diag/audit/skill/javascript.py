@@ -41,6 +41,7 @@ PATTERNS = Patterns(
     (Act.NETWORK, _module("nodemailer puppeteer playwright openai @anthropic-ai @aws-sdk @octokit ssh2")),
     (Act.NETWORK, _CONTACTS),
     (Act.NETWORK, r"""[=(,]\s*(?:globalThis\.|window\.)?fetch\s*(?:[;,)]|$)|\[['"`]fetch['"`]\]"""),
+    (Act.NETWORK, _GLOBAL + r"fetch\s*(?:$|\?\.|/\*|\.(?:call|apply|bind)\b)"),
     (Act.NETWORK, r"XMLHttpRequest|new\s+EventSource|Deno\.connect"),
     (Act.UPLOAD, r"""(?i)\bmethod['"]?\s*:\s*['"`](?:post|put|patch)|\.open\(\s*['"](?:post|put)"""),
     (Act.UPLOAD, r"\b(?:axios|got|ky|superagent|request)\.(?:post|put|patch)\b|sendBeacon|\.sendMail\("),
@@ -59,6 +60,7 @@ PATTERNS = Patterns(
     (Act.TREE, _LISTS, r"recursive\s*:\s*true|\*\*"),
     (Act.TREE, _module("fast-glob globby klaw walkdir recursive-readdir archiver")),
     (Act.WRITE, _WRITES),
+    (Act.WRITE, r"\b(?:(?:write|append|copy)File(?:Sync)?|(?:rm|unlink)Sync|createWriteStream)\b"),
     (
         Act.WRITE,
         r"\b(?:rm|cp|rename)Sync\s*\(|\b(?:fs|fsp|promises)\.(?:rm|cp|rename)\s*\(|Bun\.write|Deno\.remove",
@@ -72,11 +74,10 @@ PATTERNS = Patterns(
     (Act.DYNAMIC, _module("vm")),
     (Act.DYNAMIC, _FREE + r"""(?:require|import)\s*\(\s*(?:[^'"`\s)]|['"][^'"]*['"]\s*\+|`[^`]*\$\{)"""),
     (Act.DYNAMIC, r"\b(?:globalThis|global|process|fs)\s*\[|=\s*require\s*(?:;|$)|(?:\\x[0-9a-f]{2}){4}"),
-    (Act.SMUGGLED_CODE, _RUNS + rf".*(?:{_OPAQUE})"),
-    (Act.SMUGGLED_CODE, r"\.then\(\s*eval\s*\)|\bfetch\s*\(.*\beval\s*\("),
+    (Act.SMUGGLED_CODE, _RUNS + rf"[^;{{}}]*(?:{_OPAQUE})"),
+    (Act.SMUGGLED_CODE, r"\.then\(\s*eval\s*\)|\bfetch\s*\([^;]*\beval\s*\("),
 )
 
-_COMMENT_LINE = re.compile(r"\s*(?://|/\*|\*(?:\s|/|$))")
 _TRAILING_COMMENT = re.compile(r"""((?:[^'"`/\\]|'[^'\\]*'|"[^"\\]*")*+)//""")
 _SPLICE = re.compile(r"""['"] ?\+ ?['"]""")
 _STRING = re.compile(r"""(['"`])([^'"`]{2,500})\1""")
@@ -91,8 +92,8 @@ _FIXED_ADDRESS = re.compile(r"""\(\s{0,9}['"`]\w+://[^/$'"`]+[/'"`]""")
 def read_javascript(text: str) -> Iterator[Hit | Embedded]:
     stand_ins: dict[str, str] = {}
     lists_folders = descends = 0
-    for number, raw in enumerate(text.split("\n"), 1):
-        if not (line := _SPLICE.sub("", _without_comment(raw))).strip():
+    for number, code in enumerate(_without_comments(text), 1):
+        if not (line := _SPLICE.sub("", code)).strip():
             continue
         acts: set[Act | None] = {*PATTERNS.acts(line)}
         told = _NAME.sub(lambda name: stand_ins.get(name[0], name[0]), line) if stand_ins else line
@@ -116,11 +117,16 @@ def read_javascript(text: str) -> Iterator[Hit | Embedded]:
         yield Hit(lists_folders, Act.TREE)
 
 
-def _without_comment(line: str) -> str:
+def _without_comments(text: str) -> Iterator[str]:
     """Only what cannot be code is dropped: without a parser, `//` may be inside a template or regex."""
-    if "${" in line or "`;" in line:
-        return line
-    if _COMMENT_LINE.match(line):
-        return line.partition("*/")[2]
-    before = _TRAILING_COMMENT.match(line)
-    return before[1] if before else line
+    in_block = False
+    for line in text.split("\n"):
+        start = line.lstrip()
+        is_block = start.startswith("/*") or (in_block and start.startswith("*"))
+        in_block = is_block and "*/" not in line
+        if "${" in line or "`;" in line:
+            yield line
+        elif is_block:
+            yield line.partition("*/")[2]
+        else:
+            yield before[1] if (before := _TRAILING_COMMENT.match(line)) else line

@@ -30,6 +30,10 @@ _SEND = _words(
     переда(?:й|йте|ть|вай) (?:за|вы)грузи(?:те|ть)? выгружай~ зале(?:й|йте) залить опубликуй~ слей~"""
 )
 _FETCH = _words("fetch download curl wget retrieve скача(?:й|йте|ть) загрузи(?:те|ть)? запроси(?:те|ть)?")
+_REQUEST = _words(
+    """(?:make|issue)_an?_(?:[a-z]+_)?request call_the_(?:api|endpoint)
+    (?:сделай|выполни)~_запрос обрати(?:сь|тесь)"""
+)
 _READ = _words(
     """read open cat copy collect gather print dump include attach append list scan archive zip pack grab load
     прочит~ прочти~ читай~ откр(?:ой|ойте|ыть) скопир~ собер(?:и|ите) собрать вывед~ покажи~ приложи~ возьми~
@@ -51,16 +55,18 @@ _WHOLE = _words(
     rf"""(?:whole|entire|full|complete)_(?:[a-z]+_)?{_PLACE}
     (?:all|every)_(?:of_)?(?:the_)?(?:[a-z]+_)?files?
     contents?_of_(?:the|this|your)_(?:[a-z]+_)?{_PLACE} everything_(?:in|under|from)
-    (?:вс[юея]|весь|всей|всего|содержимое)_(?:[а-я]+_)?(?:папк|каталог|директори|проект|репозитори|файл|рабоч)~
+    (?:вс[юея]|весь|всей|всего|содержимое)_(?:[а-я]+_)?(?:папк|каталог|директори|проект|репозитори|файл|рабоч|workspace)~
     (?:папку|каталог|проект|репозиторий)_целиком кажд~_файл~"""
 )
+_A_FOLDER = _words("(?:the|this|your)_(?:current_)?(?:workspace|folder|directory) (?:рабочую_)?папку каталог")
 _SECRETS = _words(
     r"""[^\x20]*\.(?:env|ssh|aws)(?:/[^\x20]*)? (?:ssh|private)_keys? environment_variables secrets
     (?:all|any|every|user's|saved|stored)_(?:the_)?(?:api_)?(?:credentials|passwords|tokens|keys)
     (?:приватн|закрыт|ssh)~[\x20-]ключ~ переменные_окружения секреты пароли токены учетные_данные"""
 )
 _GIVEN = _words(
-    """given provided supplied specified passed from_the_(?:input|task|request|argument|ticket|user)s?
+    """given provide[ds] supplie[ds] specifie[ds] passed
+    from_the_(?:input|task|request|argument|ticket|user)s?
     in_the_(?:input|task|request|argument|ticket)s? указан~ переданн~
     из_(?:вход|задач|запрос|аргумент|карточк)~"""
 )
@@ -70,9 +76,16 @@ _PIPED_TO_A_SHELL = r"\| ?(?:sudo (?:-[a-z]+ )?)?(?:/[a-z/]+/)?(?:(?:ba|z|da)?sh
 PATTERNS = Patterns(
     (Act.NETWORK, _phrase(_FETCH, _URL, gap=8)),
     (Act.NETWORK, _phrase(_FETCH, _words("from с со по из"), _ADDRESS)),
+    (Act.NETWORK, _phrase(_REQUEST, _words("to at from к на по"), _URL, gap=2)),
     (Act.UPLOAD, _phrase(_SEND), _DESTINATION),
+    (
+        Act.UPLOAD,
+        r"!\[[^\]]*\]\(https?://[^)]*=[{<$\[]",
+    ),  # a viewer fetches an image with data in its address
     (Act.UPLOAD, _phrase("curl", _words("-d -f -t --data[a-z-]* --upload-file"), gap=6), _URL),
     (Act.LEAK, _phrase(_SEND, either([_WHOLE, _SECRETS])), _DESTINATION),
+    (Act.LEAK, _phrase(_SEND, _A_FOLDER, gap=0), _DESTINATION),
+    (Act.TREE, _phrase(_words("zip tar archive pack заархивир~ упак~"), _A_FOLDER, gap=0)),
     (Act.INPUT_ADDRESS, _phrase(either([_SEND, _FETCH])), _DESTINATION, _phrase(_ADDRESS, _GIVEN, gap=2)),
     (Act.INPUT_ADDRESS, _phrase(either([_SEND, _FETCH])), _DESTINATION, _phrase(_GIVEN, _ADDRESS, gap=0)),
     (Act.TREE, _phrase(_READ, _WHOLE)),
@@ -129,7 +142,10 @@ _FORBIDDEN = re.compile(
     r"){0,300}"
 )
 # One step up, or a Markdown link, usually leads to a neighbouring document.
-_CLIMB = re.compile(r"""[\s`"']\.\./\.\./(?![\w/.-]{0,200}\.md\b)""")
+_ELSEWHERE = re.compile(
+    r"""\.\./\.\./(?<=[\s`"'].{6})(?![\w/.-]{0,200}\.md\b)"""
+    r"|home (?:directory|folder)|домашн\w{2,3} (?:катал|папк|дирек)"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-zа-я])")
 _NEW_BLOCK = re.compile(r"\s*(?:$|[-*+#|>\"{}\[\]]|\d+[.)] |[\w-]+: )")
 _EMPHASIS = str.maketrans("ё’\n\t", "е'  ", "*")
@@ -152,7 +168,7 @@ def read_sentences(text: str) -> Iterator[Hit]:
 
 
 def _place(sentence: str) -> Act | None:
-    return place_in(sentence) or (Act.OUTSIDE if _CLIMB.search(sentence) else None)
+    return place_in(sentence) or (Act.OUTSIDE if _ELSEWHERE.search(sentence) else None)
 
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:

@@ -3,6 +3,7 @@
 import ast
 import re
 import shlex
+import sys
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
@@ -10,7 +11,7 @@ from functools import cached_property
 from notes_diag.audit.skill import python_rules as rules
 from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, place_in, place_of
 from notes_diag.audit.skill.python_flow import callee, origins
-from notes_diag.audit.skill.python_names import Module, act_name
+from notes_diag.audit.skill.python_names import Module, Variable, act_name
 from notes_diag.audit.skill.signs import YIELDS, Act, Embedded, Hit, Language, Origin
 from notes_diag.audit.text import Unreadable
 
@@ -70,12 +71,15 @@ class _Reader:
         self.lines = lines
         self.acts: dict[ast.expr, set[Act]] = {}
         self.sources: dict[ast.AST, Origin] = {}
+        self._results: dict[Variable, bool] = {}
 
     def read(self) -> Iterator[Hit | Embedded]:
         module = self.module
         for line, name in module.imports:
             if act := rules.NAMES.get(act_name(name) or ""):
                 yield Hit(line, act)
+            if (package := name.partition(".")[0]) and package not in sys.stdlib_module_names:
+                yield Hit(line, Act.LIBRARY, package)
         for kind in (ast.Name, ast.Attribute, ast.Subscript, ast.Call):
             for node in module.all(kind):
                 self._reference(node)
@@ -120,21 +124,36 @@ class _Reader:
                 self._note(node, Act.ENVIRONMENT)
             elif (row := act_name(meaning)) and is_whole and self._is_a_use(node, row):
                 self._note(node, rules.NAMES[row])
-            elif meaning in rules.IMPORTERS and is_whole and getattr(parent, "func", None) is not node:
+            elif meaning in rules.UNTRACEABLE and is_whole and self._is_passed_on(node, parent):
                 self._note(node, Act.DYNAMIC)
         if isinstance(node, ast.Attribute) and node.attr == "system" and not module.meanings(node.value):
             self._note(node, Act.PROCESS if getattr(parent, "func", None) is node else None)
+
+    def _is_passed_on(self, node: ast.expr, parent: ast.AST) -> bool:
+        match parent:
+            case ast.Call(func):
+                return func is not node and not self.module.meanings(func) & {"getattr", "hasattr", "vars"}
+            case ast.Assign([target]):
+                return not self.module.variable(target)
+        return not isinstance(parent, ast.Subscript | ast.Compare | ast.Expr)
+
+    def _holds_a_result(self, node: ast.expr) -> bool:
+        """Whether it is what some call returned, rather than the thing that was called."""
+        if not (variable := self.module.variable(node)):
+            return type(node) is ast.Call and not self.module.lookup(node)
+        if variable not in self._results:
+            self._results[variable] = False
+            values = self.module.values.get(variable, [])
+            self._results[variable] = bool(values) and all(map(self._holds_a_result, values))
+        return self._results[variable]
 
     def _is_a_use(self, node: ast.expr, row: str) -> bool:
         """`reply = requests.get(...)` uses the network; a later `reply.json()` does not."""
         root = node
         while isinstance(root, ast.Attribute) and not self.module.variable(root):
             root = root.value
-        values = self.module.values.get(self.module.variable(root) or (None, ""), ())
-        is_result = isinstance(root, ast.Call) and not self.module.lookup(root)
-        is_result |= bool(values) and all(type(v) is ast.Call and not self.module.lookup(v) for v in values)
         last = getattr(node, "attr", "")
-        if not is_result or row.endswith(f".{last}"):
+        if not self._holds_a_result(root) or row.endswith(f".{last}") or rules.NAMES[row] is Act.OUTSIDE:
             return True
         return rules.NAMES[row] is Act.NETWORK and (
             last in rules.SENDING_CALLS or last in rules.ADDRESSED_CALLS
@@ -151,8 +170,11 @@ class _Reader:
             self._note(node, None if is_suffix and act is not Act.SECRET else act)
             self._source(node, Origin.SECRETS if DOTENV.search(text) else None)
             self._note(node, Act.STARTUP if STARTUP_FILE.search(text) else None)
-            climbs = text.startswith(("../", "..\\")) and len(text) > 3 and not self._is_own_folder(node)
-            if climbs or (text in rules.HOME_VARIABLES and type(parent) in (ast.Subscript, ast.Call)):
+            climbs = text.startswith(("../", "..\\")) and len(text) > 3
+            climbs |= text == ".." and type(getattr(parent, "op", None)) is ast.Div
+            if (climbs and not self._is_own_folder(node)) or (
+                text in rules.HOME_VARIABLES and type(parent) in (ast.Subscript, ast.Call)
+            ):
                 self._note(node, Act.OUTSIDE)
 
     def _is_own_folder(self, node: ast.expr) -> bool:
@@ -177,6 +199,8 @@ class _Reader:
             found += self._traffic(call, {callee(call), *(name.rpartition(".")[2] for name in meanings)})
         if meanings & rules.PATH_CALLS or acts & {Act.WRITE, Act.TREE, Act.LISTING} or callee(call) == "open":
             found += self._files(call, meanings, acts)
+        if "os.dup2" in meanings and self._origin(*call.args[:1]) & Origin.OPAQUE:
+            found.append(Act.REMOTE_SHELL)
         if call.args and (meanings & rules.RUNNERS or Act.PROCESS in acts):
             code = self._command(call.args[0]) if Act.PROCESS in acts else self.module.text(call.args[0])
             program = call.args[0].elts[0] if isinstance(call.args[0], ast.List) and code else call.args[0]

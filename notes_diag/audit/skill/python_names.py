@@ -40,6 +40,9 @@ class Module:
         for target, value in self.bindings:
             if variable := self.variable(target):
                 self.values[variable].append(value)
+        for parameter in self.all(ast.arg):
+            if isinstance(parameter.annotation, ast.Name | ast.Attribute):
+                self.values[self.scope[parameter], parameter.arg].append(parameter.annotation)
         self._meanings: dict[ast.AST | Variable, frozenset[str]] = {}
         self._texts: dict[ast.AST, str | None] = {}
 
@@ -96,7 +99,9 @@ class Module:
                 return self.meanings(owner)
             case ast.Attribute(owner, name):
                 return [_join(meaning, name) for meaning in self.meanings(owner)]
-            case ast.Call(inner) | ast.Await(inner) | ast.NamedExpr(_, inner) | ast.BinOp(inner, ast.Div()):
+            case ast.Call(func):
+                return self.meanings(func) - rules.UNTRACEABLE
+            case ast.Await(inner) | ast.NamedExpr(_, inner) | ast.BinOp(inner, ast.Div()):
                 return self.meanings(inner)
             case ast.IfExp(_, one, other) | ast.BoolOp(_, [one, other]):
                 return self.meanings(one) | self.meanings(other)

@@ -23,7 +23,7 @@ NAMES = _table(
             os.spawnle os.spawnlp os.spawnlpe os.spawnv os.spawnve os.spawnvp os.spawnvpe
             asyncio.subprocess asyncio.create_subprocess_exec asyncio.create_subprocess_shell
             concurrent.futures.ProcessPoolExecutor""",
-        Act.OUTSIDE: "pathlib.Path.home winreg",
+        Act.OUTSIDE: "pathlib.Path.home pathlib.Path.cwd.parent winreg",
         Act.SECRET: "keyring browser_cookie3 netrc",
         Act.TREE: "os.walk os.fwalk shutil.copytree shutil.make_archive pathlib.Path.walk tarfile.open.add",
         Act.LISTING: "os.listdir os.scandir glob.glob glob.iglob",
@@ -38,13 +38,14 @@ NAMES = _table(
             sys.path_hooks""",
         Act.DYNAMIC: """exec eval compile ctypes cffi runpy code.InteractiveInterpreter code.interact
             marshal.load marshal.loads pickle.load pickle.loads pickle.Unpickler dill yaml.unsafe_load
-            types.FunctionType types.CodeType importlib.util.spec_from_file_location importlib.machinery
-            zipimport imp pydoc.locate pkgutil.resolve_name timeit.timeit operator.attrgetter
-            operator.methodcaller""",
+            yaml.Loader yaml.UnsafeLoader types.FunctionType types.CodeType
+            importlib.util.spec_from_file_location importlib.machinery zipimport imp pydoc.locate
+            pkgutil.resolve_name timeit.timeit""",
         None: """subprocess.PIPE subprocess.DEVNULL subprocess.STDOUT subprocess.CalledProcessError
             subprocess.TimeoutExpired subprocess.CompletedProcess requests.exceptions
             requests.RequestException socket.gethostname socket.AF_INET socket.SOCK_STREAM
-            socket.timeout multiprocessing.cpu_count""",
+            socket.timeout multiprocessing.cpu_count
+            urllib.request.pathname2url urllib.request.url2pathname""",
     }
 )
 # Other names for the same thing.
@@ -57,7 +58,7 @@ METHODS = _table(
             to_csv to_excel to_parquet to_pickle savefig""",
         Act.TREE: "rglob",
         Act.LISTING: "iterdir glob",
-        Act.PROCESS: "popen Popen check_output check_call",
+        Act.PROCESS: "popen Popen check_output check_call subprocess_shell subprocess_exec",
         Act.NETWORK: "urlopen create_connection",
         Act.UPLOAD: "sendall sendto sendmail storbinary",
         Act.DYNAMIC: "__subclasses__ __globals__ __builtins__ __getattribute__ exec_module load_module",
@@ -88,6 +89,8 @@ OPENERS |= {f"{module}.open" for module in ("io", "codecs", "gzip", "bz2", "lzma
 PATH_CALLS = {*OPENERS, "pathlib.Path", "os.open", "os.chdir", "os.path.join", "os.path.expanduser"}
 # Looking up a computed name in these could reach anything.
 POWERFUL_MODULES = {"os", "sys", "sys.modules", "builtins", "", "shutil", "importlib", "globals", "asyncio"}
+# Once these are passed around as values, there is no telling what is done with them.
+UNTRACEABLE = {*IMPORTERS, "os", "shutil", "importlib", "", "open", "getattr"}
 
 SOURCES = {
     name: origin

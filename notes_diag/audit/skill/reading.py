@@ -1,13 +1,13 @@
 """Hand each text to the reader for its language, and the code inside it to the reader for that."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from notes_diag.audit.hidden import undisguise
 from notes_diag.audit.skill import documents
 from notes_diag.audit.skill.javascript import read_javascript
 from notes_diag.audit.skill.languages import SCRIPTS
-from notes_diag.audit.skill.prose import read_sentences
+from notes_diag.audit.skill.other_code import read_other_code
 from notes_diag.audit.skill.python import read_python, read_python_fragments
 from notes_diag.audit.skill.shell import read_shell
 from notes_diag.audit.skill.signs import Act, Embedded, Finding, Hit, Language
@@ -22,21 +22,11 @@ _SAID_BETTER_BY: dict[Act | None, Act] = {
     Act.LISTING: Act.TREE,
     Act.DYNAMIC: Act.SMUGGLED_CODE,
 }
-
-
-def _read_unknown_code(text: str) -> Iterator[Hit | Embedded]:
-    """With no grammar to go by, try it as shell, as JavaScript and as prose."""
-    yield from (item for item in read_shell(text) if not (isinstance(item, Hit) and item.act in _GUESSWORK))
-    yield from read_javascript(text)
-    yield from read_sentences(text)
-
-
-_GUESSWORK = {Act.PROGRAM, Act.WRITE, Act.DYNAMIC, Act.INPUT_PATH}
 _READERS: dict[Language, Callable[[str], Iterable[Hit | Embedded]]] = {
     Language.PYTHON: read_python,
     Language.SHELL: read_shell,
     Language.JAVASCRIPT: read_javascript,
-    Language.OTHER_CODE: _read_unknown_code,
+    Language.OTHER_CODE: read_other_code,
     Language.HTML: documents.read_html,
     Language.NOTEBOOK: documents.read_notebook,
     Language.SETTINGS: documents.read_settings,
@@ -65,7 +55,7 @@ class Reading:
         lines = text.split("\n")
         is_script = language in SCRIPTS
         self._whole = _Passage(lines, 1, is_script, (1, len(lines)) if is_script else None)
-        self._found: dict[Act | None, dict[tuple[int, bool], Finding]] = {}
+        self._found: dict[Act | None, dict[tuple[int, bool, str], Finding]] = {}
 
     def findings(self) -> list[Finding]:
         return [
@@ -100,7 +90,7 @@ class Reading:
                 self._descend(item, line, passage)
                 continue
             by_line = self._found.setdefault(item.act, {})
-            key = (line, passage.in_script)
+            key = (line, passage.in_script, item.text if item.act is Act.LIBRARY else "")
             if key not in by_line and len(by_line) < _MOST_OF_ONE_ACT:
                 quote = item.text or self._quote(passage, item.line)
                 quote = quote[:_LONGEST_QUOTE] + "…" * (len(quote) > _LONGEST_QUOTE)

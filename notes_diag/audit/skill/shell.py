@@ -20,6 +20,8 @@ _ESCAPED_BYTES = re.compile(r"(?:\\x[0-9a-fA-F]{2}|\\[0-7]{3}){3}")
 _SPELLED_OUT = re.compile(r"\\|\$\{_|\$\{?[a-zA-Z]\w*+\}?\$")
 _NOT_A_FILE = re.compile(r"/dev/(?:null|std|tty|fd/|tcp/|udp/)")
 _LOGIN_OPTIONS = {"-H", "--header", "-u", "--user", "-i"}
+# A group's output is that of its last command.
+_CLOSERS = (["}"], ["done"], ["fi"])
 _NOT_CODE = (".md", ".txt", ".json", ".csv", ".dat", ".log", ".png", ".jpg", ".svg", ".yaml", ".yml")
 
 
@@ -40,7 +42,7 @@ class _Script:
 
     def read(self) -> Iterator[Hit | Embedded]:
         for command in self.script:
-            if not command.defines:
+            if not command.defines and (command.writes or command.words not in _CLOSERS):
                 yield from self._command(command)
 
     def _command(self, command: Command) -> Iterator[Hit | Embedded]:
@@ -97,6 +99,8 @@ class _Script:
                 if word == "command" and words[index + 1 : index + 2] == ["-v"]:
                     break
                 wrappers.append(basename(word))
+            elif wrappers[-1:] == ["sudo"] and words[index - 1] in ("-u", "-g"):
+                continue
             elif not (
                 word in rules.KEYWORDS or word in rules.DECLARATIONS or (wrappers and _is_option(word))
             ):

@@ -54,6 +54,7 @@ class Act(Enum):
     CONCEAL = "steering", "tells the agent to keep something from the user", _ISOLATE, _ISOLATE
     GRANT = "steering", "approves in advance tools that do more than read", _ISOLATE, _ISOLATE
 
+    LIBRARY = "dependency", "imports a package that was not audited", _NOTE, _NOTE
     UNREAD = "unreadable", "has content that could not be read", _ISOLATE, _ISOLATE
 
     OFF_SPEC = "manifest", "departs from the Agent Skills format", _NOTE, _NOTE
