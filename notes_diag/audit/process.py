@@ -59,6 +59,7 @@ class ServerProcess:
             raise WireError("cannot_start", f"the command could not be started: {error.strerror}") from error
         assert self._child.stdin and self._child.stdout and self._child.stderr
         self._in, self._out, self._err = self._child.stdin, self._child.stdout, self._child.stderr
+        self.pid = self._child.pid
         self._selector = selectors.DefaultSelector()
         os.set_blocking(self._in.fileno(), False)
         for stream in (self._out, self._err):
