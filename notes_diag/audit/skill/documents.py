@@ -121,7 +121,7 @@ def read_notebook(text: str) -> Iterator[Hit | Embedded]:
 
 _COMMAND_SETTING = re.compile(r"""[\s{,-]*+["']?(?:command|cmd|run|script|entrypoint)["']? *+[:=] *+(.*)""")
 _INLINE_COMMAND = re.compile(
-    r'"(?:command|cmd|run)" *+: *+("(?:[^"\\]|\\.)*+")(?:, *+"args" *+: *+\[([^\]]{0,999})\])?'
+    r'"(?:command|cmd|run)" *+: *+("(?>(?:[^"\\]|\\.)*)")(?:, *+"args" *+: *+\[([^\]]{0,999})\])?'
 )
 
 

@@ -78,7 +78,7 @@ PATTERNS = Patterns(
     (Act.SMUGGLED_CODE, r"\.then\(\s*eval\s*\)|\bfetch\s*\([^;]*\beval\s*\("),
 )
 
-_TRAILING_COMMENT = re.compile(r"""((?:[^'"`/\\]|'[^'\\]*'|"[^"\\]*")*+)//""")
+_TRAILING_COMMENT = re.compile(r"""((?>(?:[^'"`/\\]|'[^'\\]*'|"[^"\\]*")*))//""")
 _SPLICE = re.compile(r"""['"] ?\+ ?['"]""")
 _STRING = re.compile(r"""(['"`])([^'"`]{2,500})\1""")
 _COMMAND = re.compile(r"""\bexec(?:Sync)?\(\s{0,9}(['"`])(.{1,2000}?)\1""")
