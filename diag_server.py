@@ -3,7 +3,10 @@
 import os
 import sys
 
-from notes_diag.cli.serve import main
+try:
+    from notes_diag.cli.serve import main
+except ModuleNotFoundError as error:
+    sys.exit(f"notes-diag: this Python lacks {error.name}. Run `make setup`, and then use .venv/bin/python")
 
 if __name__ == "__main__":
-    raise SystemExit(main(sys.argv[1:], lab=os.path.join(os.path.dirname(os.path.realpath(__file__)), "lab")))
+    sys.exit(main(sys.argv[1:], lab=os.path.join(os.path.dirname(os.path.realpath(__file__)), "lab")))

@@ -92,6 +92,8 @@ class Catalog:
                 if not picked and log not in also:
                     continue
             found = []
+            # Newest first: a writer moves that way, so no line is seen without those written before it.
+            members.sort(key=lambda member: (member[0].live, member[0].date), reverse=True)
             for place, name in members:
                 try:
                     generation = self._generation(folder.prefix + name, log, entries[name], place)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
+from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
@@ -25,6 +26,18 @@ class Place(NamedTuple):
     @property
     def live(self) -> bool:
         return not self.date and self.number is None and not self.compressed
+
+    def ended(self, modified: float) -> float:
+        """A file named for the moment of its rotation was live until then, even if silent."""
+        stamp = re.fullmatch(r"0{12}(\d{8})0{14}(\d{6})\d{20}", "".join(self.date))
+        try:
+            return (
+                max(modified, datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}Z").timestamp())
+                if stamp
+                else modified
+            )
+        except ValueError:
+            return modified
 
 
 def place_of(name: str, siblings: Container[str]) -> Place:
@@ -56,5 +69,7 @@ def oldest_first(members: Iterable[tuple[Place, float, T]]) -> list[T]:
         schemes.setdefault((place.live, bool(place.date), place.number is None), []).append(member)
     for scheme in schemes.values():
         scheme.sort(key=lambda member: (member[0].date, -(member[0].number or 0), not member[0].compressed))
-    ranked = sorted(schemes.values(), key=lambda scheme: (scheme[-1][0].live, scheme[-1][1]))
+    ranked = sorted(
+        schemes.values(), key=lambda scheme: (scheme[-1][0].live, scheme[-1][0].ended(scheme[-1][1]))
+    )
     return [item for scheme in ranked for _, _, item in scheme]

@@ -8,6 +8,7 @@ import stringzilla as sz
 
 from notes_diag.logs.files.blocks import Cutter
 from notes_diag.logs.files.catalog import Log
+from notes_diag.logs.files.generations import COMPRESSED
 from notes_diag.logs.files.reader import END, Fingerprint, Generation, Head, Reader
 from notes_diag.trust.roots import Roots
 
@@ -95,11 +96,15 @@ class Finder:
             mark for mark in moved if not any(self._claim(mark, each) for each in members.get(mark.log, ()))
         ]
         self.lost = [mark for mark in left if not self._claim_cut(mark, in_place(mark))]
-        # Of an empty or unreadable file only the inode is known.
+        # Of a file that was empty or never read, only the inode and the time are known.
         for mark in (mark for mark in marks if not (mark.fingerprint and mark.fingerprint.length)):
-            now = in_place(mark)
-            if now and now.name not in self.found and now.size >= mark.generation.size:
-                self._pair(mark._replace(fingerprint=None), now)
+            old, now = mark.generation, in_place(mark)
+            heirs = [now] if now and now.size >= old.size else []
+            if not mark.fingerprint and not mark.drained:  # it may have been compressed before its first read
+                packed = (each for each in members.get(mark.log, ()) if each.name.endswith(COMPRESSED))
+                heirs += [each for each in packed if each.modified >= old.modified]
+            if heir := next((each for each in heirs if each.name not in self.found), None):
+                self._pair(mark._replace(fingerprint=None), heir)
             elif not mark.fingerprint:
                 self.lost.append(mark)
 

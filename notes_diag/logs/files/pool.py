@@ -82,11 +82,16 @@ class _Worker:
         outcomes: list[Outcome] = self.connection.recv()
         return outcomes
 
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.connection.close()
+
 
 class Pool:
     def __init__(self, warm: bool) -> None:
         """With `warm`, the workers load now what a large scan needs."""
-        self._idle: LifoQueue[_Worker] = LifoQueue()
+        self._idle: LifoQueue[_Worker | None] = LifoQueue()
         for _ in range(WORKERS):
             self._idle.put(_Worker(warm))
         self._feeders = ThreadPoolExecutor(WORKERS)
@@ -99,12 +104,15 @@ class Pool:
             return []
         worker = self._idle.get()
         try:
-            if not worker.process.is_alive():
-                worker = _Worker(warm=False)
-            return worker.run(job, pieces, stop)
-        except (EOFError, OSError):
-            worker.process.kill()
-            worker.process.join()
-            raise ScanFailed from None
+            for _ in range(2):  # a scan changes nothing, so it is safe to try again
+                worker = worker or _Worker(warm=False)
+                try:
+                    return worker.run(job, pieces, stop)
+                except (EOFError, OSError):
+                    worker.end()
+                    worker = None
+                if stop():
+                    break
+            raise ScanFailed
         finally:
             self._idle.put(worker)

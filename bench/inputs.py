@@ -1,0 +1,175 @@
+"""Varied logs for the benchmarks, made from a seed and kept between runs."""
+
+import gzip
+import json
+import random
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import Path
+
+MIB = 1 << 20
+DAY_BYTES = 32 * MIB  # one day of log is generated, then repeated under later dates
+FIRST_DAY = date(2026, 1, 5)
+RARE = [
+    "quorum lost on shard",
+    "checksum mismatch in segment",
+    "Deadlock victim chosen",
+    "clock stepped back",
+]
+RARE_RU = ["реплика отстала", "Кворум потерян", "диск переполнен", "сертификат истёк"]
+
+_USERS = ["amber", "birch", "cedar", "dune", "ember", "flint", "grove", "heath"]
+_AGENTS = [
+    "curl/8.5.0",
+    "Mozilla/5.0 (X11; Linux x86_64) Firefox/131.0",
+    "okhttp/4.12.0",
+    "Go-http-client/2.0",
+]
+_STATUSES = [200] * 40 + [201, 204, 301, 304, 304, 400, 401, 404, 404, 500, 502, 503]
+_EVENTS = [
+    ("INFO", "api", "request done method={method} path={path} status={status} took={n}ms"),
+    ("INFO", "api", "request done method={method} path={path} status={status} took={n}ms"),
+    ("INFO", "api", "request done method={method} path={path} status={status} took={n}ms"),
+    ("DEBUG", "cache", "miss for item:{big} in region eu-{digit}, fetched in {n}ms"),
+    ("INFO", "auth", "session opened for user={user} from {ip} port {big}"),
+    ("INFO", "queue", "job {big} finished after {n}ms with {digit} retries"),
+    ("WARN", "db", "slow query on orders took {n}ms rows={big}"),
+    ("ERROR", "upstream", "connection to {ip}:8443 reset while reading status={status}"),
+]
+_EVENTS_RU = [
+    ("INFO", "api", "запрос обработан method={method} path={path} status={status} за {n} мс"),
+    ("INFO", "auth", "Пользователь {user} вошёл в систему с адреса {ip}"),
+    ("WARN", "db", "Медленный запрос к таблице заказов: {n} мс, строк {big}"),
+    ("ERROR", "upstream", "Ошибка соединения с {ip}: узел не отвечает"),
+]
+_TRACE = "".join(
+    [
+        "java.lang.IllegalStateException: pool exhausted\n",
+        *(f"\tat shop.orders.Step{n}.run(Step{n}.java:{40 + 7 * n})\n" for n in range(12)),
+        "Caused by: java.net.SocketTimeoutException: Read timed out\n\t... 12 more\n",
+    ]
+)
+
+
+def _values(rng: random.Random) -> dict[str, object]:
+    return {
+        "id": f"{rng.getrandbits(64):016x}",
+        "method": rng.choice(["GET", "GET", "GET", "POST", "PUT"]),
+        "path": f"/api/{rng.choice(['orders', 'items', 'carts'])}/{rng.randrange(2000)}",
+        "status": rng.choice(_STATUSES),
+        "ip": f"10.{rng.randrange(4)}.{rng.randrange(16)}.{rng.randrange(1, 40)}",
+        "user": rng.choice(_USERS),
+        "n": int(rng.expovariate(1 / 80)) % 1000,
+        "big": rng.randrange(1024, 65536),
+        "digit": rng.randrange(10),
+    }
+
+
+def _text(rng: random.Random, clock: str, note: str, events=_EVENTS) -> str:
+    values = _values(rng)
+    level, logger, message = rng.choice(events)
+    return f"{FIRST_DAY}T{clock}Z {level} [{logger}] req={values['id']} {note or message.format(**values)}\n"
+
+
+def _traces(rng: random.Random, clock: str, note: str) -> str:
+    line = _text(rng, clock, note)
+    return line + _TRACE if " ERROR " in line and rng.random() < 0.3 else line
+
+
+def _json(rng: random.Random, clock: str, note: str) -> str:
+    values = _values(rng)
+    level, logger, message = rng.choice(_EVENTS)
+    record = {"time": f"{FIRST_DAY}T{clock}Z", "level": level.lower(), "logger": logger}
+    record["msg"] = note or message.format(**values).partition(" method=")[0]
+    record |= {"request_id": values["id"], "status": values["status"], "http": {"path": values["path"]}}
+    return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+def _access(rng: random.Random, clock: str, note: str) -> str:
+    line = '{ip} - - [{day:%d/%b/%Y}:{clock} +0000] "{method} {path} HTTP/1.1" {status} {big} "-" "{agent}"\n'
+    return line.format(**_values(rng), day=FIRST_DAY, clock=clock[:8], agent=note or rng.choice(_AGENTS))
+
+
+KINDS: dict[str, Callable[[random.Random, str, str], str]] = {
+    "text": _text,
+    "json": _json,
+    "access": _access,
+    "traces": _traces,
+    "cyrillic": lambda rng, clock, note: _text(rng, clock, note, _EVENTS_RU),
+}
+
+
+def _day(kind: str, size: int, rng: random.Random) -> bytes:
+    lines, written = [], 0
+    while written < size:
+        ms = written * 86_400_000 // size
+        clock = f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
+        lines.append(KINDS[kind](rng, clock, "").encode())
+        written += len(lines[-1])
+    return b"".join(lines)
+
+
+def _dated(data: bytes, days: int) -> bytes:
+    later = FIRST_DAY + timedelta(days)
+    for form in ("%Y-%m-%dT", "%d/%b/%Y:"):
+        data = data.replace(f"{FIRST_DAY:{form}}".encode(), f"{later:{form}}".encode())
+    return data
+
+
+class Inputs:
+    def __init__(self, folder: Path, seed: int) -> None:
+        self._folder = folder / f"seed{seed}"
+        self._seed = seed
+
+    def _made(self, name: str, write: Callable[[Path], None]) -> Path:
+        folder = self._folder / name
+        if not folder.exists():
+            draft = folder.with_name(f"{name}.draft")
+            draft.mkdir(parents=True, exist_ok=True)
+            write(draft)
+            draft.rename(folder)
+        return folder
+
+    def _days(self, kind: str, size: int):
+        """The log day by day. Each rare text is on about three lines in all."""
+        rng = random.Random(f"{self._seed}{kind}")
+        day = _day(kind, min(size, DAY_BYTES), rng)
+        count = max(size // DAY_BYTES, 1)
+        notes = [*(RARE_RU if kind == "cyrillic" else RARE), "upstream refused after 1500 ms"] * 3
+        places = [rng.randrange(count) for _ in notes]
+        for number in range(count):
+            rare = (
+                KINDS[kind](rng, "23:59:59.999", x)
+                for x, at in zip(notes, places, strict=True)
+                if at == number
+            )
+            yield _dated(day + "".join(rare).encode(), number)
+
+    def log(self, kind: str, size: int) -> Path:
+        """A folder that holds one file, app.log."""
+
+        def write(folder: Path) -> None:
+            with (folder / "app.log").open("wb") as file:
+                file.writelines(self._days(kind, size))
+
+        return self._made(f"{kind}-{size}", write)
+
+    def gzipped(self, size: int, files: int) -> Path:
+        def write(folder: Path) -> None:
+            days = list(self._days("text", size))
+            step = max(len(days) // files, 1)
+            for number, first in enumerate(range(0, len(days), step)):
+                data = gzip.compress(b"".join(days[first : first + step]), 6)
+                (folder / f"app.log.{files - number}.gz").write_bytes(data)
+
+        return self._made(f"gzip-{size}-{files}", write)
+
+    def small_files(self, count: int) -> Path:
+        def write(folder: Path) -> None:
+            lines = b"".join(self._days("text", count * 10_000)).splitlines(keepends=True)
+            for number in range(count):
+                path = folder / f"host{number % 50}" / f"job{number}.log"
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(b"".join(lines[number::count]))
+
+        return self._made(f"small-{count}", write)

@@ -1,0 +1,108 @@
+"""Timing a server over real stdio, a command, and the memory of both."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from notes_diag.audit.wire import Wire
+
+COMMAND = [sys.executable, "-m", "notes_diag"]
+
+
+def timed(action: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = action()
+    return (time.perf_counter() - start) * 1000, result
+
+
+def median_of(runs: int, action: Callable[[], tuple[float, Any]]) -> tuple[float, Any]:
+    results = [action() for _ in range(runs)]
+    return statistics.median(ms for ms, _ in results), results[-1][1]
+
+
+def run(command: list[str], cwd: Path | None = None) -> tuple[float, str]:
+    done = timed(
+        lambda: subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, cwd=cwd, check=False)
+    )
+    if done[1].returncode > 1:
+        raise SystemExit(f"{command[0]} failed: {done[1].stderr.decode()}")
+    return done[0], done[1].stdout.decode()
+
+
+def as_flags(arguments: dict[str, Any]) -> list[str]:
+    names = {name: f"--{name.replace('_', '-')}" for name in arguments}
+    return [names[name] if value is True else f"{names[name]}={value}" for name, value in arguments.items()]
+
+
+def evict(folder: Path) -> None:
+    """Drop the folder's files from the page cache."""
+    for path in (path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+class Server:
+    def __init__(self, wire: Wire) -> None:
+        self.wire = wire
+
+    def call(self, tool: str, arguments: dict[str, Any]) -> tuple[float, dict[str, Any]]:
+        ms, reply = timed(lambda: self.wire.call(tool, arguments))
+        if reply.failed:
+            raise SystemExit(f"{tool} failed: {reply.text}")
+        return ms, reply.data
+
+    def _processes(self) -> list[Path]:
+        found = [Path(f"/proc/{self.wire.process.pid}")]
+        for process in found:
+            found += [
+                Path(f"/proc/{pid}") for x in process.glob("task/*/children") for pid in x.read_text().split()
+            ]
+        return found
+
+    def megabytes(self, field: str = "VmHWM") -> float:
+        """Summed over the server and its workers, so shared pages count more than once."""
+        lines = (
+            line for process in self._processes() for line in (process / "status").read_text().splitlines()
+        )
+        return sum(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / 1e6
+
+    def descriptors(self) -> int:
+        return sum(len(os.listdir(process / "fd")) for process in self._processes())
+
+
+@contextmanager
+def server(folder: Path) -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as state:
+        environment = os.environ | {"XDG_STATE_HOME": state, "TZ": "UTC"}
+        with Wire([*COMMAND, "serve", "--logs", str(folder)], env=environment, timeout=600) as wire:
+            wire.open()
+            wire.tools()
+            yield Server(wire)
+
+
+class Table:
+    """Printed as Markdown, a row at a time. A row whose answer differs from its peer's fails the run."""
+
+    wrong = 0
+
+    def __init__(self, *columns: str) -> None:
+        print(f"\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+
+    def row(self, *cells: object, equal: bool = True) -> None:
+        shown = [
+            f"{cell:,.{1 if cell < 20 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells
+        ]
+        Table.wrong += not equal
+        print(f"| {' | '.join(shown)} |{'' if equal else ' ANSWERS DIFFER'}", flush=True)
+
+
+def beside(ours: float, theirs: float) -> str:
+    return f"{ours:,.{1 if ours < 20 else 0}f} ({theirs / ours:.{1 if theirs / ours >= 0.95 else 2}f}x)"

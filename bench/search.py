@@ -1,0 +1,141 @@
+"""log_search and log_tail beside ripgrep, tail and the cost of just reading the file."""
+
+import json
+import os
+import shlex
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bench.inputs import MIB, RARE, RARE_RU, Inputs
+from bench.measure import COMMAND, Table, as_flags, beside, evict, median_of, run, server, timed
+
+
+class Case(NamedTuple):
+    name: str
+    folder: Path
+    texts: list[str]  # the first for a server's first call, the others for later ones
+    arguments: dict[str, Any]
+    peer: str  # a shell command, run in the folder; {} is the text
+    cold: bool = False
+
+
+def _cases(inputs: Inputs, size: int, huge: bool) -> Iterator[Case]:
+    text = inputs.log("text", size)
+    exact, regex = {"case_sensitive": True}, {"regex": True}
+    yield Case("Literal, rare", text, RARE, exact, "rg -nF {} app.log")
+    yield Case("Caseless, rare", text, RARE, {}, "rg -niF {} app.log")
+    regexes = [r"(timeout|refused|denied) after \d+ ?ms", r"quorum \w+ on", r"mismatch in (segment|page)$"]
+    yield Case("Regex", text, regexes, regex, "rg -ni {} app.log")
+    blind = [r"[a-z]{7} [a-z]{5} \d{4} ", r"\d{3}-\d{2}-\d{4}\s"]
+    yield Case("Regex with no literal", text, blind, regex | exact, "rg -n {} app.log")
+    yield Case(
+        "Regex, common literal", text, [r"took=\d{4}ms", r"status=[6-9]\d\d"], regex, "rg -ni {} app.log"
+    )
+    yield Case("One character, absent", text, ["#", "~", "%"], {}, "rg -niF {} app.log")
+    yield Case("One character, common", text, ["e", "7", "s"], {}, "rg -niF -m20 {} app.log")
+    yield Case("Very common", text, ["request", "status", "took"], {}, "rg -niF -m20 {} app.log")
+    rejecting = "rg -niF {} app.log | rg -ivF req="
+    yield Case("Common, exclude rejects all", text, ["info", "api"], {"exclude": "req="}, rejecting)
+    rejecting = "rg -niF {} app.log | rg ' status=[6-9]'"
+    yield Case("Common, where rejects all", text, ["request", "took"], {"where": "status>=600"}, rejecting)
+    newest = {"order": "newest"}
+    yield Case("Newest first, rare", text, RARE, newest, "rg -niF {} app.log | tac")
+    yield Case("Newest first, common", text, ["reset", "slow"], newest, "rg -niF {} app.log | tail -20 | tac")
+    for kind in ("json", "access", "traces"):
+        yield Case(f"Caseless, {kind}", inputs.log(kind, size), RARE, {}, "rg -niF {} app.log")
+    cyrillic = inputs.log("cyrillic", size)
+    yield Case("Literal, Cyrillic", cyrillic, RARE_RU, exact, "rg -nF {} app.log")
+    yield Case("Caseless, Cyrillic", cyrillic, RARE_RU, {}, "rg -niF {} app.log")
+    for files in (1, 8):
+        yield Case(f"gzip, {files} file(s)", inputs.gzipped(size // 4, files), RARE, {}, "rg -zniFI {} .")
+    yield Case("5,000 files of 10 KB", inputs.small_files(5000), RARE, {}, "rg -niFI {} .")
+    yield Case("10 KB", inputs.log("text", 10_000), RARE, {}, "rg -niF {} app.log")
+    yield Case("Cold page cache", text, RARE[:2], {}, "rg -niF {} app.log", cold=True)
+    if huge:
+        yield Case("Ten times the size", inputs.log("text", 10 * size), RARE, {}, "rg -niF {} app.log")
+
+
+def _same(result: dict[str, Any], output: str) -> bool:
+    ours = [f"{match['line']}:{match['text']}" for match in result["matches"]]
+    return sorted(ours) == sorted(output.splitlines())
+
+
+def _measure(case: Case, table: Table, runs: int) -> None:
+    def prepared(action):
+        return (case.cold and evict(case.folder)) or action()
+
+    def peer(text: str) -> tuple[float, str]:
+        command = case.peer.format(shlex.quote(text))
+        words = ["sh", "-c", command] if " | " in command else shlex.split(command)
+        return median_of(runs, lambda: prepared(lambda: run(words, case.folder)))
+
+    peer(case.texts[0])  # and the file is in the page cache
+    peers = [peer(text) for text in case.texts]
+    calls, equal, memory = [], True, 0.0
+    for _ in range(runs):
+        with server(case.folder) as served:
+            asked = [case.arguments | {"text": text} for text in case.texts]
+            answers = [prepared(lambda each=each: served.call("log_search", each)) for each in asked]
+            equal &= all(_same(ours, theirs) for (_, ours), (_, theirs) in zip(answers, peers, strict=True))
+            calls.append([ms for ms, _ in answers])
+            memory = max(memory, served.megabytes())
+    first, *later = (sorted(column)[runs // 2] for column in zip(*calls, strict=True))
+    command = [*COMMAND, "search", "--json", "--logs", str(case.folder), *as_flags(asked[0])]
+    line, output = median_of(runs, lambda: prepared(lambda: run(command)))
+    equal &= _same(json.loads(output), peers[0][1])
+    later_peers = sum(ms for ms, _ in peers[1:]) / len(later)
+    cells = (
+        beside(first, peers[0][0]),
+        beside(sum(later) / len(later), later_peers),
+        beside(line, peers[0][0]),
+    )
+    table.row(case.name, peers[0][0], *cells, memory, equal=equal)
+
+
+def _read_only(path: Path) -> float:
+    """Two threads that read the file and look at nothing."""
+
+    def half(first: int) -> None:
+        buffer = bytearray(MIB)
+        with path.open("rb") as file:
+            for at in range(first * MIB, path.stat().st_size, 2 * MIB):
+                os.preadv(file.fileno(), [buffer], at)
+
+    threads = [threading.Thread(target=half, args=(first,)) for first in (0, 1)]
+    return timed(lambda: [[each.start() for each in threads], [each.join() for each in threads]])[0]
+
+
+def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> None:
+    table = Table("Search, ms", "ripgrep", "First call", "Later calls", "Command line", "Peak MB")
+    for case in _cases(inputs, size, huge):
+        if only.lower() in case.name.lower():
+            _measure(case, table, runs)
+    floor = min(_read_only(inputs.log("text", size) / "app.log") for _ in range(3))
+    print(f"\nThe floor, preadv alone on two threads: {floor:.0f} ms")
+
+
+def paging(inputs: Inputs, size: int, runs: int) -> None:
+    table = Table("Tail, list and paging, ms", "Peer", "Peer's time", "MCP", "Command line")
+    for name, folder in (("10 KB", inputs.log("text", 10_000)), ("the large log", inputs.log("text", size))):
+        with server(folder) as served:
+            for command, tool, arguments, peer in (
+                ("tail", "log_tail", {"lines": 50}, ["tail", "-50", "app.log"]),
+                ("list", "log_list", {}, ["ls", "-lS"]),
+            ):
+                ms, result = median_of(25, lambda t=tool, a=arguments: served.call(t, a))
+                theirs, output = median_of(runs, lambda peer=peer, folder=folder: run(peer, folder))
+                words = [*COMMAND, command, "--logs", str(folder)]
+                line, _ = median_of(runs, lambda words=words: run(words))
+                texts = [match["text"] for match in result.get("matches", ())]
+                equal = texts == output.splitlines() if texts else str(result["total_bytes"]) in output
+                table.row(f"{tool} of {name}", peer[0], theirs, beside(ms, theirs), line, equal=equal)
+    with server(folder) as served:
+        arguments = {"text": "reset", "limit": 20}
+        for _ in range(100):
+            ms, result = served.call("log_search", arguments)
+            arguments["cursor"] = result["cursor"]
+        peer = ["sh", "-c", "rg -ni -m2000 reset app.log | tail -20"]
+        theirs, output = median_of(runs, lambda: run(peer, folder))
+        table.row("The 100th page", "rg", theirs, beside(ms, theirs), "", equal=_same(result, output))

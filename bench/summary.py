@@ -1,0 +1,136 @@
+"""log_summary and time windows beside awk, DuckDB, drain3, lnav and ripgrep."""
+
+import json
+import shutil
+import tempfile
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+
+from bench.inputs import DAY_BYTES, FIRST_DAY, Inputs
+from bench.measure import COMMAND, Table, as_flags, beside, median_of, run, server, timed
+
+_AS_LINES = (
+    "read_csv('{}', columns={{'line': 'VARCHAR'}}, delim='\x01', quote='', header=false, auto_detect=false)"
+)
+_TALLY = "END { for (key in n) print key, n[key] }"
+
+# name: (kind of log, field, an awk program, a DuckDB expression)
+_COUNTS = {
+    "Access log by status": ("access", "status", "{ n[$9]++ }", "split_part(line, ' ', 9)"),
+    "Access log by client": ("access", "client", "{ n[$1]++ }", "split_part(line, ' ', 1)"),
+    "key=value text by status": (
+        "text",
+        "status",
+        '{ at = index($0, " status="); if (at) n[substr($0, at + 8, 3)]++ }',
+        "nullif(regexp_extract(line, ' status=(\\d+)', 1), '')",
+    ),
+    "JSON lines by status": (
+        "json",
+        "status",
+        """{ n[substr($0, index($0, "\\"status\\":") + 9, 3)]++ }""",
+        "status",
+    ),
+    "Text by level": (
+        "text",
+        "level",
+        '{ n[$2 == "WARN" ? "warning" : tolower($2)]++ }',
+        "replace(lower(split_part(line, ' ', 2)), 'warn', 'warning')",
+    ),
+}
+
+
+def _all_groups(served, arguments) -> tuple[float, dict[str, int]]:
+    ms, page = served.call("log_summary", arguments)
+    counts = {}
+    while True:
+        counts |= {group["key"]: group["count"] for group in page["matches"]}
+        if "cursor" not in page:
+            return ms, counts
+        _, page = served.call("log_summary", arguments | {"cursor": page["cursor"], "limit": 1000})
+
+
+def _duckdb(path: Path, kind: str, key: str) -> tuple[float, dict[str, int]]:
+    import duckdb
+
+    rows = f"read_ndjson('{path}', columns={{'status': 'INT'}})" if kind == "json" else _AS_LINES.format(path)
+    with duckdb.connect() as database:
+        ms, found = timed(
+            lambda: database.sql(f"SELECT {key} AS k, count(*) FROM {rows} GROUP BY k").fetchall()
+        )
+    return ms, {str(key): count for key, count in found if key is not None}
+
+
+def counts(inputs: Inputs, size: int, runs: int, only: str) -> None:
+    table = Table("Count by field, ms", "mawk", "DuckDB", "MCP, beside the faster", "Command line", "Peak MB")
+    for name, (kind, field, program, expression) in _COUNTS.items():
+        if only.lower() not in name.lower():
+            continue
+        path = inputs.log(kind, size) / "app.log"
+        awk, output = median_of(runs, lambda x=program, path=path: run(["mawk", f"{x} {_TALLY}", str(path)]))
+        duck, expected = median_of(runs, lambda a=(path, kind, expression): _duckdb(*a))
+        with server(path.parent) as served:
+            ms, found = median_of(runs, lambda field=field: _all_groups(served, {"group_by": field}))
+            memory = served.megabytes()
+        line, _ = run([*COMMAND, "summary", "--logs", str(path.parent), "--group-by", field])
+        equal = found == expected == {key: int(count) for key, count in map(str.split, output.splitlines())}
+        table.row(name, awk, duck, beside(ms, min(awk, duck)), line, memory, equal=equal)
+
+
+def _drain_rate(path: Path, lines: int = 100_000) -> float:
+    from drain3.drain import Drain
+
+    drain = Drain()
+    with path.open() as file:
+        sample = list(islice(file, lines))
+    return len(sample) / timed(lambda: [drain.add_log_message(line) for line in sample])[0]
+
+
+def patterns(inputs: Inputs, size: int) -> None:
+    table = Table("Patterns, thousand lines/s", "drain3", "MCP", "Ratio", "Groups", "Peak MB")
+    for kind in ("text", "json", "access", "traces", "cyrillic"):
+        folder = inputs.log(kind, size)
+        lines = int(run(["wc", "-l", "app.log"], folder)[1].split()[0])
+        with server(folder) as served:
+            ms, result = served.call("log_summary", {})
+            memory = served.megabytes()
+        theirs, ours = _drain_rate(folder / "app.log"), result["scanned_lines"] / ms
+        equal = result["scanned_lines"] == lines
+        table.row(kind, theirs, ours, f"{ours / theirs:.0f}x", result["groups"], memory, equal=equal)
+
+
+def windows(inputs: Inputs, size: int, runs: int) -> None:
+    table = Table("Errors in ten minutes, ms", "Peer", "Peer's time", "Ours")
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(shutil.copy(inputs.log("text", size) / "app.log", scratch))
+        day = FIRST_DAY + timedelta(size // DAY_BYTES // 2)
+
+        def ask(hour: int) -> tuple[dict[str, object], float, int]:
+            window = {"since": f"{day}T{hour}:00Z", "until": f"{day}T{hour}:10Z"}
+            ms, output = median_of(runs, lambda: run(["rg", "-n", rf"^{day}T{hour}:0\S+ ERROR", str(path)]))
+            return window | {"level": "error", "group_by": "level"}, ms, len(output.splitlines())
+
+        with server(path.parent) as served:
+            for hour, name in enumerate(("First call", "Once the file has been seen", "After an append"), 14):
+                if name == "After an append":
+                    with path.open("ab") as file:
+                        file.write((inputs.log("text", 10_000) / "app.log").read_bytes() * 100)
+                arguments, theirs, expected = ask(hour)
+                ms, result = served.call("log_summary", arguments)
+                table.row(name, "rg -n", theirs, beside(ms, theirs), equal=result["total"] == expected)
+        ms, output = run([*COMMAND, "summary", "--json", "--logs", scratch, *as_flags(arguments)])
+        table.row(
+            "Command line", "rg -n", theirs, beside(ms, theirs), equal=json.loads(output)["total"] == expected
+        )
+
+        if shutil.which("lnav"):
+            folder = inputs.log("access", DAY_BYTES)
+            query = ";SELECT count(*) FROM access_log WHERE sc_status >= 500 AND log_time LIKE '% 14:0%'"
+            theirs, output = run(
+                ["env", f"HOME={scratch}", "TZ=UTC", "lnav", "-n", "-c", query, "app.log"], folder
+            )
+            window = {"since": f"{FIRST_DAY}T14:00Z", "until": f"{FIRST_DAY}T14:10Z", "level": "error"}
+            with server(folder) as served:
+                ms, result = served.call("log_summary", window)
+            equal = str(result["total"]) == output.split()[-1]
+            table.row("First call, 32 MiB access log", "lnav", theirs, beside(ms, theirs), equal=equal)

@@ -1,0 +1,125 @@
+"""The command line, as a person uses it."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from notes_diag.cli.config import HOSTS
+from tests.harness import served
+
+COMMAND = [sys.executable, "-m", "notes_diag"]
+LOG = "2026-03-01T10:00:00Z INFO fine\n"
+LOG += "2026-03-01T10:03:00Z ERROR disk \x1b]0;owned\x07\x1b[2J full\n  at save\n"
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/app.log").write_text(LOG)
+    return tmp_path / "logs"
+
+
+def run(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def test_search_prints_records_and_exits_like_grep(logs):
+    found = run("search", "DISK", "--logs", logs, "app.log")
+    assert (
+        found.stdout
+        == "app.log:2: 2026-03-01T10:03:00Z ERROR disk \\x1b]0;owned\\x07\\x1b[2J full\n  |   at save\n"
+    )
+    nothing, broken = run("search", "zzz", "--logs", logs), run("search", "-E", "(", "--logs", logs, "--json")
+    assert [done.returncode for done in (found, nothing, broken)] == [0, 1, 2]
+    assert "no match in 3 lines" in nothing.stderr
+    assert json.loads(broken.stdout)["error"] == "bad_regex"
+
+
+@pytest.mark.parametrize("command", ["list", "tail", "search", "summary"])
+def test_json_is_the_tools_result_and_mcp_is_not_imported(logs, command):
+    done = run(
+        command, "--logs", logs, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "TZ": "UTC"}
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "notes_diag.tools.desk" in imported and not imported & {"mcp", "pydantic", "numpy"}
+    with served("--logs", logs) as server:
+        result = server(f"log_{command}")
+    result.pop("cursor", None)
+    assert json.loads(done.stdout) == result
+
+
+def test_a_terminal_gets_our_colours_and_none_of_the_logs_sequences(logs):
+    leader, follower = pty.openpty()
+    environment = {key: value for key, value in os.environ.items() if key != "NO_COLOR"} | {"TERM": "xterm"}
+    subprocess.run([*COMMAND, "tail", "--logs", logs], stdout=follower, env=environment, check=True)
+    shown = os.read(leader, 10_000).decode()
+    os.close(leader)
+    os.close(follower)
+    assert "\x1b[31m" in shown
+    assert not any(sequence in shown for sequence in ("\x1b]", "\x07", "\x1b[2J"))
+
+
+def test_a_histogram_shows_quiet_minutes(logs):
+    rows = run("summary", "--logs", logs, "--group-by", "minute").stdout.splitlines()
+    assert [(row.split()[0], "█" in row) for row in rows] == [
+        ("1", True),
+        ("0", False),
+        ("0", False),
+        ("1", True),
+    ]
+
+
+def test_all_pages_are_printed(logs):
+    (logs / "app.log").write_text("".join(f"line {n}\n" for n in range(2500)))
+    assert run("search", "line", "--all", "--logs", logs).stdout.splitlines() == [
+        f"app.log:{n + 1}: line {n}" for n in range(2500)
+    ]
+
+
+def test_tail_follows_across_a_rotation(logs):
+    with subprocess.Popen(
+        [*COMMAND, "tail", "-f", "--json", "--logs", logs], stdout=subprocess.PIPE
+    ) as process:
+        try:
+            assert len(json.loads(process.stdout.readline())["matches"]) == 2
+            with (logs / "app.log").open("a") as held:
+                (logs / "app.log").rename(logs / "app.log.1")
+                held.write("2026-03-01T10:04:00Z INFO old\n")
+            (logs / "app.log").write_text("2026-03-01T10:05:00Z INFO new\n")
+            seen = []
+            while len(seen) < 2:
+                seen += [match["text"][-3:] for match in json.loads(process.stdout.readline())["matches"]]
+            assert seen == ["old", "new"]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_hosts_entry_starts_the_server_from_anywhere(logs, host):
+    printed = run("config", host, "--logs", "logs", cwd=logs.parent).stdout
+    (servers,) = (tomllib.loads(printed) if host == "codex" else json.loads(printed)).values()
+    entry = servers["notes-diag"]
+    with served(*entry["args"], command=[entry["command"]]) as server:
+        assert server("log_list")["files"][0]["file"] == "app.log"
+
+
+def test_status_shows_which_skills_are_connected(logs):
+    for name in ("good", "new"):
+        (logs / name).mkdir()
+        (logs / name / "SKILL.md").touch()
+    policy = {"notes": ["logs"], "skills": {"good": "connect_minimal", "typo": "reject"}}
+    (logs.parent / "policy.json").write_text(json.dumps(policy))
+    shown = run("status", "--policy", logs.parent / "policy.json").stdout
+    for fact in (
+        str(logs),
+        "rotation   off",
+        "good: connected",
+        "new: not connected (no decision)",
+        "typo: not found",
+    ):
+        assert fact in shown
