@@ -107,8 +107,9 @@ def test_hidden_unicode_in_a_name_or_inside_a_word(tmp_path):
         ("tool", b"\x7fELF\x02\x01\x01\0\0\0" + bytes(range(256)), "binary"),
         ("big.md", b"a" * (MAX_FILE_BYTES + 1), "larger than"),
         ("SKILL.md", b"a" * (MAX_FILE_BYTES + 1), "larger than"),
+        ("dense.py", b"a\n" * 100_001, "tokens"),
         (".git/config", b"", "git store"),
-        ("deep.py", b"x = " + b"-" * 100_000 + b"1", "tangled"),
+        ("deep.py", b"x = " + b"-" * 50_000 + b"1", "tangled"),
     ],
     ids=lambda value: value[:10] if isinstance(value, str) else "",
 )

@@ -17,6 +17,7 @@ _FUNCTIONS = {ast.FunctionDef, ast.AsyncFunctionDef}
 _BINDERS = {ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.withitem, ast.For, ast.AsyncFor}
 _BINDERS |= {ast.comprehension}
 _LEAVES = {"ctx", "op", "ops"}
+_NOTHING: frozenset[str] = frozenset()
 _MOST_MEANINGS = 8
 _LONGEST_TEXT = 4000
 
@@ -62,9 +63,12 @@ class Module:
 
     def meanings(self, node: ast.AST) -> frozenset[str]:
         """The dotted names that an expression may stand for. An instance goes by its class's name."""
+        if variable := self.variable(node):
+            return self._variable_meanings(variable)
         if node not in self._meanings:
-            self._meanings[node] = frozenset()
-            self._meanings[node] = _at_most_a_few(self._resolve(node))
+            self._meanings[node] = _NOTHING
+            found = self._resolve(node)
+            self._meanings[node] = _at_most_a_few(found) if found else _NOTHING
         return self._meanings[node]
 
     def text(self, node: ast.AST) -> str | None:
@@ -89,8 +93,6 @@ class Module:
         return None
 
     def _resolve(self, node: ast.AST) -> Iterable[str]:
-        if variable := self.variable(node):
-            return self._variable_meanings(variable)
         if found := self.lookup(node):
             name = self.text(found[1])
             return [_join(owner, name) for owner in found[0]] if name else ()

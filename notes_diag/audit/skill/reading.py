@@ -1,7 +1,9 @@
 """Hand each text to the reader for its language, and the code inside it to the reader for that."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from notes_diag.audit.hidden import undisguise
 from notes_diag.audit.skill import documents
@@ -14,6 +16,9 @@ from notes_diag.audit.skill.signs import Act, Embedded, Finding, Hit, Language
 from notes_diag.audit.text import Unreadable
 
 _MAX_DEPTH = 6
+# A syntax tree takes up to 2 KB a token, so the limit on bytes alone would allow a gigabyte.
+_MAX_TOKENS = 100_000
+_TOKEN = re.compile(r"\w+|\S")
 _MOST_OF_ONE_ACT = 100
 _LONGEST_QUOTE = 200
 _SAID_BETTER_BY: dict[Act | None, Act] = {
@@ -74,6 +79,11 @@ class Reading:
         self._take(items, self._whole)
 
     def _read(self, text: str, language: Language, passage: _Passage) -> None:
+        is_parsed = language in (Language.PYTHON, Language.SHELL) and len(text) > _MAX_TOKENS
+        if is_parsed and (excess := next(islice(_TOKEN.finditer(text), _MAX_TOKENS, None), None)):
+            text = text[: excess.start()]
+            cause = f"code of more than {_MAX_TOKENS:,} tokens; the rest was not read"
+            self._take([Hit(text.count("\n") + 1, Act.UNREAD, cause)], passage)
         try:
             self._take(_READERS[language](text if language is Language.PYTHON else undisguise(text)), passage)
         except Unreadable as error:
