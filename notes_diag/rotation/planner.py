@@ -81,11 +81,8 @@ def _generations(folder: LogFolder, log: str, names: set[str]) -> list[tuple[Pla
         if place.log == log and not place.live:
             with contextlib.suppress(FileNotFoundError):
                 status = folder.status(name)
-                # Ours was the live file until the time in its name, however long before that it fell silent.
-                stamp = stamp_of(log, name)
-                ended = max(status.st_mtime, stamp.timestamp() if stamp else 0)
                 if stat.S_ISREG(status.st_mode):
-                    members.append((place, ended, (place, name, status.st_size)))
+                    members.append((place, status.st_mtime, (place, name, status.st_size)))
     return oldest_first(members)
 
 

@@ -162,6 +162,7 @@ def test_an_unusable_state_folder_is_named_as_the_cause(logs, state):
 
 def test_the_question_shows_every_change_and_what_was_read(logs):
     (logs / "app.log.1").write_text("old\n")
+    os.utime(logs / "app.log.1", (1_700_000_000, 1_700_000_000))
     archive = rotate(logs, b"third\n")[0].to
     plan = planned(logs, keep=2, read=["README-ops.md", "app.log"])
     lines = question(plan, store.noted_reading(plan)).splitlines()
