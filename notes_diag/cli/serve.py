@@ -4,6 +4,7 @@ import gc
 
 from notes_diag.cli.options import open_desk, root_parser, uses_lab
 from notes_diag.logs.files.runner import start_workers
+from notes_diag.logs.files.warm import warm_up
 
 
 def main(argv: list[str], lab: str | None = None) -> int:
@@ -15,6 +16,7 @@ def main(argv: list[str], lab: str | None = None) -> int:
         start_workers(warm=True)
     from notes_diag.server.app import serve
 
+    warm_up(large=False)
     gc.freeze()
     gc.enable()
     serve(desk)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 
-from notes_diag.logs.needles import Needles, before_masking, needle, regex_needles
+from notes_diag.logs.needles import Needles, before_masking, blind_to_masks, needle, regex_needles
 from notes_diag.trust.refusal import Refusal
 
 _CHUNK = 16384
@@ -79,6 +79,7 @@ class Regex:
         # These tell a line's ends from a text's, so many lines cannot be tested at once.
         self._line_by_line = bool(re.search(r"\\[Az]|\(\?[a-zA-Z]*(?:-[a-zA-Z]*m|R)", pattern))
         self.needles = regex_needles(pattern, caseless)
+        self.blind_to_masks = blind_to_masks(pattern)
 
     def _hit(self, text: bytes) -> bool:
         return self._test(text if text.isascii() else text.decode(errors="replace"))

@@ -33,6 +33,7 @@ _TOKEN = r"""(?sx)
   | (?P<bar>    \| )
   | (?P<unknown> . )
 """
+_BLIND_SET = r"\\[dswt]|[$^]|\[(?:\w-\w|\\[dsw.-]|[\w.,:=/@ ])+-?\]"
 
 
 def needle(text: str, caseless: bool) -> Needle:
@@ -84,9 +85,23 @@ def _alternatives(tokens: Iterator[tuple[str, str]]) -> list[str]:
     return found if all(map(_worth, branches)) and len(found) <= _MOST_NEEDLES else []
 
 
+def _tokens(pattern: str) -> list[tuple[str, str]]:
+    return [(found.lastgroup or "", found[0]) for found in re.finditer(_TOKEN, pattern)]
+
+
+def blind_to_masks(pattern: str) -> bool:
+    """Whether a regex surely matches the raw line if it matches the masked one: it can't touch a mask."""
+    return all(
+        re.fullmatch(_BLIND_SET, token)
+        if kind == "set"
+        else kind != "unknown" and token not in ('"', '\\"', "\\*")
+        for kind, token in _tokens(pattern)
+    )
+
+
 def regex_needles(pattern: str, caseless: bool) -> Needles:
     """For a valid regex. Syntax that this does not know gives None, which is only slower."""
-    tokens = [(found.lastgroup or "", found[0]) for found in re.finditer(_TOKEN, pattern)]
+    tokens = _tokens(pattern)
     if any(kind == "unknown" for kind, _ in tokens):
         return None
     caseless = caseless or bool(re.search(r"\(\?[a-zA-Z-]*i", pattern))

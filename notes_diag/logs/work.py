@@ -48,10 +48,11 @@ class Work:
         """Call it often: it is also where a cancelled call stops."""
         if self.cancelled:
             raise Cancelled
-        return self.past_deadline()
+        return self.should_stop()
 
-    def past_deadline(self) -> bool:
-        return time.monotonic() >= self.deadline
+    def should_stop(self) -> bool:
+        """The same for other threads, which must not raise."""
+        return self.cancelled or time.monotonic() >= self.deadline
 
 
 class Page:

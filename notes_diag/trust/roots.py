@@ -4,12 +4,14 @@ import fcntl
 import os
 import stat
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from notes_diag.trust.policy import SetupError
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.skills import Skills
+
+_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
 
 
 class OutsideRoots(Refusal):
@@ -86,7 +88,7 @@ class Roots:
 
     def open(self, path: str) -> tuple[int, os.stat_result]:
         """Open for reading, and judge what was really opened: a path can change after any check."""
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        descriptor = os.open(path, _FLAGS)
         try:
             if not self.allows(_path_of(descriptor)):
                 raise OutsideRoots
@@ -97,6 +99,28 @@ class Roots:
             os.close(descriptor)
             raise
         return descriptor, status
+
+    def read_small(self, folder: str, names: Iterable[str], most: int) -> Iterator[tuple[str, bytes]]:
+        """The content of those of a folder's own regular files that have at most `most` bytes.
+
+        Only the folder's descriptor needs judging, since no link is followed from it.
+        """
+        parent = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            if not self.allows(os.path.join(_path_of(parent), "")):
+                raise OutsideRoots
+            for name in names:
+                descriptor = os.open(name, _FLAGS | os.O_NOFOLLOW, dir_fd=parent)
+                try:
+                    status = os.fstat(descriptor)
+                    if stat.S_ISREG(status.st_mode) and status.st_size <= most:
+                        data = os.read(descriptor, status.st_size + 1)
+                        if len(data) == status.st_size:
+                            yield name, data
+                finally:
+                    os.close(descriptor)
+        finally:
+            os.close(parent)
 
 
 def check_relative(name: str) -> None:

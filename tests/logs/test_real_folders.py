@@ -10,7 +10,7 @@ import tracemalloc
 
 import pytest
 
-from notes_diag.logs.files import runner
+from notes_diag.logs.files import catalog, runner
 from notes_diag.logs.files.source import NotALog
 from notes_diag.logs.source import NoSuchLog
 from notes_diag.trust.roots import OutsideRoots
@@ -239,3 +239,25 @@ def test_several_roots_are_labelled(tmp_path):
 def test_text_is_found_where_json_spells_it_with_escapes(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"msg": "\\u041e\\u0448\\u0438\\u0431\\u043a\\u0430 42"}\n')
     assert len(Tools(tmp_path).texts(text="ошибка 42")) == 1
+
+
+def test_many_small_files_give_the_same_answer_with_the_sieve(tmp_path, monkeypatch):
+    for number in range(300):
+        (tmp_path / f"d{number % 3}").mkdir(exist_ok=True)
+        (tmp_path / f"d{number % 3}/job{number}.log").write_text(
+            "quiet\n" * (number % 4) + "end" * (number % 2)
+        )
+    for number, data in enumerate([*SAVED.values(), TEXT.encode("cp1251"), b"\x7fELF"]):
+        (tmp_path / f"d1/saved{number}.log").write_bytes(data)
+    (tmp_path / "d0/job0.log.1").write_bytes(DATA)
+    tools = Tools(tmp_path)
+    queries = [{"text": "шаг 7 "}, {"text": "nothing", "file": "*.log"}, {"text": "done", "order": "newest"}]
+
+    def answers():
+        first = [tools("log_search", **query) | {"cursor": ""} for query in queries[:2]]
+        return first, tools.everything(**queries[2], limit=100), tools("log_summary", text="done")
+
+    sifted = answers()
+    monkeypatch.setattr(catalog, "MANY_FILES", 1 << 30)
+    assert sifted == answers()
+    assert len(sifted[0][0]["matches"]) == len(SAVED) + 1

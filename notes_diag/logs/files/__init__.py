@@ -9,3 +9,7 @@ import os
 
 # numpy would start a thread for each core, for linear algebra that nothing here does.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# Once glibc has seen a buffer this large freed, it reuses the memory of smaller ones instead of
+# mapping fresh pages for each block, which would take several times as long as the search itself.
+bytes(16 << 20)

@@ -17,6 +17,7 @@ MAX_RECORD = 1 << 18
 MAX_BLOCK = 3 << 20  # a block is longer only when its last line is huge
 _GLANCE = 1024
 _STRIDE = 1 << 20
+_PART = 1 << 17
 
 _IS_NEWLINE = bytes(code == 10 for code in range(256))
 
@@ -24,7 +25,11 @@ _IS_NEWLINE = bytes(code == 10 for code in range(256))
 def count_newlines(data: bytes) -> int:
     if len(data) < 4096:
         return data.count(b"\n")
-    return int(sz.bytesum(sz.translate(data, _IS_NEWLINE)))  # twice as fast as any count
+    # Twice as fast as any count, in parts that stay in the cache.
+    view, total = memoryview(data), 0
+    for at in range(0, len(data), _PART):
+        total += sz.bytesum(sz.translate(view[at : at + _PART], _IS_NEWLINE))
+    return total
 
 
 class Block(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from fnmatch import fnmatchcase, translate
 from typing import NamedTuple
 
@@ -13,6 +13,10 @@ from notes_diag.trust.roots import Roots, check_relative
 from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
 
 _ATTEMPTS = 20
+MANY_FILES = 200
+
+# Given some of each folder's names, returns the line counts of those files that need no scan.
+Sieve = Callable[[list[tuple[Folder, list[str]]]], list[dict[str, int]]]
 
 
 class Log(NamedTuple):
@@ -22,6 +26,12 @@ class Log(NamedTuple):
 
     def selected(self) -> list[Generation]:
         return [each for each in self.generations if self.picked is None or each.name in self.picked]
+
+
+class Selected(NamedTuple):
+    logs: list[Log]
+    skipped: dict[str, Skipped]  # names that matched, but are no logs or cannot be read
+    sifted: dict[str, int]  # files that a sieve took out of their logs, with their line counts
 
 
 class Selector:
@@ -46,8 +56,8 @@ class Catalog:
         self._roots = roots
         self._encodings = encodings
 
-    def select(self, text: str, also: Collection[str] = ()) -> tuple[list[Log], dict[str, Skipped]]:
-        """The logs, and the names that matched but are no logs. Logs named in `also` are always there."""
+    def select(self, text: str, also: Collection[str] = (), sieve: Sieve | None = None) -> Selected:
+        """Logs named in `also` are there whether or not they are selected."""
         selector = Selector(text)
         if selector.exact and selector.text:
             self._roots.locate(selector.text)
@@ -56,12 +66,15 @@ class Catalog:
         logs: list[Log] = []
         skipped: dict[str, Skipped] = {}
         towards = f"{selector.text}/" if selector.exact and selector.text else selector.literal
-        for folder in walk(self._roots, towards):
+        folders = list(walk(self._roots, towards))
+        sifted = self._sift(folders, selector, sieve) if sieve else {}
+        for folder in folders:
             # A rotation during the listing could hide a generation, or show it twice.
             for _ in range(_ATTEMPTS):
-                found = self._logs_in(folder, selector, also, skipped)
+                found = self._logs_in(folder, selector, also, skipped, sifted.get(folder.prefix, ()))
                 if folder.unchanged():
                     break
+                sifted.pop(folder.prefix, None)
                 folder = read_folder(self._roots, folder.prefix, folder.path)[0]
             logs += found
             skipped |= {
@@ -69,16 +82,35 @@ class Catalog:
                 for name, reason in folder.skipped
                 if selector(name) or (name.endswith("/") and reason is Skipped.UNREADABLE)
             }
-        return self._once_each(logs), skipped
+        lines = {prefix + name: count for prefix, counts in sifted.items() for name, count in counts.items()}
+        return Selected(self._once_each(logs), skipped, lines)
+
+    def _sift(self, folders: list[Folder], selector: Selector, sieve: Sieve) -> dict[str, dict[str, int]]:
+        if self._encodings or sum(len(folder.files) for folder in folders) < MANY_FILES:
+            return {}
+        asked = []
+        for folder in folders:
+            names = [entry.name for entry in folder.files if not entry.is_symlink()]
+            asked.append(
+                (folder, [x for x in names if selector(folder.prefix + x)] if selector.text else names)
+            )
+        if sum(len(names) for _, names in asked) < MANY_FILES:
+            return {}
+        return {folder.prefix: lines for folder, lines in zip(folders, sieve(asked), strict=True)}
 
     def _logs_in(
-        self, folder: Folder, selector: Selector, also: Collection[str], skipped: dict[str, Skipped]
+        self,
+        folder: Folder,
+        selector: Selector,
+        also: Collection[str],
+        skipped: dict[str, Skipped],
+        without: Container[str],
     ) -> list[Log]:
         entries = {entry.name: entry for entry in folder.files}
         families: dict[str, list[tuple[Place, str]]] = {}
         stem = selector.text[len(folder.prefix) :][:1] if selector.exact else ""
         for name in entries:
-            if name.startswith(stem):
+            if name not in without and name.startswith(stem):
                 place = place_of(name, entries)
                 families.setdefault(place.log, []).append((place, name))
         logs = []

@@ -38,6 +38,13 @@ def is_legacy(data: bytes, stray: int = 4) -> bool:
     return invalid > stray and invalid > len(text) - len(text.encode("ascii", "ignore"))
 
 
+def is_plain(data: bytes) -> bool:
+    """Whether a whole file is UTF-8 text that needs no decoding of any kind."""
+    if b"\0" in data or data.startswith(_MAGIC):
+        return False
+    return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
+
+
 def is_head(line: bytes) -> bool:
     """Whether a raw line starts a record."""
     return starts_record(line.lstrip(b"\0").rstrip(b"\r\n"))

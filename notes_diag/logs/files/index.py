@@ -25,6 +25,8 @@ class _Entry(NamedTuple):
 
 def _digest(reader: Reader, size: int) -> int:
     """Of samples spread over the first `size` bytes, both ends included."""
+    if reader.compressed:
+        return int(sz.hash(reader.head))
     last = max(size - _PROBE_BYTES, 0)
     places = (last * n // (_PROBES - 1) for n in range(_PROBES))
     return int(sz.hash(b"".join([reader.head, *(reader.read(at, at + _PROBE_BYTES) for at in places)])))
@@ -44,7 +46,7 @@ class Index:
         born = generation.modified
         if entry and abs(generation.modified - entry.born) < _DAY:
             seen = entry.seen
-            if generation.size > seen.size:
+            if generation.size > seen.size and not reader.compressed:
                 same = _digest(reader, seen.size) == entry.digest
             else:
                 same = (generation.size, generation.changed, digest) == (

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
+from notes_diag.logs.files.generations import COMPRESSED
 from notes_diag.logs.files.index import Index
 from notes_diag.logs.files.marks import Mark
 from notes_diag.logs.files.pieces import Cell, Hit, Job, Outcome, Piece
@@ -33,19 +34,24 @@ class Stretch:
         self.unused: deque[Hit] = deque()  # scanned, and not yet taken by the caller
         self._ceiling = ceiling
         self._next = start.position  # where the next piece to be accepted begins
-        self._cells: dict[int, Cell] | None = None  # None: the file is read in one piece
+        self._cells: dict[int, Cell] = {}
+        self._divided = False  # into several pieces
         self._step = 0
 
     def _prepare(self, index: Index) -> None:
         generation = self.start.generation
         self._step = self.job.block_bytes // 8 or 1
-        if generation.size <= ONE_PIECE * self.job.block_bytes:
+        windowed = self.job.query and self.job.query.windowed
+        archive = windowed and generation.name.endswith(COMPRESSED)  # its cells may spare decompressing it
+        if generation.size <= ONE_PIECE * self.job.block_bytes and not archive:
             return
         try:
             with Reader(self.job.roots, generation, bool) as reader:
                 self.fingerprint = self.fingerprint or reader.fingerprint()
-                if not reader.sequential:
+                if not reader.sequential or (windowed and reader.compressed):
                     self._cells = index.cells(generation, reader)
+                if not reader.sequential:
+                    self._divided = True
                     self._ceiling = min(self._ceiling, generation.size)
                     if self.job.newest:
                         self.edge = self._next = min(self._next, generation.size)
@@ -61,8 +67,10 @@ class Stretch:
         at, size, newest = self._next, self.job.block_bytes, self.job.newest
         floor, ceiling = (0, min(self.edge, self._ceiling)) if newest else (self.edge, self._ceiling)
         while not self.done:
-            lo, hi, cells = (0, at, {}) if newest else (at, END, {})
-            if self._cells is not None:
+            lo, hi = (0, at) if newest else (at, END)
+            if not self._divided:
+                cells = self._cells.copy()
+            else:
                 # Pieces shrink again towards the end, so that both workers finish together.
                 left = at if newest else ceiling - at
                 step = min(self._step, max(left // 4, 2 * size))
@@ -82,8 +90,7 @@ class Stretch:
     def accept(self, piece: Piece, outcome: Outcome) -> bool:
         """False for a piece that was scanned ahead of one that then stopped short."""
         newest = self.job.newest
-        if self._cells is not None:
-            self._cells.update(outcome.cells)
+        self._cells.update(outcome.cells)
         if self.done or (piece.hi if newest else piece.lo) != self._next:
             return False
         if not outcome.finished and outcome.edge is None and not outcome.trouble:
@@ -145,9 +152,11 @@ class Lane:
                 break
         return count
 
-    def pieces(self, index: Index, quota: int) -> Iterator[tuple[Stretch, Piece]]:
+    def pieces(self, index: Index, quota: int, ahead: bool) -> Iterator[tuple[Stretch, Piece]]:
+        """Unless `ahead`, a further generation is begun only once some other has proved too short."""
         for stretch in list(self._open):
             if stretch.done:
+                ahead |= stretch.opened and stretch.job.selective
                 continue
             if self.ready() >= quota:
                 return
@@ -155,6 +164,8 @@ class Lane:
                 yield stretch, piece
                 if self.ready() >= quota:
                     return
+            if not (ahead or stretch.done):
+                return
 
     def peek(self) -> Record | None:
         stretch = self.front()

@@ -25,6 +25,11 @@ class Job(NamedTuple):
     context: int = 0
     grouping: Grouping | None = None  # set: count the matches instead of returning them
 
+    @property
+    def selective(self) -> bool:
+        """Whether the scan may have to go far. A tail does not."""
+        return self.query != Query()
+
 
 class Cell(NamedTuple):
     """What is remembered of the records that start in one block-sized stretch of a file."""
@@ -34,6 +39,7 @@ class Cell(NamedTuple):
     newlines: int
     times: tuple[int, int] | None = None  # earliest and latest; only if every record has a time
     assumed: int = 0
+    last: bool = False  # of a compressed file, whose end is otherwise found only by decompressing it
 
 
 class Piece(NamedTuple):

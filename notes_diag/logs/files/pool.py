@@ -11,14 +11,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from queue import LifoQueue
+from typing import TypeVar
 
-from notes_diag.logs.files.pieces import Job, Outcome, Piece
-from notes_diag.logs.files.scan import scan_all
 from notes_diag.trust.refusal import Refusal
 
 WORKERS = 2  # each costs about 45 MB, and the limit on memory covers them all
 _POLL = 0.01
 _GRACE = 5.0  # for a worker that was told to stop
+
+T = TypeVar("T")
+# Its last argument says whether to stop. It then returns the results that it has.
+Task = Callable[..., list[T]]
 
 
 class ScanFailed(Refusal):
@@ -27,12 +30,9 @@ class ScanFailed(Refusal):
 
 
 def _warm_up() -> None:
-    import pydantic_core  # noqa: F401
+    from notes_diag.logs.files.warm import warm_up
 
-    import notes_diag.logs.files.sheet  # noqa: F401
-    from notes_diag.trust.masking import warm
-
-    warm()
+    warm_up(large=True)
 
 
 def _serve(connection: Connection, callers_end: Connection | None, warm: bool) -> None:
@@ -57,8 +57,8 @@ def _serve(connection: Connection, callers_end: Connection | None, warm: bool) -
     while True:
         if task := connection.recv():  # None is an order to stop that came late
             polled = time.monotonic()
-            job, pieces = task
-            connection.send(scan_all(job, pieces, told_to_stop))
+            function, arguments = task
+            connection.send(function(*arguments, told_to_stop))
 
 
 class _Worker:
@@ -72,15 +72,15 @@ class _Worker:
         self.process.start()
         theirs.close()
 
-    def run(self, job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> list[Outcome]:
-        self.connection.send((job, pieces))
+    def run(self, function: Task[T], arguments: tuple[object, ...], stop: Callable[[], bool]) -> list[T]:
+        self.connection.send((function, arguments))
         while not self.connection.poll(_POLL):
             if stop():
                 self.connection.send(None)
                 if not self.connection.poll(_GRACE):
                     raise TimeoutError
-        outcomes: list[Outcome] = self.connection.recv()
-        return outcomes
+        results: list[T] = self.connection.recv()
+        return results
 
     def end(self) -> None:
         self.process.kill()
@@ -96,10 +96,12 @@ class Pool:
             self._idle.put(_Worker(warm))
         self._feeders = ThreadPoolExecutor(WORKERS)
 
-    def submit(self, job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> Future[list[Outcome]]:
-        return self._feeders.submit(self._run, job, pieces, stop)
+    def submit(
+        self, function: Task[T], arguments: tuple[object, ...], stop: Callable[[], bool]
+    ) -> Future[list[T]]:
+        return self._feeders.submit(self._run, function, arguments, stop)
 
-    def _run(self, job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> list[Outcome]:
+    def _run(self, function: Task[T], arguments: tuple[object, ...], stop: Callable[[], bool]) -> list[T]:
         if stop():
             return []
         worker = self._idle.get()
@@ -107,7 +109,7 @@ class Pool:
             for _ in range(2):  # a scan changes nothing, so it is safe to try again
                 worker = worker or _Worker(warm=False)
                 try:
-                    return worker.run(job, pieces, stop)
+                    return worker.run(function, arguments, stop)
                 except (EOFError, OSError):
                     worker.end()
                     worker = None

@@ -64,8 +64,10 @@ class Reading:
             ]
 
     def _plan(self, lanes: list[Lane], quota: int, asked: deque[tuple[Lane, Stretch]]) -> Iterator[Piece]:
+        # Reading ahead keeps both workers busy, but several logs would wait for each other's archives.
+        ahead = bool(self._job.grouping) or (len(lanes) == 1 and self._job.selective)
         for lane in lanes:
-            for stretch, piece in lane.pieces(self._index, quota):
+            for stretch, piece in lane.pieces(self._index, quota, ahead):
                 asked.append((lane, stretch))
                 yield piece
 

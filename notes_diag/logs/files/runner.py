@@ -46,16 +46,16 @@ def start_workers(warm: bool = False) -> "Pool":
 def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece, Outcome], None, None]:
     """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
     inline = INLINE_BYTES if _pool else INLINE_BYTES_COLD
-    batch: list[Piece] = []
+    following: Piece | None = None
     for piece in pieces:
         inline -= weight(piece)
         if inline < 0:
-            batch = [piece]
+            following = piece
             break
         if not (outcomes := scan_all(job, [piece], work.out_of_time)):
             return
         yield piece, outcomes[0]
-    if not batch:
+    if not following:
         return
 
     pool, abandoned = start_workers(), False
@@ -63,19 +63,25 @@ def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece,
     size = _FILE_BYTES * 4
 
     def stop() -> bool:
-        return abandoned or work.cancelled or work.past_deadline()
+        return abandoned or work.should_stop()
 
     try:
         while True:
             while len(flying) < _IN_FLIGHT and not work.out_of_time():
-                load = sum(map(weight, batch))
-                while load < size and (following := next(pieces, None)):
+                # Light pieces go together. A heavy one goes alone, so that none has to wait for it.
+                batch: list[Piece] = []
+                load = 0
+                while following or (following := next(pieces, None)):
+                    if batch and (load + weight(following) > size):
+                        break
                     batch.append(following)
-                    load += weight(following)
+                    load, following = load + weight(following), None
+                    if load >= size:
+                        break
                 if not batch:
                     break
-                flying.append((batch, pool.submit(job, batch, stop)))
-                batch, size = [], min(size * 4, _BATCH_BYTES)
+                flying.append((batch, pool.submit(scan_all, (job, batch), stop)))
+                size = min(size * 4, _BATCH_BYTES)
             if not flying:
                 return
             sent, future = flying.popleft()

@@ -60,6 +60,7 @@ class _Scan:
                 break
             if cell and self._can_skip(cell):
                 out.edge, out.passed = end, out.passed + cell.newlines
+                self.reader.end = end if cell.last else self.reader.end
             elif not self._read(self.view.block(start, end), number if whole else None, cell):
                 return
             start = end
@@ -133,14 +134,12 @@ class _Scan:
             elif not self._collect(block, selection, newlines):
                 return False
             times = selection.time_range()
-        # The last cell is never remembered, since it may grow.
-        if (
-            number is not None
-            and (times or not cell)
-            and block.end < piece.ceiling
-            and not self.reader.sequential
-        ):
-            out.cells[number] = Cell(block.start, block.end, newlines, times, out.coverage.assumed)
+        last = block.end >= min(piece.ceiling, self.reader.end)
+        settled = not last or (
+            self.reader.compressed and block.end == self.reader.end and finished == len(data)
+        )
+        if number is not None and (times or not cell) and settled and not self.reader.damaged:
+            out.cells[number] = Cell(block.start, block.end, newlines, times, out.coverage.assumed, last)
         out.passed += newlines
         out.edge = block.start if self.backwards else block.end
         if finished < len(data) and not self.backwards:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from notes_diag.logs.coverage import Coverage
 from notes_diag.logs.files.blocks import Block
+from notes_diag.logs.files.content import clean
 from notes_diag.logs.files.view import View, first_line
 from notes_diag.logs.formats import Header, read_fields
 from notes_diag.logs.grouping import Grouping
@@ -25,6 +26,7 @@ SHEET_RECORDS = 50
 SHEET_BYTES = 1 << 14
 SMALL_FILE = 1 << 17  # not worth loading numpy for
 _RECORD_BYTES = 128
+_SAMPLE = 12  # if so many candidates come at once, the rest need not be counted
 
 Span = tuple[int, int]
 
@@ -56,8 +58,10 @@ class Selection:
         few = SHEET_RECORDS + len(block.data) // SHEET_BYTES
         places = self._candidates()
         if places is not None:
-            first = list(islice(places, few + 1))
-            if len(first) <= few:
+            first = list(islice(places, _SAMPLE))
+            crowded = len(first) == _SAMPLE and first[-1] * few < _SAMPLE * len(block.data) // 4
+            first += islice(places, 0 if crowded else few)
+            if not crowded and len(first) <= few:
                 self._spans = block.records(first) if first else ()
                 return
             places = chain(first, places)
@@ -68,11 +72,22 @@ class Selection:
         if eager or small or len(block.data) <= few * _RECORD_BYTES * (3 if view.job.newest else 1):
             self._spans = block.records(places)
             return
-        text, _ = view.text(block, 0, len(block.data))
-        if not isinstance(wanted, Regex) or wanted.may_match(text):
+        # Masking a whole block takes longer than most searches of it, so it is done only if it matters.
+        text = clean(block.data, view.reader.encoding)
+        if isinstance(wanted, Regex) and wanted.blind_to_masks and not wanted.may_match(text):
+            return
+        if self._reads_values():
+            text, _ = view.text(block, 0, len(block.data))
+        if not isinstance(wanted, Regex) or wanted.blind_to_masks or wanted.may_match(text):
             from notes_diag.logs.files.sheet import Sheet
 
             self._sheet = Sheet(block, text, view.clock)
+
+    def _reads_values(self) -> bool:
+        """Whether the job looks at more of a record than its time and level."""
+        query, grouping = self._view.filter.query, self._view.job.grouping
+        by_value = grouping and (grouping.field or grouping.by == "pattern")
+        return bool(query.text or query.exclude or query.where or query.pattern or by_value)
 
     def _candidates(self) -> Iterator[int] | None:
         """An offset in each line that may match, in order; None if any line may."""

@@ -11,6 +11,7 @@ from notes_diag.logs.files.marks import Bookmark, Finder, Mark, at_the_end, secu
 from notes_diag.logs.files.pieces import BLOCK_BYTES, Job
 from notes_diag.logs.files.reader import END, Changed, Generation
 from notes_diag.logs.files.reading import Reading
+from notes_diag.logs.files.sieve import sieve
 from notes_diag.logs.filters import Filter
 from notes_diag.logs.grouping import Grouping
 from notes_diag.logs.instants import SECOND
@@ -40,16 +41,20 @@ class FileSource:
         self._index = Index()
         self._job = Job(roots, policy.timezone, policy.mask_secrets, block_bytes)
 
-    def _select(self, selector: str, work: Work) -> list[Log]:
-        logs, skipped = self._catalog.select(selector)
+    def _select(self, selector: str, job: Job, work: Work) -> list[Log]:
+        wanted = Filter(job.query).wanted if job.query else None
+        sift = partial(sieve, job, work) if wanted and wanted.needles else None
+        logs, skipped, sifted = self._catalog.select(selector, sieve=sift)
         work.skipped |= skipped
-        if selector and not logs and Skipped.UNREADABLE not in skipped.values():
+        work.read.update(sifted)
+        work.scanned_lines += sum(sifted.values())
+        if selector and not logs and not sifted and Skipped.UNREADABLE not in skipped.values():
             raise NotALog if skipped else NoSuchLog
         return logs
 
     def listing(self, selector: str, work: Work) -> list[Listed]:
         rows = []
-        for log in self._select(selector, work):
+        for log in self._select(selector, self._job, work):
             total = sum(each.size for each in log.generations) if len(log.generations) > 1 else None
             for each in log.selected():
                 owner = "" if each.live else log.name
@@ -61,7 +66,7 @@ class FileSource:
 
     def last(self, selector: str, page: Page, work: Work) -> Bookmark:
         for _ in range(_ATTEMPTS):
-            logs = self._select(selector, work)
+            logs = self._select(selector, self._job, work)
             ends, changed = [], False
             for log in logs:
                 for generation in log.selected():
@@ -92,7 +97,7 @@ class FileSource:
         work: Work,
     ) -> Bookmark | None:
         job = self._job._replace(query=query, newest=newest, context=context)
-        logs = self._select(selector, work) if position is None else []
+        logs = self._select(selector, job, work) if position is None else []
         after = self._read(selector, job, logs, position, work, lambda reading: reading.merge(page))
         return after if work.stop_reason else None
 
@@ -106,7 +111,7 @@ class FileSource:
         work: Work,
     ) -> Bookmark | None:
         job = self._job._replace(query=query, grouping=grouping)
-        logs = self._select(selector, work) if position is None else []
+        logs = self._select(selector, job, work) if position is None else []
         after = self._read(selector, job, logs, position, work, lambda reading: reading.count(tally))
         return after if work.stop_reason else None
 
@@ -162,7 +167,7 @@ class FileSource:
     def _resume(self, selector: str, job: Job, marks: tuple[Mark, ...], work: Work) -> list[list[Mark]]:
         known = {mark.log for mark in marks}
         for _ in range(3):  # a generation that seems lost may only have been renamed as it was looked at
-            logs, skipped = self._catalog.select(selector, also=known)
+            logs, skipped, _ = self._catalog.select(selector, also=known)
             finder = Finder(self._roots, logs, marks)
             if not finder.lost:
                 break
