@@ -1,0 +1,74 @@
+"""A record as a source delivers it: not yet masked, filtered or clipped."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from datetime import tzinfo
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from notes_diag.logs.instants import SECOND, in_zone
+
+Document = Mapping[str, Any]  # JSON, with each fraction kept as the text it was written in
+
+_QUARTER_HOUR = 900 * SECOND
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
+
+class Entry(NamedTuple):
+    name: str  # as results show it; empty for an entry that is not the caller's to see
+    place: Any  # the source's note of where to go on after it
+    message: bytes
+    time: int | None
+    utc_offset: int | None  # None if the source keeps only the instant
+    level: int  # 0 leaves it to the message's own header
+    document: Callable[[], Document]
+    default_level: int = 0  # for a message without one
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else _ENCODER.encode(value)
+
+
+def as_bytes(value: Any) -> bytes:
+    return as_text(value).encode(errors="backslashreplace")
+
+
+def values_at(node: Any, path: str) -> Iterator[Any]:
+    """The plain values at a dotted path, whether the keys are nested or dotted, and through arrays."""
+    if isinstance(node, list):
+        for item in node:
+            yield from values_at(item, path)
+    elif not isinstance(node, dict):
+        if not path:
+            yield node
+    elif path:
+        if path in node:
+            yield from values_at(node[path], "")
+        dot = path.find(".")
+        while dot > 0:
+            if path[:dot] in node:
+                yield from values_at(node[path[:dot]], path[dot + 1 :])
+            dot = path.find(".", dot + 1)
+
+
+def value_at(document: Document, path: str) -> str | None:
+    """As text. Several different values are one value, an array, as in a file of JSON lines."""
+    if isinstance(value := document.get(path), str) and "." not in path:
+        return value
+    values = {as_text(each): each for each in values_at(document, path)}
+    return as_text(list(values.values())) if len(values) > 1 else next(iter(values), None)
+
+
+@lru_cache(maxsize=1024)
+def _offset(quarter: int, zone: tzinfo | None) -> int:
+    offset = in_zone(quarter * _QUARTER_HOUR, zone).utcoffset()
+    return int(offset.total_seconds()) if offset else 0
+
+
+def utc_offset(instant: int, zone: tzinfo | None) -> int:
+    return _offset(instant // _QUARTER_HOUR, zone)
+
+
+def showable(instant: int) -> int | None:
+    """None for an instant that no calendar date can show, as a mistaken unit of time gives."""
+    return instant if -60_000_000_000 * SECOND < instant < 250_000_000_000 * SECOND else None

@@ -1,0 +1,135 @@
+"""The entries of some units. journalctl narrows by unit and time, neither of which can be a secret."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from glob import escape, iglob
+from itertools import chain, islice
+
+import msgspec
+
+from notes_diag.logs.instants import SECOND
+from notes_diag.logs.source import NoSuchLog
+from notes_diag.logs.work import Work
+from notes_diag.sources.entry import Entry
+from notes_diag.sources.feed import Entries, Feed, wanted_glob
+from notes_diag.sources.journal import units
+from notes_diag.sources.journal.command import Journalctl, JournalDenied, Trouble
+from notes_diag.sources.journal.rows import output_fields, read_row
+from notes_diag.sources.judge import Judge
+from notes_diag.trust.policy import JournalPolicy
+
+_decode = msgspec.json.Decoder().decode
+
+
+def _in_time_order(directory: str) -> bool:
+    """journald starts a new file when the clock goes back, so its own files can be bisected by time.
+
+    Files that were received or imported promise no such thing.
+    """
+    paths = (
+        path for depth in ("", "*") for path in iglob(os.path.join(escape(directory), depth, "*.journal*"))
+    )
+    return not directory or all(os.path.basename(path).startswith(("system", "user-")) for path in paths)
+
+
+def _seek(newest: bool, instant: int) -> str:
+    """Whole seconds, rounded outwards."""
+    return f"--until=@{max(instant // SECOND + 1, 1)}" if newest else f"--since=@{max(instant // SECOND, 1)}"
+
+
+def _is_beyond(cursor: str, other: str, newest: bool) -> bool:
+    """Known only for two entries of one series: a cursor starts `s=SERIES;i=NUMBER;`."""
+    ours, theirs = (re.match(r"s=(\w+);i=([0-9a-f]+);", each) for each in (cursor, other))
+    if not (ours and theirs) or ours[1] != theirs[1] or ours[2] == theirs[2]:
+        return False
+    return (int(ours[2], 16) < int(theirs[2], 16)) == newest
+
+
+class JournalFeed(Feed):
+    format = "journal"
+
+    def __init__(self, policy: JournalPolicy, selector: str, work: Work) -> None:
+        super().__init__(work)
+        self._directory = policy.directory
+        self._journalctl = Journalctl(policy.directory)
+        wanted = wanted_glob(selector)
+        self._names = {
+            unit: f"journal:{unit}"
+            for unit in sorted(self._units())
+            # A name with brackets or a backslash selects itself, whatever it means as a glob.
+            if units.is_named(unit, policy.units) and (unit == wanted or units.is_named(unit, [wanted]))
+        }
+        if not self._names:
+            raise JournalDenied if Trouble.DENIED in self._journalctl.troubles else NoSuchLog
+        self.names = list(self._names.values())
+        self._report()
+
+    def entries(self, judge: Judge, newest: bool, after: str | None, expected: int) -> Entries:
+        query = judge.query
+        start, end = (query.until, query.since) if newest else (query.since, query.until)
+        if query.windowed and not _in_time_order(self._directory):
+            start = end = None
+        last = None
+        if end is not None:
+            # journalctl would stop at the first entry past the bound, though the clock may later go back.
+            # So the window's last entry is looked for from the other side.
+            options = [_seek(not newest, end), output_fields(())]
+            with closing(self._read(self._names, not newest, options)) as entries:
+                last = next((entry.place for entry in entries), None)
+            if last in (None, after):
+                return
+        options = [output_fields(judge.fields)]
+        options += [_seek(newest, start)] if start is not None and not after else []
+        with closing(self._read(self._names, newest, options, after, judge.fields)) as entries:
+            first = next(entries, None)
+            if not first or (last and _is_beyond(first.place, last, newest)):
+                return
+            for entry in chain([first], entries):
+                yield entry
+                if entry.place == last:
+                    return
+
+    def beside(self, name: str, newest: bool, after: str | None, most: int) -> list[Entry]:
+        names = {name.removeprefix("journal:"): name}
+        with closing(self._read(names, newest, [output_fields(())] if after else [], after)) as entries:
+            return list(islice((entry for entry in entries if entry.name), most))
+
+    def _units(self) -> Iterable[str]:
+        for field in units.LISTED_FIELDS:
+            lines = self._journalctl.lines([f"--field={field}"], self.work)
+            yield from units.units_among(field, [line.decode(errors="replace") for line in lines])
+
+    def _read(
+        self,
+        names: Mapping[str, str],
+        newest: bool,
+        options: list[str],
+        after: str | None = None,
+        named: Sequence[str] = (),
+    ) -> Entries:
+        # Not --after-cursor: if the cursor's own entry is gone, that skips the next one.
+        options = [*options, *["--reverse"] * newest, *([f"--cursor={after}"] if after else [])]
+        arguments = ["--output=json", "--all", *options, "--", *units.matches(names)]
+        try:
+            with closing(self._journalctl.lines(arguments, self.work)) as lines:
+                for line in lines:
+                    if not line.startswith(b"{"):  # such as "-- No entries --"
+                        continue
+                    try:
+                        entry = read_row(_decode(line), names, named)
+                    except (ValueError, KeyError):
+                        self._journalctl.troubles.add(Trouble.DAMAGED)
+                        continue
+                    if entry.place != after:
+                        self.work.gap |= bool(after)
+                        yield entry
+                    after = None
+            self.work.gap |= bool(after)
+        finally:
+            self._report()
+
+    def _report(self) -> None:
+        for trouble in sorted(self._journalctl.troubles):
+            self.lose(["journal:*"], trouble)

@@ -1,0 +1,62 @@
+"""One line of `journalctl -o json`, as an Entry."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from notes_diag.logs.formats.levels import INFO, SYSLOG_SEVERITIES
+from notes_diag.sources.entry import Document, Entry, showable
+from notes_diag.sources.journal.units import OWNER_FIELDS, owner
+
+MESSAGE = "MESSAGE"
+_FIELD = re.compile(r"[A-Z_][A-Z0-9_]{0,63}")
+_SYSLOG_NAMES = {"host": "_HOSTNAME", "program": "SYSLOG_IDENTIFIER", "pid": "_PID"}  # as in a syslog file
+_LEVELS = {str(priority): level for priority, level in enumerate(SYSLOG_SEVERITIES)}
+
+
+def output_fields(named: Iterable[str]) -> str:
+    """The option that asks only for what a query needs; journalctl spends most of its time on the rest."""
+    wanted = (_SYSLOG_NAMES.get(name, name.upper()) for name in named)
+    return "--output-fields=" + ",".join(
+        [MESSAGE, "PRIORITY", *OWNER_FIELDS, *filter(_FIELD.fullmatch, wanted)]
+    )
+
+
+def _values(value: Any) -> list[bytes]:
+    """A value is text, or an array of bytes if it is not printable. A repeated field is an array of those."""
+    if isinstance(value, str):
+        return [value.encode()]
+    if value and isinstance(value[0], int):
+        return [bytes(value)]
+    return [each for item in value or () for each in _values(item)]
+
+
+def _document(row: Mapping[str, Any], named: Iterable[str]) -> Document:
+    """The journal allows only capitals in a name, so `status` finds STATUS."""
+    document = {
+        name: value if isinstance(value, str) else [each.decode(errors="replace") for each in _values(value)]
+        for name, value in row.items()
+        if not name.startswith("__")
+    }
+    for name in named:
+        if (own := _SYSLOG_NAMES.get(name, name.upper())) in document and own != MESSAGE:
+            document[name] = document[own]
+    return document
+
+
+def read_row(row: Mapping[str, Any], names: Mapping[str, str], named: Iterable[str]) -> Entry:
+    message, priority = row.get(MESSAGE), row.get("PRIORITY")
+    level = _LEVELS.get(priority, 0) if isinstance(priority, str) else 0
+    # journald gives every line of a service's output this priority, even one that says ERROR.
+    unstated = priority == "6" and row.get("_TRANSPORT") == "stdout"
+    return Entry(
+        owner(row, names),
+        row["__CURSOR"],
+        message.encode() if isinstance(message, str) else b"\n".join(_values(message)),
+        showable(int(row["__REALTIME_TIMESTAMP"])),
+        None,
+        0 if unstated else level,
+        partial(_document, row, named),
+        INFO if unstated else 0,
+    )

@@ -1,0 +1,52 @@
+"""Which unit an entry belongs to, by the rules of `journalctl --unit`."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from notes_diag.sources.feed import any_glob
+
+KERNEL = "kernel"  # no unit can have this name, as it lacks a suffix
+_UNIT = re.compile(r"[\w:.@\\-]{1,240}\.[a-z]{4,9}", re.ASCII)
+_MOST_MATCHED = 100  # journalctl tries each match on each entry; past this, filtering its output is faster
+
+# A field that names a unit, and what must hold for it to be believed. Only journald can set a field
+# that starts with an underscore, so no ordinary process can write into another unit's log.
+_OWNERS: dict[str, dict[str, str]] = {
+    "UNIT": {"_PID": "1"},
+    "COREDUMP_UNIT": {"_UID": "0", "MESSAGE_ID": "fc2e22bc6ee647b6b90729ab34a250b1"},
+    "OBJECT_SYSTEMD_UNIT": {"_UID": "0"},
+    "_SYSTEMD_UNIT": {},
+}
+OWNER_FIELDS = ("_TRANSPORT", *_OWNERS, *dict.fromkeys(name for each in _OWNERS.values() for name in each))
+LISTED_FIELDS = ("_SYSTEMD_UNIT", "UNIT", "_TRANSPORT")
+
+
+def units_among(field: str, values: Iterable[str]) -> set[str]:
+    """The units that the values of one of LISTED_FIELDS name."""
+    return {KERNEL}.intersection(values) if field == "_TRANSPORT" else set(filter(_UNIT.fullmatch, values))
+
+
+def is_named(unit: str, globs: Iterable[str]) -> bool:
+    """`nginx` names nginx.service, as it does for systemctl."""
+    return any_glob((unit, unit.removesuffix(".service")), globs)
+
+
+def matches(units: Collection[str]) -> list[str]:
+    """journalctl's arguments for at least these units' entries."""
+    if len(units) > _MOST_MATCHED:
+        return []
+    real = [unit for unit in units if unit != KERNEL]
+    choices = [["_TRANSPORT=kernel"]] if KERNEL in units else []
+    for field, proof in _OWNERS.items() if real else ():
+        choices.append([*map("=".join, proof.items()), *(f"{field}={unit}" for unit in real)])
+    return [word for choice in choices for word in ("+", *choice)][1:]
+
+
+def owner(row: Mapping[str, Any], names: Mapping[str, str]) -> str:
+    """The name of the selected unit that the entry belongs to, or nothing. `names` is by unit."""
+    for field, proof in _OWNERS.items():
+        unit = row.get(field)
+        if isinstance(unit, str) and unit in names and unit != KERNEL and proof.items() <= row.items():
+            return names[unit]
+    return names.get(KERNEL, "") if row.get("_TRANSPORT") == KERNEL else ""

@@ -1,0 +1,1 @@
+"""OpenSearch, read through its official client."""

@@ -1,0 +1,52 @@
+"""Which indices a selector names. Only names that the cluster lists and the policy allows are sent back."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from notes_diag.logs.work import Work
+from notes_diag.sources.feed import any_glob, wanted_glob
+from notes_diag.sources.opensearch.client import Client
+from notes_diag.sources.opensearch.refusals import Failed
+
+_LONGEST_TARGET = 2000  # the cluster takes a request line of 4 KiB
+
+
+class Catalog(NamedTuple):
+    names: dict[str, str]  # by index, as results show it; a data stream's indices share its name
+    closed: set[str]  # names, again as shown
+    patterns: str  # cover every index in `names`, and perhaps more
+
+    def target(self, indices: Collection[str]) -> str:
+        """What to put in a request's path. It may be wider, so each query also names its indices."""
+        listed = ",".join(indices)
+        return listed if len(listed.encode()) <= _LONGEST_TARGET else self.patterns
+
+
+def _patterns(globs: Iterable[str]) -> str:
+    """The cluster's only wildcard is `*`, which also replaces whatever it would read as syntax."""
+    return ",".join(re.sub(r"\[.*\]|^[-+_<]|[?,:/]", "*", glob) for glob in globs)
+
+
+def _offered(name: str, globs: Iterable[str]) -> bool:
+    """System indices start with a dot, and only a glob that does too offers them."""
+    return any_glob([name], [glob for glob in globs if glob.startswith(".") or not name.startswith(".")])
+
+
+def find(client: Client, globs: Collection[str], selector: str, work: Work) -> Catalog:
+    """Aliases are not followed: one could point at any index."""
+    catalog = Catalog({}, set(), _patterns(globs))
+    reply = client.resolve(catalog.patterns, work)
+    if "indices" not in reply:
+        raise Failed
+    closed = {index["name"] for index in reply["indices"] if "closed" in index.get("attributes", ())}
+    logs = [(index["name"], [index["name"]]) for index in reply["indices"]]
+    logs += [(stream["name"], stream["backing_indices"]) for stream in reply.get("data_streams", ())]
+    for name, indices in logs:
+        if _offered(name, globs) and any_glob([name], [wanted_glob(selector)]):
+            for index in indices:
+                if index in closed:
+                    catalog.closed.add(f"opensearch:{name}")
+                else:
+                    catalog.names[index] = f"opensearch:{name}"
+    return catalog

@@ -1,0 +1,53 @@
+"""Masking for records that come as a message and fields, rather than as a line."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from notes_diag.sources.entry import Document, as_bytes, value_at
+from notes_diag.trust.masking import MASK, mask
+
+_ROW = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9+/=]|.{60})[A-Za-z0-9+/]+={0,2}")
+_PROBES = ("Zq7Xk2Lm9Pw4Rt6Yv8Bn3Cd5", 123456)
+
+
+def mask_message(text: bytes) -> bytes:
+    """A private key that was printed has an entry for each row, so a row is known by its shape alone."""
+    size = len(text)
+    if 8 <= size <= 76 and (size >= 60 or not size % 4) and b" " not in text and _ROW.fullmatch(text):
+        return MASK
+    return mask(text)
+
+
+def _mask_value(name: str, value: str) -> str:
+    """Some credentials show only in unquoted text, or after NAME= as in an environment."""
+    lead = as_bytes(name) + b"="
+    masked = mask(lead + mask(as_bytes(value)))
+    return (masked.removeprefix(lead) if masked.startswith(lead) else MASK).decode(errors="replace")
+
+
+def masked_fields(document: Document, names: Iterable[str]) -> dict[str, str]:
+    """The whole document is masked, since a parent's or a sibling's name can mark a value."""
+    present = {name: value for name in names if (value := value_at(document, name)) is not None}
+    if not present:
+        return present
+    if (masked := mask(raw := as_bytes(document))) != raw:
+        try:
+            document = json.loads(masked)
+        except ValueError:
+            document = {}
+        after = {name: value_at(document, name) for name in present}
+        present = {name: MASK.decode() if value is None else value for name, value in after.items()}
+    return {name: _mask_value(name, value) for name, value in present.items()}
+
+
+@lru_cache(maxsize=256)
+def may_be_secret(name: str) -> bool:
+    """Whether a field can be masked because of where it stands, whatever its own text."""
+    return any(
+        part.lower() == "value" or masked_fields({part: probe}, [part])[part] != str(probe)
+        for part in (name, *name.split("."))
+        if part
+        for probe in _PROBES
+    )
