@@ -8,7 +8,7 @@ from notes_diag.tools.desk import Desk
 from notes_diag.tools.fields import check_fields
 from notes_diag.tools.reply import Reply, account
 from notes_diag.tools.seal import Result
-from notes_diag.tools.words import Hint
+from notes_diag.tools.words import Channel, Hint
 
 DEFAULT_LIMIT = 20
 
@@ -37,10 +37,12 @@ def log_search(
         check_fields(source, file, (condition.field for condition in query.where), work)
     weight = getattr(position, "weight", 0)
     nothing = not (work.read or work.skipped or work.stop_reason or cursor)
+    narrow = query.text and channel is not Channel.LOG and not (reply.items or cursor)
+    hint = Hint.NO_LOGS if nothing else Hint.MESSAGE_ONLY if narrow else None
     return {
         "source": channel,
         "matches": reply.items,
         "scanned_lines": work.scanned_lines,
         "cursor": None if position is None else desk.cursors.put(call, (query, position), weight=weight),
-        **account(desk, work, Hint.NO_LOGS if nothing else None, zone_assumed=query.zone_assumed),
+        **account(desk, work, hint, zone_assumed=query.zone_assumed),
     }

@@ -13,7 +13,7 @@ from notes_diag.tools.desk import Desk
 from notes_diag.tools.fields import check_fields
 from notes_diag.tools.reply import Reply, account, log_line, show_time
 from notes_diag.tools.seal import Result
-from notes_diag.tools.words import Hint
+from notes_diag.tools.words import Channel, Hint
 from notes_diag.trust.refusal import Refusal
 
 DEFAULT_LIMIT = 20
@@ -124,6 +124,7 @@ def log_summary(
             break
     window, approximate = summary.tallies[0], any(tally.approximate for tally in summary.tallies)
     hints = Hint.APPROXIMATE if approximate else None, None if summary.finished else Hint.PARTIAL_COUNTS
+    narrow = summary.queries[0].text and channel is not Channel.LOG and not window.total
     zone_assumed = any(query.zone_assumed for query in summary.queries) or grouping.by in BUCKETS
     following = start + len(reply.items) if summary.finished else 0
     weight = sum(tally.bytes for tally in summary.tallies)
@@ -136,7 +137,7 @@ def log_summary(
         "approximate": approximate or None,
         "scanned_lines": work.scanned_lines,
         "cursor": work.stop_reason and desk.cursors.put(call, summary, following, weight),
-        **account(desk, work, *hints, zone_assumed=zone_assumed),
+        **account(desk, work, *hints, Hint.MESSAGE_ONLY if narrow else None, zone_assumed=zone_assumed),
         # The counts are whole even when this page shows only some of the groups.
         "complete": summary.finished and not (work.incomplete or work.gap),
     }

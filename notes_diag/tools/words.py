@@ -21,6 +21,7 @@ class Hint(StrEnum):
     NO_LEVEL = "Some records have no level, so they are left out (no_level). Search them by text."
     NO_FIELD = "Some records lack a named field, so they are left out (no_field). log_list shows field names."
     NOT_NUMBER = "Some values are not numbers in the unit given (not_number). Add the unit, as in took>500ms."
+    MESSAGE_ONLY = "In this source `text` searches the message. To search another field, use `where`."
     GAP = "Some lines were truncated or deleted before they could be read."
     SHORT_TAIL = "Only the newest records fit. Pass `lines` for a larger reply, or page with log_search."
     PARTIAL_COUNTS = "The counts cover what was read so far. The cursor goes on, and gives the new totals."
