@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from glob import escape, iglob
 from itertools import chain, islice
 
@@ -20,6 +21,7 @@ from notes_diag.sources.journal.rows import output_fields, read_row
 from notes_diag.sources.judge import Judge
 from notes_diag.trust.policy import JournalPolicy
 
+_MOST_BEFORE_CURSOR = 100_000
 _decode = msgspec.json.Decoder().decode
 
 
@@ -111,7 +113,22 @@ class JournalFeed(Feed):
     ) -> Entries:
         # Not --after-cursor: if the cursor's own entry is gone, that skips the next one.
         options = [*options, *["--reverse"] * newest, *([f"--cursor={after}"] if after else [])]
-        arguments = ["--output=json", "--all", *options, "--", *units.matches(names)]
+        run = partial(
+            self._run, ["--output=json", "--all", *options, "--", *units.matches(names)], names, named
+        )
+        if after:
+            with closing(run()) as entries:
+                # In files of another series the seek goes by time, and can land before the cursor.
+                for entry in islice(entries, _MOST_BEFORE_CURSOR):
+                    if entry.place == after:
+                        yield from entries
+                        return
+                    if _is_beyond(entry.place, after, newest):
+                        break
+            self.work.gap = True
+        yield from run()
+
+    def _run(self, arguments: list[str], names: Mapping[str, str], named: Sequence[str]) -> Entries:
         try:
             with closing(self._journalctl.lines(arguments, self.work)) as lines:
                 for line in lines:
@@ -121,12 +138,8 @@ class JournalFeed(Feed):
                         entry = read_row(_decode(line), names, named)
                     except (ValueError, KeyError):
                         self._journalctl.troubles.add(Trouble.DAMAGED)
-                        continue
-                    if entry.place != after:
-                        self.work.gap |= bool(after)
+                    else:
                         yield entry
-                    after = None
-            self.work.gap |= bool(after)
         finally:
             self._report()
 

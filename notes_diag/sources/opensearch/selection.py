@@ -54,7 +54,8 @@ class Selection:
     def sort(self, newest: bool) -> list[Json]:
         order = "desc" if newest else "asc"
         unit = "date_nanos" if self._nanos else "date"
-        by_time = {"order": order, "unmapped_type": unit, "numeric_type": unit}
+        # Unless `missing` is spelt out, search_after passes over whole segments, and their untimed documents.
+        by_time = {"order": order, "unmapped_type": unit, "numeric_type": unit, "missing": "_last"}
         return [{self._fields.time_field: by_time}, {"_index": order}, {"_seq_no": order}]
 
     def key(self, hit: Json) -> Key:

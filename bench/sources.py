@@ -1,0 +1,165 @@
+"""The journal and OpenSearch against the same work done directly: python -m bench.sources [--records N]
+
+Run `source .ci/services` first. A tool's time is a whole call in this process: look-ups, masking and the
+result. For OpenSearch, "direct" is the searches that the call made, sent again by a bare client, with the
+cluster's caches cleared before either. For the journal it is `journalctl -o json` over the same unit.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from notes_diag.trust.policy import JournalPolicy, OpenSearchPolicy
+from tests.harness import Tools
+from tests.sources.relay import answering, passing_to
+from tests.sources.stores import CLUSTER_VARIABLE, PRIORITIES, Cluster, Journal, has_journal, stamp
+
+SHARDS = 4
+DAY = 86_400
+RATIO, SLACK = 1.3, 0.020
+WINDOW = {"since": stamp(DAY // 2), "until": stamp(DAY // 2 + 3600)}
+CLUSTER_CASES = {
+    "search: rare substring": ("log_search", {"text": "ointerExcep"}),
+    "search: no match": ("log_search", {"text": "no such thing"}),
+    "search: level, newest": ("log_search", {"level": "error", "order": "newest"}),
+    "search: field, one hour": ("log_search", {"where": "status>=500", **WINDOW}),
+    "count: by level": ("log_summary", {"group_by": "level"}),
+    "count: 5xx by path": ("log_summary", {"group_by": "path", "where": "status>=500"}),
+    "count: errors by hour": ("log_summary", {"group_by": "hour", "level": "error"}),
+    "count: error patterns": ("log_summary", {"level": "error"}),
+}
+JOURNAL_CASES = {
+    "search: no match": ("log_search", {"text": "no such thing"}),
+    "count: by level": ("log_summary", {"group_by": "level"}),
+    "count: by field": ("log_summary", {"group_by": "status"}),
+    "count: patterns": ("log_summary", {}),
+}
+
+
+def records(count: int) -> Iterator[tuple[float, str, str, dict[str, object]]]:
+    chance = random.Random(1)
+    for number in range(count):
+        status = chance.choices([200, 404, 503], [94, 5, 1])[0]
+        level = {200: "info", 404: "warning", 503: "error"}[status]
+        path = f"/api/{chance.choice(['orders', 'users', 'carts', 'search'])}"
+        message = f"request {chance.getrandbits(48):012x} to {path} took {chance.randrange(900)}ms"
+        if number % (count // 5 or 1) == 7:
+            level, message = "error", "java.lang.NullPointerException in checkout"
+        yield number * DAY / count, level, message, {"status": status, "path": path}
+
+
+def seconds_of(job: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
+
+
+def compare(
+    label: str,
+    ours: Callable[[], object],
+    direct: Callable[[], object],
+    runs: int,
+    reset: Callable[[], object],
+) -> None:
+    """Taken in turns, so that a busy machine slows both alike."""
+    times = [[(reset(), seconds_of(job))[1] for job in (ours, direct)] for _ in range(runs)]
+    tool, bare = (statistics.median(column) for column in zip(*times, strict=True))
+    slack = SLACK if label.startswith("opensearch") else 0
+    verdict = "met" if tool <= max(bare * RATIO, bare + slack) else "MISSED"
+    print(f"{label:<38}{tool * 1000:>10.0f}{bare * 1000:>11.0f}{tool / bare:>7.2f}  {verdict}", flush=True)
+
+
+def call(tools: Tools, tool: str, file: str, arguments: dict[str, str]) -> None:
+    tools.seconds = 3600
+    result = tools(tool, file=file, **arguments)
+    assert result["complete"] or result["stop_reason"] in ("limit", "size_budget"), result
+
+
+def searches_of(cluster: Cluster, tool: str, arguments: dict[str, str]) -> list[dict[str, object]]:
+    """The searches that fetch hits or buckets. The count for scanned_lines is the tool's own overhead."""
+    with answering(passing_to(cluster)) as (url, requests):
+        tools = Tools(opensearch=OpenSearchPolicy(url, (cluster.prefix + "*",)))
+        call(tools, tool, "opensearch:*", arguments)
+    bodies = [json.loads(each.body) for each in requests if each.path.endswith("/_search")]
+    wanted = [body for body in bodies if body["size"] or "aggs" in body]
+    return [{key: value for key, value in body.items() if key != "pit"} for body in wanted]
+
+
+def bench_cluster(url: str, count: int, runs: int) -> None:
+    from opensearchpy import OpenSearch
+
+    cluster, client = Cluster(url), OpenSearch(url, timeout=600)
+    index = cluster.prefix + "logs"
+    documents = (
+        {"@timestamp": stamp(seconds), "message": message, "log": {"level": level}, **fields}
+        for seconds, level, message, fields in records(count)
+    )
+    try:
+        cluster.create("logs", SHARDS, refresh_interval=-1)
+        while batch := list(islice(documents, 5000)):
+            cluster.write("logs", batch, refresh=False)
+        cluster.send("POST", f"{index}/_forcemerge?max_num_segments=5")
+        cluster.send("POST", f"{index}/_refresh")
+        tools = Tools(opensearch=OpenSearchPolicy(url, (cluster.prefix + "*",)))
+        for label, (tool, arguments) in CLUSTER_CASES.items():
+            bodies = searches_of(cluster, tool, arguments)
+            compare(
+                f"opensearch {label}",
+                lambda: call(tools, tool, "opensearch:*", arguments),  # noqa: B023
+                lambda: [client.search(index=index, body=body) for body in bodies],  # noqa: B023
+                runs * 5,
+                lambda: cluster.send("POST", f"{index}/_cache/clear?request=true&query=true"),
+            )
+    finally:
+        cluster.drop()
+
+
+def bench_journal(count: int, runs: int) -> None:
+    host = {"_SYSTEMD_UNIT": "app.service", "_HOSTNAME": "web-1", "_PID": 812, "_TRANSPORT": "journal"}
+    with tempfile.TemporaryDirectory() as folder:
+        Journal(Path(folder)).write(
+            (seconds, host | {"MESSAGE": message, "PRIORITY": PRIORITIES[level], "STATUS": fields["status"]})
+            for seconds, level, message, fields in records(count)
+        )
+        tools = Tools(journal=JournalPolicy(("app",), folder))
+        assert tools("log_tail", file="journal:app", lines=1)["matches"]
+        command = ["journalctl", "-D", folder, "-u", "app.service", "-o", "json"]
+        for label, (tool, arguments) in JOURNAL_CASES.items():
+            compare(
+                f"journal {label}",
+                lambda: call(tools, tool, "journal:app", arguments),  # noqa: B023
+                lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True),
+                runs,
+                lambda: None,
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument(
+        "--runs", type=int, default=3, help="of each journal case; five times that in a cluster"
+    )
+    parser.add_argument("--only", choices=("journal", "opensearch"))
+    args = parser.parse_args()
+    url = os.environ.get(CLUSTER_VARIABLE, "")
+    if (args.only != "journal" and not url) or (args.only != "opensearch" and not has_journal()):
+        parser.error("a service is missing: run `source .ci/services` first")
+    print(f"{args.records:,} records, {SHARDS} shards; medians. Target: {RATIO}x, or 20 ms more in a cluster")
+    print(f"{'':<38}{'tool, ms':>10}{'direct, ms':>11}{'ratio':>7}")
+    if args.only != "journal":
+        bench_cluster(url, args.records, args.runs)
+    if args.only != "opensearch":
+        bench_journal(args.records, args.runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+import os
+
+import pytest
+
+from tests.sources.stores import CLUSTER_VARIABLE, Cluster, Journal, has_journal
+
+
+def _absent(what):
+    reason = f"needs {what}; `source .ci/services` provides it"
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def journal_tools():
+    if not has_journal():
+        _absent("journalctl and systemd-journal-remote")
+
+
+@pytest.fixture(scope="session")
+def client_library():
+    try:
+        import opensearchpy  # noqa: F401
+    except ImportError:
+        _absent("the opensearch extra")
+
+
+@pytest.fixture(scope="session")
+def cluster_url(client_library):
+    return os.environ.get(CLUSTER_VARIABLE) or _absent(f"an OpenSearch at ${CLUSTER_VARIABLE}")
+
+
+@pytest.fixture(autouse=True, scope="package")
+def no_real_credentials():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("USERNAME", "PASSWORD", "TOKEN"):
+            patch.delenv(f"OPENSEARCH_{name}", raising=False)
+        yield
+
+
+@pytest.fixture
+def journal(journal_tools, tmp_path):
+    (tmp_path / "journal").mkdir()
+    return Journal(tmp_path / "journal")
+
+
+@pytest.fixture
+def cluster(cluster_url):
+    made = Cluster(cluster_url)
+    yield made
+    made.drop()

@@ -1,0 +1,88 @@
+"""Write records into a real journal and a real OpenSearch. bench/sources.py uses this too."""
+
+import itertools
+import json
+import os
+import shutil
+import struct
+import subprocess
+import urllib.request
+import uuid
+from datetime import UTC, datetime, timedelta
+
+JOURNAL_REMOTE = "/lib/systemd/systemd-journal-remote"
+CLUSTER_VARIABLE = "NOTES_DIAG_TEST_OPENSEARCH"
+START = datetime(2026, 3, 1, 12, tzinfo=UTC)
+PRIORITIES = {"fatal": 2, "error": 3, "warning": 4, "info": 6, "debug": 7}
+
+
+def at(seconds):
+    return START + timedelta(seconds=seconds)
+
+
+def stamp(seconds):
+    return at(seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def has_journal():
+    return bool(shutil.which("journalctl")) and os.path.exists(JOURNAL_REMOTE)
+
+
+class Journal:
+    def __init__(self, folder):
+        self.folder = folder
+        self._boot = uuid.uuid4().hex
+        self._uptime = itertools.count(1)
+
+    def write(self, entries, file="system.journal"):
+        """Each entry is the seconds after START, and its fields; a list repeats a field."""
+        command = [JOURNAL_REMOTE, "--split-mode=none", f"--output={self.folder}/{file}", "-"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as writer:
+            writer.stdin.writelines(self._export(*entry) for entry in entries)
+        assert writer.returncode == 0
+
+    def _export(self, seconds, fields):
+        micros = round(START.timestamp() * 1e6) + round(seconds * 1e6)
+        head = f"__REALTIME_TIMESTAMP={micros}\n__MONOTONIC_TIMESTAMP={next(self._uptime)}\n"
+        parts = [f"{head}_BOOT_ID={self._boot}\n".encode()]
+        for name, values in fields.items():
+            for value in values if isinstance(values, list) else [values]:
+                data = value if isinstance(value, bytes) else str(value).encode()
+                parts.append(name.encode() + b"\n" + struct.pack("<Q", len(data)) + data + b"\n")
+        return b"".join(parts) + b"\n"
+
+
+class Cluster:
+    """Every index gets the same random prefix, and `drop` removes them all."""
+
+    def __init__(self, url):
+        self.url = url
+        self.prefix = f"t{uuid.uuid4().hex[:8]}-"
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def send(self, method, path, body=None):
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        request = urllib.request.Request(
+            f"{self.url}/{path}", data, {"content-type": "application/json"}, method=method
+        )
+        with self._opener.open(request, timeout=600) as reply:
+            return json.load(reply)
+
+    def create(self, name, shards=1, properties=None, mappings=None, **settings):
+        settings |= {"number_of_shards": shards, "number_of_replicas": 0}
+        body = {"settings": settings, "mappings": {"properties": properties or {}} | (mappings or {})}
+        self.send("PUT", self.prefix + name, body)
+
+    def write(self, name, documents, refresh=True):
+        lines = "".join(f'{{"create":{{}}}}\n{json.dumps(each)}\n' for each in documents)
+        reply = self.send("POST", f"{self.prefix}{name}/_bulk?refresh={json.dumps(refresh)}", lines.encode())
+        assert not reply["errors"], reply["items"][0]
+
+    def selector(self, name):
+        return f"opensearch:{self.prefix}{name}"
+
+    def points(self):
+        return {each["pit_id"] for each in self.send("GET", "_search/point_in_time/_all")["pits"]}
+
+    def drop(self):
+        self.send("DELETE", f"{self.prefix}*")

@@ -1,0 +1,301 @@
+"""The same records as a file, in a real journal and in a real OpenSearch give the same answers."""
+
+import json
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from notes_diag.logs.source import NoSuchLog
+from notes_diag.tools.fields import UnknownField
+from notes_diag.tools.words import Hint
+from notes_diag.trust.policy import JournalPolicy, OpenSearchPolicy
+from tests.harness import Tools, served
+from tests.sources.records import BEARER, CANARIES, IN_FIELD, IN_URL, INJECTED, PASSWORD, RECORDS, SECRETS
+from tests.sources.stores import Cluster, Journal, stamp
+
+FILE = "app.log"
+TEXT = {"type": "text"}
+# How a cluster may keep the records: as it guesses by itself, and as people configure it.
+LAYOUTS = {
+    "dynamic": {},
+    "keywords": {
+        "properties": {
+            "@timestamp": {"type": "date_nanos"},
+            "message": {"type": "keyword", "ignore_above": 200},
+            "log": {"properties": {"level": {"type": "keyword"}}},
+            "path": {"type": "keyword"},
+            "status": {"type": "keyword"},
+            "password": {"type": "keyword"},
+        }
+    },
+    "stemmed": {
+        "analysis": {"analyzer": {"default": {"type": "english"}}},
+        "properties": {"message": TEXT, "path": TEXT, "password": TEXT, "took": {"type": "long"}},
+    },
+}
+
+
+class Place(NamedTuple):
+    selector: str
+    policy: dict  # as the policy file has it
+
+    def tools(self, folder, **policy):
+        sections = {"journal": JournalPolicy, "opensearch": OpenSearchPolicy}
+        return Tools(folder, **{key: sections[key](**value) for key, value in self.policy.items()}, **policy)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    logs = tmp_path_factory.mktemp("logs")
+    (logs / FILE).write_text("".join(record.line + "\n" for record in RECORDS), encoding="utf-8")
+    return logs
+
+
+@pytest.fixture(scope="module", params=["journal", *LAYOUTS])
+def place(request, tmp_path_factory):
+    if request.param == "journal":
+        request.getfixturevalue("journal_tools")
+        journal = Journal(tmp_path_factory.mktemp("journal"))
+        journal.write(record.entry() for record in RECORDS)
+        yield Place("journal:app", {"journal": {"units": ["app*"], "directory": str(journal.folder)}})
+        return
+    cluster = Cluster(request.getfixturevalue("cluster_url"))
+    layout = LAYOUTS[request.param]
+    cluster.create("app", 3, **layout | {"properties": {"password": TEXT} | layout.get("properties", {})})
+    cluster.write("app", (record.document() for record in RECORDS))
+    yield Place(
+        cluster.selector("app"), {"opensearch": {"url": cluster.url, "indices": [cluster.prefix + "*"]}}
+    )
+    cluster.drop()
+
+
+@pytest.fixture(scope="module")
+def tools(place, folder):
+    return place.tools(folder)
+
+
+def answer(tools, tool, file, **arguments):
+    """All the pages as one, less what only files have."""
+    pages = list(tools.pages(tool, file=file, **arguments))
+    matches = [
+        {key: value for key, value in match.items() if key not in ("file", "offset", "line")}
+        for page in pages
+        for match in page["matches"]
+    ]
+    whole = {
+        key: pages[-1].get(key) for key in ("complete", "stop_reason", "total", "groups", "baseline_total")
+    }
+    counted = pages[-1:] if tool == "log_summary" else pages
+    doubts = {
+        doubt: sum(page["coverage"].get(doubt, 0) for page in counted)
+        for doubt in ("no_time", "no_level", "no_field", "not_number")
+    }
+    return whole | {"matches": matches, "doubts": doubts if len(counted) == 1 else None}
+
+
+def agreed(tools, place, tool, **arguments):
+    expected = answer(tools, tool, FILE, **arguments)
+    found = answer(tools, tool, place.selector, **arguments)
+    if None in (expected["doubts"], found["doubts"]):  # a page may count doubts that it read ahead
+        expected["doubts"] = found["doubts"] = None
+    assert found == expected
+    assert found["complete"]
+    return found
+
+
+FILTERS = [
+    ({}, len(RECORDS)),
+    ({"text": "PointerExcep"}, 1),
+    ({"text": "service.check"}, 1),
+    ({"text": "ror: disk quo"}, 1),
+    ({"text": "ошибка соед"}, 1),
+    ({"text": "ошибка", "case_sensitive": True}, 0),
+    ({"text": "strasse"}, 1),
+    ({"text": "t, file mov"}, 1),
+    ({"text": "0 kelvin"}, 1),
+    ({"text": "连接"}, 1),
+    ({"text": "needleinblob"}, 1),
+    ({"text": "farend"}, 1),
+    ({"text": "a+b (c) [d] {e} a*b OR *:*"}, 1),
+    ({"text": "*:*"}, 1),
+    ({"text": "d out"}, None),
+    ({"text": "no such words"}, 0),
+    ({"text": r"req-00[0-3]f (done|timed)", "regex": True}, 4),
+    ({"text": r"^OSError|Null\w+", "regex": True}, 2),
+    ({"text": r"\d{3}ms", "regex": True}, 1),
+    ({"text": "request", "exclude": "/api/"}, None),
+    ({"text": "password=***"}, 2),
+    ({"level": "error"}, None),
+    ({"where": "level=warning"}, None),
+    ({"since": stamp(372.5), "until": stamp(745)}, 10),
+    ({"since": "2026-03-01T12:06:12.5001Z", "until": "2026-03-01T12:12:25.0001Z"}, 10),
+    ({"since": stamp(373), "until": stamp(380)}, 0),
+    ({"since": "1960-01-01", "until": "2300-01-01"}, len(RECORDS)),
+    ({"where": "status>=500"}, None),
+    ({"where": "status=5xx path=/api/*"}, None),
+    ({"where": "status=304"}, 1),
+    ({"where": "status!=200 path~USER"}, None),
+    ({"where": "status<99999999999999 took>100.125"}, None),
+    ({"where": "took<=20.375", "level": "warning", "since": stamp(600)}, None),
+    ({"where": "wait>500ms"}, 1),
+    ({"where": "url~deep/deep"}, 1),
+    ({"where": "password=***"}, 2),
+    ({"where": "url=postgres://app:***@db/shop"}, 1),
+]
+
+
+@pytest.mark.parametrize(("filters", "count"), FILTERS, ids=lambda each: json.dumps(each))
+def test_search_and_count(tools, place, filters, count):
+    found = agreed(tools, place, "log_search", limit=1000, **filters)["matches"]
+    assert len(found) == count if count is not None else found
+    assert agreed(tools, place, "log_summary", group_by="level", **filters)["total"] == len(found)
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+@pytest.mark.parametrize("filters", [{"level": "error"}, {"since": stamp(900), "until": stamp(2000)}])
+def test_small_pages(tools, place, order, filters):
+    assert len(agreed(tools, place, "log_search", limit=7, order=order, **filters)["matches"]) > 21
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+def test_context(tools, place, order):
+    found = agreed(tools, place, "log_search", text="login", context=2, order=order)["matches"]
+    assert [(len(each["before"]), len(each["after"])) for each in found] == [(2, 2)] * 2
+    assert "before" not in agreed(tools, place, "log_search", until=stamp(1), context=1)["matches"][0]
+
+
+@pytest.mark.parametrize(
+    "group_by", ["pattern", "level", "minute", "hour", "day", "status", "path", "took", "url", "password"]
+)
+def test_groups(tools, place, group_by):
+    assert agreed(tools, place, "log_summary", group_by=group_by, limit=1000)["groups"]
+
+
+def test_hours_in_a_zone_that_is_not_whole_hours_off(place, folder):
+    tools = place.tools(folder, timezone=ZoneInfo("Asia/Kathmandu"))
+    counts = [
+        [(each["key"], each["count"]) for each in tools.everything("log_summary", file=file, group_by="hour")]
+        for file in (FILE, place.selector)
+    ]
+    assert counts[0] == counts[1] and counts[0][0][0].endswith(":00:00+05:45")
+
+
+def test_baseline_and_a_pattern_as_a_filter(tools, place):
+    groups = agreed(tools, place, "log_summary", since=stamp(4000), baseline_since=stamp(0))["matches"]
+    largest = max(groups, key=lambda group: group["count"])
+    found = agreed(tools, place, "log_search", since=stamp(4000), pattern=largest["key"], limit=1000)
+    assert len(found["matches"]) == largest["count"]
+
+
+def test_tail_and_list(tools, place):
+    tails = [tools("log_tail", file=file, lines=9) for file in (FILE, place.selector)]
+    assert [each["text"] for each in tails[0]["matches"]] == [each["text"] for each in tails[1]["matches"]]
+    quiet = tools("log_tail", file=place.selector, cursor=tails[1]["cursor"])
+    assert (quiet["matches"], quiet["complete"]) == ([], True)
+    rows = tools("log_list")["files"]
+    assert len(rows) == 2 and len({(row["first_time"], row["last_time"]) for row in rows}) == 1
+    assert all({"status", "path"} <= set(row["fields"]) for row in rows)
+
+
+def test_pages_add_up_to_the_records_scanned(tools, place):
+    pages = tools.pages("log_search", file=place.selector, text="timed out", limit=30)
+    assert sum(page["scanned_lines"] for page in pages) == len(RECORDS)
+
+
+def test_out_of_time_loses_and_repeats_nothing(place, folder):
+    hurried, patient = place.tools(folder), place.tools(folder)
+    hurried.seconds = 0
+    window = {"since": stamp(1000), "until": stamp(1300)}
+    pages = list(hurried.pages("log_search", file=place.selector, **window))
+    assert pages[0]["stop_reason"] == "time_budget" and not pages[0]["complete"]
+    assert [each["text"] for page in pages for each in page["matches"]] == patient.texts(file=FILE, **window)
+    for group_by in ("pattern", "status"):
+        *_, last = hurried.pages("log_summary", file=place.selector, group_by=group_by, **window)
+        whole = patient("log_summary", file=place.selector, group_by=group_by, **window)
+        assert last["complete"] and last["matches"] == whole["matches"]
+
+
+@pytest.mark.parametrize("tool", ["log_search", "log_summary"])
+def test_a_zero_says_where_the_text_was_looked_for(tools, place, tool):
+    assert tools(tool, file=place.selector, text="nonesuch")["hints"] == [Hint.MESSAGE_ONLY]
+    assert "hints" not in tools(tool, file=FILE, text="nonesuch")
+
+
+def test_errors(tools, place):
+    with pytest.raises(NoSuchLog):
+        tools("log_search", file=place.selector + "-absent")
+    with pytest.raises(UnknownField):
+        tools("log_search", file=place.selector, where="nonesuch=1")
+
+
+@pytest.mark.parametrize(
+    ("secret", "guesses"),
+    [
+        (PASSWORD, ["text={}", "exclude={}", "where=password={}", "where=password~{}", "where=password!={}"]),
+        (BEARER, ["text=Bearer {}", "where=message~{} status=200"]),
+        (IN_URL, ["text={}", "where=url~{}", "where=url=postgres://app:{}@db/shop", "where=url=*{}*"]),
+        ("4321", ["where=password={}", "where=password>={}", "where=password<={}"]),
+    ],
+    ids=["password", "bearer", "url", "number"],
+)
+def test_a_right_guess_gets_the_same_result_as_a_wrong_one(tools, place, secret, guesses):
+    def result(tool, guess, value, **arguments):
+        name, _, pattern = guess.partition("=")
+        try:
+            found = tools(tool, file=place.selector, **{name: pattern.format(value)}, **arguments)
+        except UnknownField:
+            return "unknown field"
+        return found | {"cursor": bool(found.get("cursor"))}
+
+    wrong = "9876" if secret.isdigit() else secret[::-1]
+    for guess in guesses:
+        for tool, arguments in (("log_search", {}), ("log_summary", {"group_by": "level"})):
+            assert result(tool, guess, secret, **arguments) == result(tool, guess, wrong, **arguments), guess
+
+
+def test_the_operator_can_turn_masking_off(place, folder):
+    tools = place.tools(folder, mask_secrets=False)
+    assert len(agreed(tools, place, "log_search", where=f"password={PASSWORD}")["matches"]) == 1
+
+
+def test_canaries_over_stdio(place, tmp_path):
+    (tmp_path / "policy.json").write_text(json.dumps(place.policy))
+    with served("--policy", tmp_path / "policy.json") as server:
+        file = place.selector
+        results = [
+            server("log_list"),
+            *server.pages("log_search", file=file, limit=1000),
+            server("log_search", file=file, text="login", context=3),
+            server("log_tail", file=file, lines=1000),
+            *(server("log_summary", file=file, group_by=by) for by in ("pattern", "user", "password", "url")),
+            server.refusal("log_search", file=f"{file}{INJECTED}"),
+            server.refusal("log_summary", file=file, group_by=IN_FIELD),
+        ]
+        stderr = server.wire.stderr_tail()
+    sightings = CANARIES.find(results)
+    assert {each.label for each in sightings} == {"message", "field"}
+    outside = [{key: value for key, value in each.items() if key != "matches"} for each in results]
+    assert not CANARIES.find([outside, stderr])
+    assert not SECRETS.find([results, stderr])
+    assert {(each["source"], each["trust"]) for each in results[1:-2]} == {
+        (file.partition(":")[0], "untrusted")
+    }
+
+
+@st.composite
+def substrings(draw):
+    line = draw(st.sampled_from([each.line for each in RECORDS if "request" not in each.words]))
+    line = draw(st.sampled_from(line.split("\n")))
+    start = draw(st.integers(0, len(line) - 1))
+    return draw(st.sampled_from([str, str.upper, str.casefold]))(
+        line[start : start + draw(st.integers(1, 40))]
+    )
+
+
+@settings(max_examples=40)
+@given(substrings())
+def test_any_substring_is_found_as_in_a_file(tools, place, text):
+    agreed(tools, place, "log_summary", group_by="level", text=text)

@@ -1,0 +1,252 @@
+"""What only the journal has: units, priorities, byte arrays, cursors, and a child process."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+from notes_diag.logs.source import NoSuchLog
+from notes_diag.logs.work import Cancelled, Work
+from notes_diag.sources import feed
+from notes_diag.sources.journal import command, units
+from notes_diag.tools.log_search import log_search
+from notes_diag.trust.policy import JournalPolicy
+from tests.harness import Tools
+from tests.sources.stores import Journal, stamp
+
+APP = "journal:app.service"
+
+
+def said(seconds, message, unit="app.service", **fields):
+    return seconds, {"_SYSTEMD_UNIT": unit, "MESSAGE": message, **fields}
+
+
+def tools_for(journal, *globs, logs=()):
+    return Tools(*logs, journal=JournalPolicy(globs or ("app*",), str(journal.folder)))
+
+
+def texts(result):
+    return [match["text"] for match in result["matches"]]
+
+
+@pytest.fixture
+def mixed(journal):
+    journal.write(
+        [
+            said(0, "from app"),
+            said(1, "from sshd", "sshd.service"),
+            said(2, "app failed", "init.scope", _PID=1, UNIT="app.service"),
+            said(3, "sshd failed", "init.scope", _PID=1, UNIT="sshd.service"),
+            said(4, "forged", "sshd.service", _PID=77, _UID=5, UNIT="app.service"),
+            said(5, "from the worker", "app-worker@1.service"),
+            said(6, "odd name", "sshd.service", UNIT="app --merge\n+"),
+            (7, {"MESSAGE": "out of memory", "_TRANSPORT": "kernel"}),
+            (8, {"MESSAGE": "no unit at all"}),
+        ]
+    )
+    return journal
+
+
+@pytest.mark.parametrize("most_matched", [100, 0], ids=["matched by journalctl", "filtered here"])
+def test_only_the_policys_units_are_visible(mixed, monkeypatch, most_matched):
+    monkeypatch.setattr(units, "_MOST_MATCHED", most_matched)
+    tools = tools_for(mixed)
+    assert [row["file"] for row in tools("log_list")["files"]] == ["journal:app-worker@1.service", APP]
+    found = tools("log_search", file="journal:*")
+    assert (texts(found), found["scanned_lines"]) == (["from app", "app failed", "from the worker"], 3)
+    assert texts(tools("log_tail", file="journal:app", lines=5)) == ["from app", "app failed"]
+    (match,) = tools("log_search", file="journal:*", text="failed", context=5)["matches"]
+    assert (match["file"], match["before"], match.get("after")) == (APP, ["from app"], None)
+
+
+def test_the_kernel_is_a_unit_of_its_own(mixed):
+    assert tools_for(mixed, "kernel").texts(file="journal:*") == ["out of memory"]
+
+
+@pytest.mark.parametrize(
+    "name", ["sshd.service", "absent.service", "kernel", "--merge", "app + sshd", "_PID=1", "app,sshd", "a\0"]
+)
+def test_a_unit_outside_the_policy_is_refused_like_an_absent_one(mixed, name):
+    for tool in ("log_list", "log_tail", "log_search", "log_summary"):
+        with pytest.raises(NoSuchLog):
+            tools_for(mixed)(tool, file=f"journal:{name}")
+
+
+def test_priority_is_the_level_unless_journald_made_it_up(journal):
+    journal.write(said(n, "ERROR in the text", PRIORITY=n) for n in range(8))
+    journal.write(said(9, text, PRIORITY=6, _TRANSPORT="stdout") for text in ("ERROR no disk", "hello"))
+    levels = [match["level"] for match in tools_for(journal).everything(file=APP)]
+    assert levels == [*["fatal"] * 3, "error", "warning", "info", "info", "debug", "error", "info"]
+
+
+def test_fields_by_their_own_names_and_by_syslogs(journal):
+    journal.write([said(0, "a", _PID=12, ORDER_ID=b"7\xff", TAG=["x", "y"]), said(1, "b", _PID=13)])
+    tools = tools_for(journal)
+    for where in ("_PID=12", "pid<13", "order_id~7", "TAG~y"):
+        assert tools.texts(file=APP, where=where) == ["a"]
+    assert {"_PID", "ORDER_ID"} <= set(tools("log_list", file=APP)["files"][0]["fields"])
+
+
+def test_credentials_in_fields_are_masked(journal):
+    fields = {"DB_PASSWORD": "two words", "_CMDLINE": "mysql -phunter2", "API_TOKEN_PROD": "hunter2"}
+    journal.write([said(0, "start", **fields)])
+    tools = tools_for(journal)
+    keys = [tools("log_summary", file=APP, group_by=name)["matches"][0]["key"] for name in fields]
+    assert keys == ["***", "mysql -p***", "***"]
+
+
+def test_a_private_key_printed_row_by_row_is_masked(journal):
+    rows = [
+        "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj",
+        "dn/RsYEONbwQSjIfMPkvxF+8HQ==",
+    ]
+    lines = ["-----BEGIN PRIVATE KEY-----", *rows, "-----END PRIVATE KEY-----", "Starting", "9f86d081" * 8]
+    journal.write(said(n, line) for n, line in enumerate(lines))
+    assert tools_for(journal).texts(file=APP, order="newest")[::-1] == [lines[0], "***", "***", *lines[3:]]
+
+
+def test_unusual_messages(journal):
+    messages = [b"bad \xff byte", b"\x1b[31mred", "one\r\ntwo\n", "x" * 70_000 + " end", ["a", b"b\xff"], ""]
+    journal.write(
+        [*(said(n, each) for n, each in enumerate(messages)), (9, {"_SYSTEMD_UNIT": "app.service"})]
+    )
+    tools = tools_for(journal)
+    bad, coloured, lines, long, repeated, empty, absent = tools.everything(file=APP)
+    assert (bad["text"], bad["escaped"], coloured["escaped"]) == ("bad \\xff byte", True, True)
+    assert (lines["text"], repeated["text"], empty["text"], absent["text"]) == (
+        "one\ntwo",
+        "a\nb\\xff",
+        "",
+        "",
+    )
+    assert long["clipped"] and tools.texts(file=APP, text="x end")[0].endswith("x end")
+
+
+def test_an_entry_too_large_to_hold_is_reported(journal):
+    journal.write([said(0, "a"), said(1, "x" * command.LONGEST_LINE), said(2, "b")])
+    found = tools_for(journal)("log_search", file=APP)
+    assert (texts(found), found["complete"]) == (["a", "b"], False)
+    assert found["files"][0]["reason"] == command.Trouble.TOO_LARGE
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+@pytest.mark.parametrize("files", [("system@1.journal", "system.journal"), ("remote-a.journal",) * 2])
+def test_a_window_survives_a_clock_that_went_back(journal, order, files):
+    for file, times in zip(files, ([10, 20, 9000], [5, 25, 30, 100]), strict=True):
+        journal.write((said(seconds, str(seconds)) for seconds in times), file)
+    found = tools_for(journal).texts(file=APP, since=stamp(15), until=stamp(50), order=order, limit=1)
+    assert found == ["20", "25", "30"][:: 1 if order == "oldest" else -1]
+
+
+def test_the_tail_gives_late_and_simultaneous_entries_once(journal):
+    journal.write([said(100, "old"), said(100, "last"), said(100, "hidden", "sshd.service")])
+    tools = tools_for(journal)
+    first = tools("log_tail", file="journal:*", lines=1)
+    journal.write([said(100, "same"), said(100, "same"), said(5, "late")])
+    journal.write([said(101, "new unit, new file", "app2.service")], "system@2.journal")
+    pages = list(tools.pages("log_tail", file="journal:*", lines=3, cursor=first["cursor"]))
+    assert [texts(first), *map(texts, pages)] == [["last"], ["same", "same", "late"], ["new unit, new file"]]
+    assert pages[-1]["complete"]
+    assert not texts(tools("log_tail", file="journal:*", cursor=pages[-1]["cursor"]))
+
+
+def test_a_vacuumed_cursor_is_a_gap_and_skips_nothing_more(journal):
+    journal.write([said(0, "gone")], "system@1.journal")
+    tools = tools_for(journal)
+    cursor = tools("log_tail", file=APP)["cursor"]
+    journal.write([said(1, "kept"), said(2, "too")])
+    (journal.folder / "system@1.journal").unlink()
+    found = tools("log_tail", file=APP, cursor=cursor)
+    assert (texts(found), found["gap"], found["complete"]) == (["kept", "too"], True, False)
+
+
+def test_paging_past_ten_thousand_entries_of_one_instant(journal):
+    journal.write(said(0, f"n{n}") for n in range(10_500))
+    assert tools_for(journal).texts(file=APP, limit=1000) == [f"n{n}" for n in range(10_500)]
+
+
+def test_a_damaged_file_makes_the_answer_incomplete(mixed):
+    (mixed.folder / "system@1.journal").write_bytes((mixed.folder / "system.journal").read_bytes()[:5000])
+    found = tools_for(mixed)("log_search", file=APP)
+    assert (len(found["matches"]), found["complete"]) == (2, False)
+    assert found["files"] == [{"file": "journal:*", "reason": command.Trouble.DAMAGED}]
+
+
+@pytest.mark.parametrize("folder", ["", "absent"])
+def test_no_journal(journal, folder):
+    with pytest.raises(command.NoJournal):
+        tools_for(Journal(journal.folder / folder))("log_tail", file=APP)
+
+
+def test_without_journalctl_the_files_are_still_listed(tmp_path, monkeypatch):
+    (tmp_path / "a.log").write_text("hello\n")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    tools = tools_for(Journal(tmp_path), logs=[tmp_path])
+    with pytest.raises(command.NoJournalctl):
+        tools("log_search", file=APP)
+    listing = tools("log_list")
+    assert [row.get("reason") for row in listing["files"]] == [None, command.NoJournalctl.message]
+    assert not listing["complete"] and tools.texts() == ["hello"]
+
+
+def test_a_user_who_may_not_read_the_journal(journal_tools, monkeypatch):
+    with tempfile.TemporaryDirectory() as name:  # pytest's own folders are closed to other users
+        os.chmod(name, 0o755)
+        journal = Journal(Path(name))
+        journal.write([said(0, "private")])
+        journal.write([said(1, "own")], "user-1.journal")
+        if os.geteuid() == 0:
+            real = subprocess.Popen
+            nobody = {"user": 65534, "group": 65534, "extra_groups": []}
+            monkeypatch.setattr(subprocess, "Popen", lambda *args, **kwargs: real(*args, **kwargs, **nobody))
+        (journal.folder / "system.journal").chmod(0)
+        (journal.folder / "user-1.journal").chmod(0o644)
+        found = tools_for(journal)("log_search", file=APP)
+        assert (texts(found), found["complete"]) == (["own"], False)
+        assert found["files"][0]["reason"] == command.Trouble.DENIED
+        (journal.folder / "user-1.journal").chmod(0)
+        with pytest.raises(command.JournalDenied):
+            tools_for(journal)("log_search", file=APP)
+
+
+@pytest.fixture
+def hung(mixed, tmp_path, monkeypatch):
+    """A journalctl that lists units, but hangs on reading entries. Gives the file that it puts its id in."""
+    started = tmp_path / "started"
+    script = tmp_path / "journalctl"
+    script.write_text(
+        f"#!{sys.executable}\nimport os, sys, time\n"
+        f"if '--output=json' not in sys.argv: os.execv({shutil.which('journalctl')!r}, sys.argv)\n"
+        f"with open({str(started)!r}, 'w') as file: file.write(str(os.getpid()))\ntime.sleep(600)\n"
+    )
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return started
+
+
+def test_the_time_budget_ends_a_silent_journalctl(mixed, hung, monkeypatch):
+    monkeypatch.setattr(feed, "LEAST_WAIT", 2.0)
+    with pytest.raises(command.JournalSlow):
+        log_search(tools_for(mixed).desk, Work(0), file=APP)
+    assert not Path("/proc", hung.read_text()).exists()
+
+
+def test_cancelling_ends_journalctl(mixed, hung):
+    work, done = Work(60), threading.Event()
+
+    def cancel_once_started():
+        while not done.wait(0.02):
+            work.cancelled = hung.exists() and bool(hung.read_text())
+
+    threading.Thread(target=cancel_once_started).start()
+    try:
+        with pytest.raises(Cancelled):
+            log_search(tools_for(mixed).desk, work, file=APP)
+    finally:
+        done.set()
+    assert not Path("/proc", hung.read_text()).exists()
