@@ -130,7 +130,8 @@ def bench_journal(count: int, runs: int) -> None:
             for seconds, level, message, fields in records(count)
         )
         tools = Tools(journal=JournalPolicy(("app",), folder))
-        assert tools("log_tail", file="journal:app", lines=1)["matches"]
+        tools.seconds = 3600
+        assert tools("log_summary", file="journal:app", group_by="file")["total"] == count
         command = ["journalctl", "-D", folder, "-u", "app.service", "-o", "json"]
         for label, (tool, arguments) in JOURNAL_CASES.items():
             compare(

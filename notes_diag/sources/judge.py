@@ -36,7 +36,8 @@ class Judge:
         self.fields = tuple(dict.fromkeys(filter(None, named)))
         self._filter = Filter(query)
         self._policy = policy
-        self._message_field = message_field
+        # The journal's MESSAGE answers to any case, and no spelling may show it with less masked.
+        self._message_fields = {name for name in self.fields if message_field in (name, name.upper())}
 
     def read(self, entry: Entry) -> Match:
         return self._with_header(entry, *self._text(entry))
@@ -88,8 +89,8 @@ class Judge:
             own = masked_fields(document, self.fields)
         else:
             own = {name: value for name in self.fields if (value := value_at(document, name)) is not None}
-        if self._message_field in own:
-            own[self._message_field] = match.text.decode(errors="replace")
+        for name in own.keys() & self._message_fields:
+            own[name] = match.text.decode(errors="replace")
         return own if len(own) == len(self.fields) else read_fields(_first_line(match)) | own
 
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 from notes_diag.sources.entry import Document, as_bytes, value_at
 from notes_diag.trust.masking import MASK, mask
 
 _ROW = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9+/=]|.{60})[A-Za-z0-9+/]+={0,2}")
+_REMEMBERED_BYTES = 100
 _PROBES = ("Zq7Xk2Lm9Pw4Rt6Yv8Bn3Cd5", 123456)
 
 
@@ -27,12 +27,18 @@ def _mask_value(name: str, value: str) -> str:
     return (masked.removeprefix(lead) if masked.startswith(lead) else MASK).decode(errors="replace")
 
 
-def masked_fields(document: Document, names: Iterable[str]) -> dict[str, str]:
+def masked_fields(document: Document, names: tuple[str, ...]) -> dict[str, str]:
     """The whole document is masked, since a parent's or a sibling's name can mark a value."""
-    present = {name: value for name in names if (value := value_at(document, name)) is not None}
+    present = tuple((name, value) for name in names if (value := value_at(document, name)) is not None)
     if not present:
-        return present
-    if (masked := mask(raw := as_bytes(document))) != raw:
+        return {}
+    raw = as_bytes(document)
+    return dict((_remembered if len(raw) < _REMEMBERED_BYTES else _masked)(raw, present))
+
+
+def _masked(raw: bytes, values: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    present = dict(values)
+    if (masked := mask(raw)) != raw:
         try:
             document = json.loads(masked)
         except ValueError:
@@ -42,11 +48,14 @@ def masked_fields(document: Document, names: Iterable[str]) -> dict[str, str]:
     return {name: _mask_value(name, value) for name, value in present.items()}
 
 
+_remembered = lru_cache(maxsize=1024)(_masked)  # the journal gives only the named fields, which repeat
+
+
 @lru_cache(maxsize=256)
 def may_be_secret(name: str) -> bool:
     """Whether a field can be masked because of where it stands, whatever its own text."""
     return any(
-        part.lower() == "value" or masked_fields({part: probe}, [part])[part] != str(probe)
+        part.lower() == "value" or masked_fields({part: probe}, (part,))[part] != str(probe)
         for part in (name, *name.split("."))
         if part
         for probe in _PROBES

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from notes_diag.cli import main
 from notes_diag.logs.source import NoSuchLog
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.words import Hint
@@ -283,6 +284,12 @@ def test_canaries_over_stdio(place, tmp_path):
     assert {(each["source"], each["trust"]) for each in results[1:-2]} == {
         (file.partition(":")[0], "untrusted")
     }
+
+
+def test_the_command_line(place, tmp_path, capsys):
+    (tmp_path / "policy.json").write_text(json.dumps(place.policy))
+    assert main(["search", "--policy", str(tmp_path / "policy.json"), "pointer", place.selector]) == 0
+    assert "NullPointerException" in capsys.readouterr().out
 
 
 @st.composite

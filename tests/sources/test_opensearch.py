@@ -48,9 +48,14 @@ def fetched(cluster, name="logs-a"):
     ]
 
 
-@pytest.mark.parametrize("longest_target", [2000, 0], ids=["by name", "by pattern"])
-def test_no_selector_reaches_past_the_policy(cluster, monkeypatch, longest_target):
-    monkeypatch.setattr(catalog, "_LONGEST_TARGET", longest_target)
+@pytest.fixture(params=[2000, 0], ids=["by name", "by pattern"])
+def either_target(request, monkeypatch):
+    """Too many indices for a request line are asked for by the policy's patterns."""
+    monkeypatch.setattr(catalog, "_LONGEST_TARGET", request.param)
+
+
+@pytest.mark.usefixtures("either_target")
+def test_no_selector_reaches_past_the_policy(cluster):
     tools, _ = filled(cluster, [said(0, "offered")])
     filled(cluster, [said(1, "private")], name="private")
     p = cluster.prefix
@@ -65,12 +70,14 @@ def test_no_selector_reaches_past_the_policy(cluster, monkeypatch, longest_targe
             tools("log_search", file=f"opensearch:{name}")
 
 
+@pytest.mark.usefixtures("either_target")
 def test_a_policy_may_name_an_index_that_is_not_there_yet(cluster):
     filled(cluster, [said(0, "here")])
     names = (f"{cluster.prefix}later", f"{cluster.prefix}logs-[a-c]")
     assert Tools(opensearch=OpenSearchPolicy(cluster.url, names)).texts(file="opensearch:*") == ["here"]
 
 
+@pytest.mark.usefixtures("either_target")
 def test_a_data_stream_is_one_log(cluster):
     name = f"{cluster.prefix}logs-stream"
     cluster.send("PUT", f"_index_template/{name}", {"index_patterns": [name], "data_stream": {}})
@@ -114,6 +121,16 @@ def test_documents_that_lack_the_usual_fields(cluster, order):
     assert tools.texts(file=file, level="error") == ["ERROR no time"]
     for tool, arguments in (("log_search", {}), ("log_summary", {"group_by": "file"})):
         assert tools(tool, file=file, since=stamp(0), **arguments)["coverage"]["no_time"] == 2
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+def test_untimed_documents_are_not_lost_between_pages(cluster, order):
+    cluster.create("logs-a", 2)
+    for segment in range(4):
+        timed = [said(segment * 100 + n, f"t{segment}.{n}") for n in range(60)]
+        cluster.write("logs-a", [*timed, *({"message": f"u{segment}.{n}"} for n in range(10))])
+    found = tools_for(cluster).texts(file="opensearch:*", limit=13, order=order)
+    assert len(found) == len(set(found)) == 280
 
 
 def test_indices_that_disagree_on_types_and_units(cluster):
@@ -190,6 +207,18 @@ def test_no_field_confirms_a_secret(cluster, field, fields):
                 for guess in ("hunter22", "hunter23")
             )
             assert right == wrong
+
+
+def test_a_secret_number_cannot_be_found_by_bisection(cluster):
+    tools, file = filled(cluster, [said(0, "a", passcode=4321)])
+    above, below = (tools("log_search", file=file, where=f"passcode>{guess}") for guess in (4000, 5000))
+    assert above == below and above["coverage"]["not_number"] == 1
+
+
+def test_a_secret_is_not_counted_with_an_open_value_that_equals_it(cluster):
+    settings = [{"name": name, "value": "blue"} for name in ("colour", "DB_PASSWORD")]
+    tools, file = filled(cluster, [said(n, "set", setting=each) for n, each in enumerate(settings)])
+    assert counts(tools, file, "setting.value") == {"blue": 1, "***": 1}
 
 
 @pytest.mark.parametrize("order", ["oldest", "newest"])

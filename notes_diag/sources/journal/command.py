@@ -1,10 +1,12 @@
 """Run journalctl, and turn what it says on stderr into constants."""
 
+import fcntl
 import os
 import selectors
 import shutil
 import subprocess
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from enum import StrEnum
 from time import monotonic
 
@@ -120,6 +122,8 @@ class Journalctl:
 def _chunks(process: "subprocess.Popen[bytes]", said: bytearray, work: Work) -> Generator[bytes, None, None]:
     assert process.stdout and process.stderr
     limit = wait_limit(work)
+    with suppress(OSError, AttributeError):  # with room to run ahead, journalctl gets a core of its own
+        fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
     with selectors.DefaultSelector() as pipes:
         pipes.register(process.stderr, selectors.EVENT_READ)
         pipes.register(process.stdout, selectors.EVENT_READ)

@@ -1,7 +1,7 @@
 """One line of `journalctl -o json`, as an Entry."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,9 +15,14 @@ _SYSLOG_NAMES = {"host": "_HOSTNAME", "program": "SYSLOG_IDENTIFIER", "pid": "_P
 _LEVELS = {str(priority): level for priority, level in enumerate(SYSLOG_SEVERITIES)}
 
 
+def _own_name(name: str) -> str:
+    """The journal allows only capitals in a name, so `status` finds STATUS."""
+    return _SYSLOG_NAMES.get(name) or name.upper()
+
+
 def output_fields(named: Iterable[str]) -> str:
     """The option that asks only for what a query needs; journalctl spends most of its time on the rest."""
-    wanted = (_SYSLOG_NAMES.get(name, name.upper()) for name in named)
+    wanted = map(_own_name, named)
     return "--output-fields=" + ",".join(
         [MESSAGE, "PRIORITY", *OWNER_FIELDS, *filter(_FIELD.fullmatch, wanted)]
     )
@@ -32,20 +37,17 @@ def _values(value: Any) -> list[bytes]:
     return [each for item in value or () for each in _values(item)]
 
 
-def _document(row: Mapping[str, Any], named: Iterable[str]) -> Document:
-    """The journal allows only capitals in a name, so `status` finds STATUS."""
-    document = {
-        name: value if isinstance(value, str) else [each.decode(errors="replace") for each in _values(value)]
-        for name, value in row.items()
-        if not name.startswith("__")
-    }
-    for name in named:
-        if (own := _SYSLOG_NAMES.get(name, name.upper())) in document and own != MESSAGE:
-            document[name] = document[own]
+def _document(row: Mapping[str, Any], named: Sequence[str]) -> Document:
+    """The named fields, or without any all of them."""
+    document = {}
+    for name in named or (name for name in row if not name.startswith("__")):
+        if (value := row.get(_own_name(name))) is not None:
+            is_text = isinstance(value, str)
+            document[name] = value if is_text else [each.decode(errors="replace") for each in _values(value)]
     return document
 
 
-def read_row(row: Mapping[str, Any], names: Mapping[str, str], named: Iterable[str]) -> Entry:
+def read_row(row: Mapping[str, Any], names: Mapping[str, str], named: Sequence[str]) -> Entry:
     message, priority = row.get(MESSAGE), row.get("PRIORITY")
     level = _LEVELS.get(priority, 0) if isinstance(priority, str) else 0
     # journald gives every line of a service's output this priority, even one that says ERROR.

@@ -14,7 +14,7 @@ _LONGEST_TARGET = 2000  # the cluster takes a request line of 4 KiB
 
 class Catalog(NamedTuple):
     names: dict[str, str]  # by index, as results show it; a data stream's indices share its name
-    closed: set[str]  # names, again as shown
+    closed: dict[str, str]  # likewise
     patterns: str  # cover every index in `names`, and perhaps more
 
     def target(self, indices: Collection[str]) -> str:
@@ -35,18 +35,17 @@ def _offered(name: str, globs: Iterable[str]) -> bool:
 
 def find(client: Client, globs: Collection[str], selector: str, work: Work) -> Catalog:
     """Aliases are not followed: one could point at any index."""
-    catalog = Catalog({}, set(), _patterns(globs))
-    reply = client.resolve(catalog.patterns, work)
+    reply = client.resolve(_patterns(globs), work)
     if "indices" not in reply:
         raise Failed
     closed = {index["name"] for index in reply["indices"] if "closed" in index.get("attributes", ())}
-    logs = [(index["name"], [index["name"]]) for index in reply["indices"]]
-    logs += [(stream["name"], stream["backing_indices"]) for stream in reply.get("data_streams", ())]
-    for name, indices in logs:
-        if _offered(name, globs) and any_glob([name], [wanted_glob(selector)]):
-            for index in indices:
-                if index in closed:
-                    catalog.closed.add(f"opensearch:{name}")
-                else:
-                    catalog.names[index] = f"opensearch:{name}"
-    return catalog
+    logs = {index["name"]: [index["name"]] for index in reply["indices"]}
+    logs |= {stream["name"]: stream["backing_indices"] for stream in reply.get("data_streams", ())}
+    chosen = [name for name in logs if _offered(name, globs) and any_glob([name], [wanted_glob(selector)])]
+    names = {index: f"opensearch:{name}" for name in chosen for index in logs[name]}
+    return Catalog(
+        {index: name for index, name in names.items() if index not in closed},
+        {index: name for index, name in names.items() if index in closed},
+        # A search fails if its path names an index that is absent or closed.
+        _patterns(glob for glob in globs if any_glob(set(chosen) - closed, [glob])),
+    )

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 
 KEEP_ALIVE = "5m"
 LOOKUP_SECONDS = 5.0  # a cluster that cannot list its indices must not use up log_list's time
+_LONGEST_WAIT = 300.0  # the command line has no time budget, but a socket needs one
 _BACKOFF = (0.2, 0.6)
 
 
@@ -55,7 +56,7 @@ class Pending:
 
     def __init__(self, send: Callable[..., Any], work: Work, limit: float) -> None:
         self._work = work
-        self._limit = limit
+        self._limit = min(limit, time.monotonic() + _LONGEST_WAIT)
         self._future: Future[Json] = Future()
         threading.Thread(target=self._run, args=(send,), daemon=True).start()
 

@@ -46,7 +46,7 @@ class OpenSearchFeed(Feed):
         catalog = find(client, own.indices, selector, work)
         if not (catalog.names or catalog.closed):
             raise NoSuchLog
-        for name in catalog.closed:
+        for name in catalog.closed.values():
             self.lose([name], Trouble.CLOSED)
         paths = paths_for((own.time_field, own.message_field, own.level_field, *fields))
         described = client.describe(catalog.target(catalog.names), paths, work) if catalog.names else {}

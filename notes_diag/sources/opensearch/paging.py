@@ -11,6 +11,7 @@ from notes_diag.sources.opensearch.points import Points
 from notes_diag.sources.opensearch.refusals import Failed, Missing, Trouble
 from notes_diag.sources.opensearch.selection import Key, Selection
 
+_FIRST_BATCH = 250  # at most, until it is known how large the documents are
 _LARGEST_BATCH = 2000
 _BATCH_CHARACTERS = 4 << 20
 
@@ -53,7 +54,7 @@ class Walk:
 
     def entries(self, points: Points, place: Place, size: int) -> Entries:
         self._point = place.point if points.is_open(place.point) else ""
-        size, pending, goes_on = min(size, _LARGEST_BATCH), None, True
+        size, pending, goes_on = min(size, _FIRST_BATCH), None, True
         try:
             while goes_on:
                 reply = self._reply(points, pending, place, size)

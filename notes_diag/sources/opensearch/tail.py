@@ -95,8 +95,8 @@ class Tail:
         work, asked = self._feed.work, monotonic()
         marks = dict(position.shards)
         selected = {index.uuid for index in self._selection.indices.values()}
-        # An index that is closed keeps its marks, in case it opens again.
-        for shard in [each for each in marks if each.uuid not in selected and not work.skipped]:
+        closed = self._selection.catalog.closed  # these keep their marks, in case they open again
+        for shard in [each for each in marks if each.uuid not in selected and each.index_name not in closed]:
             work.gap = True
             del marks[shard]
         sort = [{"_seq_no": "asc"}, self._selection.sort(newest=False)[0]]
@@ -157,7 +157,7 @@ class Tail:
             if len(replies) != len(some):
                 raise Failed
             for shard, reply in zip(some, replies, strict=True):
-                if reply.get("status") in (400, 401, 403, 429):
+                if reply.get("status") in (401, 403, 429):
                     raise BY_STATUS[reply["status"]]
                 if "error" in reply or reply["timed_out"] or reply["_shards"]["successful"] != 1:
                     timed_out = reply.get("timed_out")
