@@ -1,14 +1,14 @@
 """A record as a source delivers it: not yet masked, filtered or clipped."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from datetime import tzinfo
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from notes_diag.logs.instants import SECOND, in_zone
 
-Document = Mapping[str, Any]  # JSON, with each fraction kept as the text it was written in
+Document = dict[str, Any]  # JSON, with each fraction kept as the text it was written in
 
 _QUARTER_HOUR = 900 * SECOND
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
@@ -33,30 +33,27 @@ def as_bytes(value: Any) -> bytes:
     return as_text(value).encode(errors="backslashreplace")
 
 
-def values_at(node: Any, path: str) -> Iterator[Any]:
+def values_at(node: Any, path: str) -> list[Any]:
     """The plain values at a dotted path, whether the keys are nested or dotted, and through arrays."""
-    if isinstance(node, list):
-        for item in node:
-            yield from values_at(item, path)
-    elif not isinstance(node, dict):
-        if not path:
-            yield node
-    elif path:
-        if path in node:
-            yield from values_at(node[path], "")
-        dot = path.find(".")
-        while dot > 0:
-            if path[:dot] in node:
-                yield from values_at(node[path[:dot]], path[dot + 1 :])
-            dot = path.find(".", dot + 1)
+    if type(node) is not dict:
+        if type(node) is list:
+            return [value for item in node for value in values_at(item, path)]
+        return [] if path else [node]
+    values = values_at(node[path], "") if path and path in node else []
+    dot = path.find(".")
+    while dot > 0:
+        if path[:dot] in node:
+            values += values_at(node[path[:dot]], path[dot + 1 :])
+        dot = path.find(".", dot + 1)
+    return values
 
 
 def value_at(document: Document, path: str) -> str | None:
     """As text. Several different values are one value, an array, as in a file of JSON lines."""
-    if isinstance(value := document.get(path), str) and "." not in path:
-        return value
-    values = {as_text(each): each for each in values_at(document, path)}
-    return as_text(list(values.values())) if len(values) > 1 else next(iter(values), None)
+    values = values_at(document, path)
+    if len(values) > 1:
+        values = list({as_text(each): each for each in values}.values())
+    return as_text(values if len(values) > 1 else values[0]) if values else None
 
 
 @lru_cache(maxsize=1024)

@@ -21,7 +21,7 @@ def _own_name(name: str) -> str:
 
 
 def output_fields(named: Iterable[str]) -> str:
-    """The option that asks only for what a query needs; journalctl spends most of its time on the rest."""
+    """The option that asks only for what a query needs: a real entry has dozens of fields."""
     wanted = map(_own_name, named)
     return "--output-fields=" + ",".join(
         [MESSAGE, "PRIORITY", *OWNER_FIELDS, *filter(_FIELD.fullmatch, wanted)]

@@ -64,7 +64,7 @@ class Walk:
                 place = entries[-1].place if entries else place
                 fitting = _BATCH_CHARACTERS * len(hits) // reply["characters"]
                 # A walk that has outgrown its first guess fetches ahead while the entries are judged.
-                ahead = goes_on and self._point and size >= _LARGEST_BATCH // 2
+                ahead = goes_on and self._point and size >= _FIRST_BATCH
                 size = max(1, min(size * 4, fitting, _LARGEST_BATCH))
                 pending = self._ask(place, size) if ahead else None
                 yield from entries

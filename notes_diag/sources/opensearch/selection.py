@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from datetime import UTC
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from notes_diag.logs.formats import Clock
@@ -16,7 +17,9 @@ from notes_diag.sources.opensearch.mappings import Index
 from notes_diag.sources.opensearch.refusals import Failed, Trouble
 from notes_diag.trust.policy import OpenSearchPolicy
 
+_level = lru_cache(maxsize=64)(level_of_value)
 _CLOCK = Clock(UTC, 0.0)  # the cluster reads a time without a zone as UTC
+_UTC_MILLISECONDS = len("2026-03-01T12:00:00.000Z")  # the usual stamp, which need not be parsed
 _NO_TIME = (-(2**63), 2**63 - 1)
 
 
@@ -96,7 +99,9 @@ class Selection:
         if sorted_time not in _NO_TIME:
             time = showable(sorted_time // 1000 if self._nanos else sorted_time * 1000)
         stamp = value_at(document, fields.time_field) or ""
-        if time is not None and not stamp.isdigit():
+        if stamp.endswith("Z") and len(stamp) <= _UTC_MILLISECONDS:
+            offset = 0
+        elif time is not None and not stamp.isdigit():
             # What was written has the writer's zone, and may have digits that the index dropped.
             written, written_offset, _ = read_value(stamp, _CLOCK)
             if written is not None and written // 1000 == time // 1000:
@@ -107,6 +112,6 @@ class Selection:
             b"\n".join(lines) if lines else as_bytes(document),
             time,
             offset,
-            level_of_value(value_at(document, fields.level_field) or ""),
+            _level(value_at(document, fields.level_field) or ""),
             lambda: document,
         )
