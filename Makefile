@@ -31,8 +31,10 @@ $(BIN)/pip:
 
 .venv/.base: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	@$(BIN)/python -m compileall -q notes_diag
 	@touch $@
 
 .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	@$(BIN)/python -m compileall -q notes_diag
 	@touch $@ .venv/.base

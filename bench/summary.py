@@ -77,10 +77,11 @@ def counts(inputs: Inputs, size: int, runs: int, only: str) -> None:
         table.row(name, awk, duck, beside(ms, min(awk, duck)), line, memory, equal=equal)
 
 
-def _drain_rate(path: Path, lines: int = 100_000) -> float:
-    from drain3.drain import Drain
+def _drain_rate(path: Path, lines: int = 50_000) -> float:
+    from drain3 import TemplateMiner
+    from drain3.template_miner_config import TemplateMinerConfig
 
-    drain = Drain()
+    drain = TemplateMiner(config=TemplateMinerConfig())
     with path.open() as file:
         sample = list(islice(file, lines))
     return len(sample) / timed(lambda: [drain.add_log_message(line) for line in sample])[0]
@@ -88,7 +89,7 @@ def _drain_rate(path: Path, lines: int = 100_000) -> float:
 
 def patterns(inputs: Inputs, size: int) -> None:
     table = Table("Patterns, thousand lines/s", "drain3", "MCP", "Ratio", "Groups", "Peak MB")
-    for kind in ("text", "json", "access", "traces", "cyrillic"):
+    for kind in ("text", "access", "traces", "cyrillic"):
         folder = inputs.log(kind, size)
         lines = int(run(["wc", "-l", "app.log"], folder)[1].split()[0])
         with server(folder) as served:

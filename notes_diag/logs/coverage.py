@@ -19,7 +19,7 @@ class Coverage:
             self.year_from = max(self.year_from or header.time, header.time)
 
     def saw(self, field: str) -> None:
-        if field not in self.fields_seen:
+        if field and field not in self.fields_seen:
             self.fields_seen |= {field}
 
     def count(self, doubt: str, records: int = 1) -> None:

@@ -26,10 +26,6 @@ class Filter:
             return False
         return not (self.unwanted and self.unwanted.matches(text))
 
-    def overlaps(self, earliest: int, latest: int) -> bool:
-        since, until = self.query.since, self.query.until
-        return (since is None or latest >= since) and (until is None or earliest < until)
-
     def admits(self, first_line: bytes, header: Header, fields: Fields, coverage: Coverage) -> bool:
         """The other filters. A record that one of them cannot judge is left out, and counted."""
         query = self.query
@@ -38,7 +34,7 @@ class Filter:
             coverage.note(header)
             if header.time is None:
                 doubts.add("no_time")
-            elif not self.overlaps(header.time, header.time):
+            elif not query.overlaps(header.time, header.time):
                 return False
         if query.levels is not None:
             if not header.level:

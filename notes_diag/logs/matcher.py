@@ -75,7 +75,7 @@ class Regex:
             if "look-around" in cause or "backreferences" in cause:
                 raise RegexNotLinear from None
             raise (RegexTooBig if "exceed" in cause else BadRegex) from None
-        self._test = validator.isinstance_python
+        self._test, self._validate = validator.isinstance_python, validator.validate_python
         # These tell a line's ends from a text's, so many lines cannot be tested at once.
         self._line_by_line = bool(re.search(r"\\[Az]|\(\?[a-zA-Z]*(?:-[a-zA-Z]*m|R)", pattern))
         self.needles = regex_needles(pattern, caseless)
@@ -86,7 +86,14 @@ class Regex:
 
     def may_match(self, text: bytes) -> bool:
         """False only if no line matches. A match across lines can make it true."""
-        return self._line_by_line or self._hit(text)
+        if self._line_by_line or len(text) <= 2 * _CHUNK:
+            return self._line_by_line or self._hit(text)
+        from pydantic_core import ValidationError
+
+        try:  # the engine checks the encoding anyway, so a block is not looked through for that first
+            return self._validate(text) is not None
+        except ValidationError as error:
+            return error.errors(include_input=False)[0]["type"] == "string_unicode" and self._hit(text)
 
     def matching_lines(self, text: bytes) -> Iterator[int]:
         """Where each matching line starts. `text` has no final line end."""

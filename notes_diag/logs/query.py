@@ -52,6 +52,9 @@ class Query(NamedTuple):
     def windowed(self) -> bool:
         return self.since is not None or self.until is not None
 
+    def overlaps(self, earliest: int, latest: int) -> bool:
+        return (self.since is None or latest >= self.since) and (self.until is None or earliest < self.until)
+
     def within(self, since: str, until: str, zone: tzinfo | None) -> "Query":
         """The same query with the bounds that are given replaced."""
         start, start_assumed = parse_instant(since, zone) if since else (self.since, False)

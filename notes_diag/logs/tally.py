@@ -1,11 +1,14 @@
 """Counts by group, in bounded memory."""
 
 from collections.abc import Callable
+from functools import partial
 
+from notes_diag.logs.formats import Header
 from notes_diag.logs.record import Record
 
 MAX_BYTES = 36 << 20
 _GROUP_BYTES = 600  # what Python spends on a group, apart from its text
+_NO_EXAMPLE = Record("", "", Header(None, 0, 0, "", 0))
 
 
 class Group:
@@ -34,7 +37,8 @@ def _weight(key: str, group: Group) -> int:
 
 
 class Tally:
-    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, max_bytes: int = MAX_BYTES, known: frozenset[str] = frozenset()) -> None:
+        self.known = known  # keys whose examples the tally that will absorb this one has already
         self.groups: dict[str, Group] = {}
         self.total = 0  # every record selected, with a key or without; always exact
         self.approximate = False  # small groups were dropped, so counts are lower bounds
@@ -42,16 +46,23 @@ class Tally:
         self._max_bytes = max_bytes
 
     def add(
-        self, key: str | None, count: int, first: int | None, last: int | None, example: Callable[[], Record]
+        self,
+        key: str | None,
+        count: int,
+        first: int | None,
+        last: int | None,
+        example: Callable[[], Record] | None,
     ) -> None:
-        """Count records. `example` is called only for a key that is new."""
+        """Count records. `example` is called only for a new key; without one, that key is left out."""
         self.total += count
         if key is None:
             return
         if group := self.groups.get(key):
             group.grow(count, first, last)
             return
-        group = self.groups[key] = Group(example(), count, first, last)
+        if example is None:
+            return
+        group = self.groups[key] = Group(_NO_EXAMPLE if key in self.known else example(), count, first, last)
         self.bytes += _weight(key, group)
         if self.bytes > self._max_bytes:
             self._drop_small_groups()
@@ -60,7 +71,8 @@ class Tally:
         """Add another tally's counts. `place` adjusts each example that is taken over."""
         total = self.total + other.total
         for key, group in other.groups.items():
-            self.add(key, group.count, group.first, group.last, lambda: place(group.example))  # noqa: B023
+            example = partial(place, group.example) if group.example.file else None
+            self.add(key, group.count, group.first, group.last, example)
         self.total = total
         self.approximate |= other.approximate
 

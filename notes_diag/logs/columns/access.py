@@ -1,5 +1,8 @@
 """One field of the requests that the lines of a block report."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numpy as np
 
 from notes_diag.logs.columns.groups import Alike, distinct
@@ -11,6 +14,17 @@ from notes_diag.logs.formats.opening import Opening
 from notes_diag.logs.formats.patterns import HEAD
 
 _ANY_FORMAT = ("method", "path", "query", "status")  # a proxy writes the others in its own way
+
+
+@lru_cache(maxsize=2)
+def _part_reader(read: Callable[[bytes], dict[str, str]], name: str) -> Callable[[bytes], str | None]:
+    """The same clients, paths and agents come back in block after block."""
+
+    def part(text: bytes) -> str | None:
+        return read(text).get(name)
+
+    remembered = lru_cache(maxsize=1 << 14)(part)
+    return lambda text: remembered(text) if len(text) < HEAD else part(text)
 
 
 class Requests:
@@ -65,7 +79,7 @@ class Requests:
         else:
             stops = closes if name == "query" else next_byte(lines, opens + 1, closes, b"?")
             starts, read = opens + 1, access.read_target
-        values.read(rows, starts, stops, lambda text: read(text).get(name))
+        values.read(rows, starts, stops, _part_reader(read, name))
 
     def _past_user(self) -> Ints:
         """Leaves out most of the stamp, which differs from line to line, where it follows the user."""

@@ -14,6 +14,7 @@ from notes_diag.trust.walk import Skipped
 # In blocks: a file up to ONE_PIECE is not divided; the pieces of a larger one grow up to LARGEST.
 ONE_PIECE = 2
 LARGEST = 48
+_PACKED_COST = 20
 ENDS_READING = (Skipped.BINARY, Skipped.ARCHIVE, Skipped.UNREADABLE, Skipped.VANISHED)
 
 
@@ -40,8 +41,9 @@ class Stretch:
 
     def _prepare(self, index: Index) -> None:
         generation = self.start.generation
-        self._step = self.job.block_bytes // 8 or 1
         windowed = self.job.query and self.job.query.windowed
+        # A short first piece often has all that is wanted; but only whole blocks are remembered.
+        self._step = self.job.block_bytes // (1 if windowed or self.job.grouping else 8) or 1
         archive = windowed and generation.name.endswith(COMPRESSED)  # its cells may spare decompressing it
         if generation.size <= ONE_PIECE * self.job.block_bytes and not archive:
             return
@@ -64,28 +66,47 @@ class Stretch:
         """From where the last accepted outcome ended; pieces planned beyond that are forgotten."""
         if not self._step:
             self._prepare(index)
+        generation = self.start.generation
         at, size, newest = self._next, self.job.block_bytes, self.job.newest
         floor, ceiling = (0, min(self.edge, self._ceiling)) if newest else (self.edge, self._ceiling)
         while not self.done:
-            lo, hi = (0, at) if newest else (at, END)
-            if not self._divided:
-                cells = self._cells.copy()
-            else:
-                # Pieces shrink again towards the end, so that both workers finish together.
-                left = at if newest else ceiling - at
-                step = min(self._step, max(left // 4, 2 * size))
-                self._step = min(self._step * 8, LARGEST * size)
-                far = at - step if newest else at + step
-                far -= far % size if step >= size else 0
+            if self._divided:
+                far, weight = self._reach(at, ceiling)
                 lo, hi = (max(far, 0), at) if newest else (at, far if far < ceiling else END)
                 numbers = range(lo // size, min(hi, ceiling) // size + 1)
                 cells = {n: cell for n in numbers if (cell := self._cells.get(n))}
-            yield Piece(
-                self.start.generation, lo, hi, floor, ceiling, quota, self.held, self.fingerprint, cells
-            )
+            else:
+                lo, hi, cells = (0, at, self._cells.copy()) if newest else (at, END, self._cells.copy())
+                packed = generation.name.endswith(COMPRESSED)
+                weight = generation.size * _PACKED_COST if packed else max(min(hi, generation.size) - lo, 0)
+            yield Piece(generation, lo, hi, floor, ceiling, quota, self.held, self.fingerprint, cells, weight)
             at = lo if newest else hi
             if at in (0, END):
                 return
+
+    def _skips_from(self, edge: int) -> bool:
+        cell = self._cells.get(edge // self.job.block_bytes - self.job.newest)
+        return cell is not None and self.job.can_skip(cell)
+
+    def _reach(self, at: int, ceiling: int) -> tuple[int, int]:
+        """Where the piece that begins at `at` ends, and how much of it must be read."""
+        size, way = self.job.block_bytes, -1 if self.job.newest else 1
+        far = at
+        while far % size == 0 and self._skips_from(far):
+            far += way * size
+        if far != at:
+            return far, 0
+        # Pieces shrink again towards the end, so that both workers finish together.
+        step = min(self._step, max((at if way < 0 else ceiling - at) // 4, 2 * size))
+        self._step = min(self._step * 8, LARGEST * size)
+        far = at + way * step
+        if step >= size:
+            far -= far % size
+            # It stops where cells can be skipped again.
+            for edge in range(at - at % size + way * size, far, way * size) if self._cells else ():
+                if self._skips_from(edge):
+                    return edge, abs(edge - at)
+        return far, min(abs(far - at), ceiling)
 
     def accept(self, piece: Piece, outcome: Outcome) -> bool:
         """False for a piece that was scanned ahead of one that then stopped short."""

@@ -30,6 +30,9 @@ class Job(NamedTuple):
         """Whether the scan may have to go far. A tail does not."""
         return self.query != Query()
 
+    def can_skip(self, cell: "Cell") -> bool:
+        return self.query is None or (cell.times is not None and not self.query.overlaps(*cell.times))
+
 
 class Cell(NamedTuple):
     """What is remembered of the records that start in one block-sized stretch of a file."""
@@ -54,6 +57,8 @@ class Piece(NamedTuple):
     held: int  # an unfinished last line was given already, when the file ended here
     expected: Fingerprint | None
     cells: dict[int, Cell]
+    weight: int  # about how many bytes must be read
+    known: frozenset[str] = frozenset()  # see Tally
 
 
 class Hit(NamedTuple):

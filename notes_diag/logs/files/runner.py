@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
-from notes_diag.logs.files.generations import COMPRESSED
 from notes_diag.logs.files.pieces import Job, Outcome, Piece
 from notes_diag.logs.files.scan import scan_all
 from notes_diag.logs.work import Work
@@ -27,10 +26,7 @@ _starting = threading.Lock()
 
 
 def weight(piece: Piece) -> int:
-    size = piece.generation.size
-    if piece.generation.name.endswith(COMPRESSED):
-        return size * 20 + _FILE_BYTES
-    return max(min(piece.hi, size) - piece.lo, 0) + _FILE_BYTES
+    return piece.weight + _FILE_BYTES
 
 
 def start_workers(warm: bool = False) -> "Pool":

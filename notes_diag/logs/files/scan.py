@@ -8,12 +8,11 @@ from notes_diag.logs.files.content import is_binary, is_legacy
 from notes_diag.logs.files.generations import NOT_READ
 from notes_diag.logs.files.pieces import Cell, Hit, Job, Outcome, Piece
 from notes_diag.logs.files.reader import Changed, Reader
-from notes_diag.logs.files.selection import Selection
+from notes_diag.logs.files.selection import Counter, Selection
 from notes_diag.logs.files.view import View
 from notes_diag.logs.filters import Filter
 from notes_diag.logs.formats import Header
 from notes_diag.logs.query import Query
-from notes_diag.logs.tally import Tally
 from notes_diag.trust.walk import Skipped
 
 _FIRST_BLOCK = 1 << 13  # a scan from the end often needs only a few lines
@@ -31,14 +30,18 @@ class _Scan:
         self.reader = view.reader
         self.piece = piece
         self.out = outcome
+        self.counter = Counter(piece.known)
         # A stream cannot be read backwards: it is read forwards, and its last matches are kept.
         self.backwards = self.job.newest and not self.reader.sequential
         self.keep_last = self.job.newest and self.reader.sequential
 
     def run(self) -> None:
         if self.job.grouping:
-            self.out.tally = Tally()
-        if self.backwards:
+            try:
+                self._up()
+            finally:
+                self.out.tally = self.counter.settled()
+        elif self.backwards:
             self._down()
         elif self.keep_last:
             self._up_for_the_last()
@@ -105,12 +108,10 @@ class _Scan:
         return cell if cell and cell.end <= self.piece.ceiling else None
 
     def _can_skip(self, cell: Cell) -> bool:
-        if self.job.query is None:
-            return True
-        if cell.times is None or self.view.filter.overlaps(*cell.times):
-            return False
-        self.out.coverage.note(Header(cell.times[1], 0, 0, "", cell.assumed))
-        return True
+        skip = self.job.can_skip(cell)
+        if skip and cell.times and cell.assumed and self.job.query:
+            self.out.coverage.note(Header(cell.times[1], 0, 0, "", cell.assumed))
+        return skip
 
     def _read(self, block: Block, number: int | None, cell: Cell | None) -> bool:
         """Take in one block, which is all of cell `number` if that is given. False ends the scan."""
@@ -129,8 +130,8 @@ class _Scan:
             if self.view.filter.beyond_ascii and not self.reader.encoding and is_legacy(data, stray=0):
                 out.trouble = Skipped.NOT_UTF8
             selection = Selection(self.view, block, out.coverage)
-            if self.job.grouping and out.tally:
-                selection.count(self.job.grouping, out.tally, out.passed)
+            if self.job.grouping:
+                selection.count(self.job.grouping, self.counter, out.passed)
             elif not self._collect(block, selection, newlines):
                 return False
             times = selection.time_range()
@@ -145,8 +146,8 @@ class _Scan:
         if finished < len(data) and not self.backwards:
             out.held = block.end if len(block.data) > finished else piece.held
             out.edge = block.start + finished  # an unfinished line is read again once it is whole
-        if out.tally:  # many groups are handed over early, before any has to be dropped
-            return out.tally.bytes < _TALLY_BYTES or self.reader.sequential
+        if self.job.grouping:  # many groups are handed over early, before any has to be dropped
+            return self.counter.tally.bytes < _TALLY_BYTES or self.reader.sequential
         return self.keep_last or len(out.hits) < piece.quota
 
     def _collect(self, block: Block, selection: Selection, newlines: int) -> bool:

@@ -19,6 +19,7 @@ from notes_diag.logs.record import Record
 from notes_diag.logs.tally import Tally
 
 if TYPE_CHECKING:
+    from notes_diag.logs.files.ledger import Ledger
     from notes_diag.logs.files.sheet import Sheet
 
 # A sheet costs about as much as judging this many records, and one more for each SHEET_BYTES.
@@ -56,32 +57,40 @@ class Selection:
     def _choose(self) -> None:
         view, block, wanted = self._view, self._block, self._view.filter.wanted
         few = SHEET_RECORDS + len(block.data) // SHEET_BYTES
-        places = self._candidates()
-        if places is not None:
-            first = list(islice(places, _SAMPLE))
-            crowded = len(first) == _SAMPLE and first[-1] * few < _SAMPLE * len(block.data) // 4
-            first += islice(places, 0 if crowded else few)
-            if not crowded and len(first) <= few:
-                self._spans = block.records(first) if first else ()
-                return
-            places = chain(first, places)
+        places, rare = self._if_few(self._candidates(), few)
         # Where each candidate is a match, the quota ends the scan before a sheet would pay.
         rejects = view.filter.structured or view.filter.unwanted or isinstance(wanted, Regex)
         eager = not (rejects or view.job.newest or view.job.grouping or (wanted and places is None))
         small = view.reader.end <= SMALL_FILE and "numpy" not in sys.modules
-        if eager or small or len(block.data) <= few * _RECORD_BYTES * (3 if view.job.newest else 1):
+        if rare or eager or small or len(block.data) <= few * _RECORD_BYTES * (3 if view.job.newest else 1):
             self._spans = block.records(places)
             return
         # Masking a whole block takes longer than most searches of it, so it is done only if it matters.
         text = clean(block.data, view.reader.encoding)
-        if isinstance(wanted, Regex) and wanted.blind_to_masks and not wanted.may_match(text):
-            return
-        if self._reads_values():
-            text, _ = view.text(block, 0, len(block.data))
-        if not isinstance(wanted, Regex) or wanted.blind_to_masks or wanted.may_match(text):
-            from notes_diag.logs.files.sheet import Sheet
+        if self._reads_values() and not (isinstance(wanted, Regex) and wanted.blind_to_masks):
+            text = view.text(block, 0, len(block.data))[0]
+        if isinstance(wanted, Regex):
+            if not wanted.may_match(text):
+                return
+            if text is block.data:  # so the regex's own offsets can be used
+                places, rare = self._if_few(wanted.matching_lines(text.removesuffix(b"\n")), few)
+                if rare:
+                    self._spans = block.records(places)
+                    return
+            if wanted.blind_to_masks:
+                text = view.text(block, 0, len(block.data))[0]
+        from notes_diag.logs.files.sheet import Sheet
 
-            self._sheet = Sheet(block, text, view.clock)
+        self._sheet = Sheet(block, text, view.clock)
+
+    def _if_few(self, places: Iterator[int] | None, few: int) -> tuple[Iterable[int] | None, bool]:
+        """The same places, and whether there are only a few."""
+        if places is None:
+            return None, False
+        first = list(islice(places, _SAMPLE))
+        crowded = len(first) == _SAMPLE and first[-1] * few < _SAMPLE * len(self._block.data) // 4
+        first += islice(places, 0 if crowded else few)
+        return chain(first, places), not crowded and len(first) <= few
 
     def _reads_values(self) -> bool:
         """Whether the job looks at more of a record than its time and level."""
@@ -144,7 +153,7 @@ class Selection:
             self._coverage.count(doubt, len(doubted))
         return [Found(*sheet.span(row), partial(self._on_sheet, sheet, row)) for row in taken]
 
-    def count(self, grouping: Grouping, tally: Tally, passed: int) -> None:
+    def count(self, grouping: Grouping, counter: "Counter", passed: int) -> None:
         """`passed` is the newlines before the block; an example's `line` is the newlines before it."""
         sheet, name, coverage = self._sheet, self._view.generation.name, self._coverage
         at = 0
@@ -157,19 +166,47 @@ class Selection:
         if sheet is None:
             for found, line, header in self._judged(self._spans):
                 key = grouping.key(line, name, header, partial(read_fields, line), coverage)
-                tally.add(key, 1, header.time, header.time, partial(example, found))
+                counter.tally.add(key, 1, header.time, header.time, partial(example, found))
             return
-
-        def sheet_example(row: int) -> Record:
-            return self._on_sheet(sheet, row)._replace(line=passed + sheet.line(row))
 
         rows, unjudged = sheet.select(self._view.filter, coverage)
         self._note_assumptions(sheet)
         for doubt, doubted in unjudged.items():
             coverage.count(doubt, len(doubted))
-        for key, count, first, last, row in sheet.groups(rows, grouping, name) if len(rows) else ():
-            tally.add(key, count, first, last, partial(sheet_example, row))
-            if key is None:
-                coverage.count(grouping.doubt, count)
-            elif grouping.field:
-                coverage.saw(grouping.field)
+        if not len(rows):
+            return
+        keys, codes = sheet.keys(rows, grouping, name)
+        if keyless := int((codes < 0).sum()):
+            coverage.count(grouping.doubt, keyless)
+            counter.tally.add(None, keyless, None, None, None)
+            rows, codes = rows[codes >= 0], codes[codes >= 0]
+
+        def sheet_example(number: int) -> Record:
+            row = int(rows[number])
+            return self._on_sheet(sheet, row)._replace(line=passed + sheet.line(row))
+
+        if len(rows):
+            coverage.saw(grouping.field)
+            counter.ledger.add(keys, codes, sheet.times[rows], sheet_example)
+
+
+class Counter:
+    """One piece's tally, with a ledger in front of it once sheets are used."""
+
+    def __init__(self, known: frozenset[str]) -> None:
+        self.tally = Tally(known=known)
+        self._ledger: Ledger | None = None
+
+    @property
+    def ledger(self) -> "Ledger":
+        if self._ledger is None:
+            from notes_diag.logs.files.ledger import Ledger
+
+            self._ledger = Ledger(self.tally)
+        return self._ledger
+
+    def settled(self) -> Tally:
+        if self._ledger:
+            self._ledger.settle()
+        self.tally.known = frozenset()  # no need to send these back
+        return self.tally

@@ -1,6 +1,5 @@
 """A query applied to every record of a block at once, for blocks where many records might match."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -61,12 +60,12 @@ class Sheet:
         return int(self._first_lines[row])
 
     @cached_property
-    def _times(self) -> Numbers:
+    def times(self) -> Numbers:
         return self._columns.times()[self._first_lines]
 
     def time_range(self) -> tuple[int, int] | None:
-        earliest = int(self._times.min())
-        return None if earliest == NO_TIME else (earliest, int(self._times.max()))
+        earliest = int(self.times.min())
+        return None if earliest == NO_TIME else (earliest, int(self.times.max()))
 
     @cached_property
     def _folded(self) -> Lines:
@@ -102,11 +101,11 @@ class Sheet:
         first = self._first_lines
         doubts: dict[str, Mask] = {}
         if query.windowed:
-            doubts["no_time"] = self._times == NO_TIME
+            doubts["no_time"] = self.times == NO_TIME
             if query.since is not None:
-                alive &= (self._times >= query.since) | doubts["no_time"]
+                alive &= (self.times >= query.since) | doubts["no_time"]
             if query.until is not None:
-                alive &= self._times < query.until
+                alive &= self.times < query.until
         if query.levels is not None and alive.any():
             levels = self._columns.levels()[first]
             doubts["no_level"] = levels == 0
@@ -131,7 +130,7 @@ class Sheet:
             alive[rows] = False
         return np.flatnonzero(alive), unjudged
 
-    def _keys(self, rows: Numbers, grouping: Grouping, file: str) -> tuple[list[str], Numbers]:
+    def keys(self, rows: Numbers, grouping: Grouping, file: str) -> tuple[list[str], Numbers]:
         """The distinct keys, and each row's index among them, or -1."""
         first = self._first_lines[rows]
         if grouping.by == "pattern":
@@ -141,35 +140,10 @@ class Sheet:
         if grouping.by == "level":
             return list(LEVELS[1:]), self._columns.levels()[first].astype(np.int64) - 1
         if grouping.by in BUCKETS:
-            times = self._times[rows]
+            times = self.times[rows]
             timed = times != NO_TIME
             codes = np.full(len(rows), -1)
             minutes, codes[timed] = np.unique(times[timed] // MINUTE, return_inverse=True)
             return [grouping.bucket(minute) for minute in minutes.tolist()], codes
         values, codes = self._columns.field(grouping.field)
         return values, codes[first]
-
-    def groups(
-        self, rows: Numbers, grouping: Grouping, file: str
-    ) -> Iterator[tuple[str | None, int, int | None, int | None, int]]:
-        """Each group's key, count, earliest and latest time, and first row, in the order of those rows."""
-        keys, codes = self._keys(rows, grouping, file)
-        codes = codes.astype(np.int64) + 1
-        size, never = len(keys) + 1, np.iinfo(np.int64).max
-        times = self._times[rows]
-        counts = np.bincount(codes, minlength=size)
-        earliest, latest, examples = np.full(size, never), np.full(size, NO_TIME), np.full(size, never)
-        np.minimum.at(earliest, codes, np.where(times == NO_TIME, never, times))
-        np.maximum.at(latest, codes, times)
-        np.minimum.at(examples, codes, rows)
-        order = np.argsort(examples)[: np.count_nonzero(counts)]
-        columns = (order, counts[order], earliest[order], latest[order], examples[order])
-        for code, count, first, last, row in zip(*(column.tolist() for column in columns), strict=True):
-            timed = last != NO_TIME
-            yield (
-                keys[code - 1] if code else None,
-                count,
-                first if timed else None,
-                last if timed else None,
-                row,
-            )

@@ -20,4 +20,3 @@ def warm_up(large: bool) -> None:
         import notes_diag.logs.files.sheet  # noqa: F401
 
         Regex(r"\w", caseless=True)
-        masking.warm()
