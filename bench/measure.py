@@ -49,8 +49,29 @@ def evict(folder: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-class Server:
+class Processes:
+    """A process and its descendants, as /proc shows them."""
+
+    def __init__(self, pid: int) -> None:
+        self._path = Path(f"/proc/{pid}")
+
+    def children(self) -> list[int]:
+        return [int(pid) for task in self._path.glob("task/*/children") for pid in task.read_text().split()]
+
+    def megabytes(self, field: str = "VmHWM") -> float:
+        """Summed over the processes, so pages that they share count more than once."""
+        own = int((self._path / "status").read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
+        return own + sum(Processes(pid).megabytes(field) for pid in self.children())
+
+    def descriptors(self) -> int:
+        return len(os.listdir(self._path / "fd")) + sum(
+            Processes(pid).descriptors() for pid in self.children()
+        )
+
+
+class Server(Processes):
     def __init__(self, wire: Wire) -> None:
+        super().__init__(wire.process.pid)
         self.wire = wire
 
     def call(self, tool: str, arguments: dict[str, Any]) -> tuple[float, dict[str, Any]]:
@@ -58,24 +79,6 @@ class Server:
         if reply.failed:
             raise SystemExit(f"{tool} failed: {reply.text}")
         return ms, reply.data
-
-    def _processes(self) -> list[Path]:
-        found = [Path(f"/proc/{self.wire.process.pid}")]
-        for process in found:
-            found += [
-                Path(f"/proc/{pid}") for x in process.glob("task/*/children") for pid in x.read_text().split()
-            ]
-        return found
-
-    def megabytes(self, field: str = "VmHWM") -> float:
-        """Summed over the server and its workers, so shared pages count more than once."""
-        lines = (
-            line for process in self._processes() for line in (process / "status").read_text().splitlines()
-        )
-        return sum(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / 1e6
-
-    def descriptors(self) -> int:
-        return sum(len(os.listdir(process / "fd")) for process in self._processes())
 
 
 @contextmanager

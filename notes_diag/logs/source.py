@@ -23,6 +23,10 @@ class NoSuchLog(Refusal):
     message = "`file` selects no log. Call log_list for the names; a glob such as *.log also works."
 
 
+class NoLogs(NoSuchLog):
+    message = "The served folders hold no log file. log_list shows any other source, which `file` must name."
+
+
 class Details(NamedTuple):
     format: str = ""
     first: Record | None = None  # the first and last records that have a time

@@ -36,9 +36,8 @@ def log_search(
     if not reply.items and not cursor:
         check_fields(source, file, (condition.field for condition in query.where), work)
     weight = getattr(position, "weight", 0)
-    nothing = not (work.read or work.skipped or work.stop_reason or cursor)
     narrow = query.text and channel is not Channel.LOG and not (reply.items or cursor)
-    hint = Hint.NO_LOGS if nothing else Hint.MESSAGE_ONLY if narrow else None
+    hint = Hint.MESSAGE_ONLY if narrow else None
     return {
         "source": channel,
         "matches": reply.items,

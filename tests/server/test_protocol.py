@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.measure import Processes
 from notes_diag.trust.trail import read_trail
 from tests.harness import REPO, served
 
@@ -125,8 +126,7 @@ def start_search(wire):
 
 
 def workers(wire):
-    tasks = Path(f"/proc/{wire.process.pid}/task").glob("*/children")
-    return [int(pid) for task in tasks for pid in task.read_text().split()]
+    return Processes(wire.process.pid).children()
 
 
 def asleep(pid):

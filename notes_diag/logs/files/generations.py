@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterable
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
@@ -69,6 +70,9 @@ def oldest_first(members: Iterable[tuple[Place, float, T]]) -> list[T]:
         schemes.setdefault((place.live, bool(place.date), place.number is None), []).append(member)
     for scheme in schemes.values():
         scheme.sort(key=lambda member: (member[0].date, -(member[0].number or 0), not member[0].compressed))
+        # log4j can count upwards. Only times that a copy would not have made are evidence of that.
+        if not scheme[0][0].date and all(one[1] > other[1] + 60 for one, other in pairwise(scheme)):
+            scheme.reverse()
     ranked = sorted(
         schemes.values(), key=lambda scheme: (scheme[-1][0].live, scheme[-1][0].ended(scheme[-1][1]))
     )

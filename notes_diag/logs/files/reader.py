@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import stringzilla as sz
 
+from notes_diag.logs.files.generations import COMPRESSED
 from notes_diag.logs.formats import Clock
 from notes_diag.trust.roots import NotRegular, OutsideRoots, Roots
 
@@ -284,7 +285,10 @@ def _open(roots: Roots, generation: Generation) -> int:
                 descriptor, status = roots.open(path)
             except FileNotFoundError:
                 continue
-            if (status.st_dev, status.st_ino) == generation.identity and status.st_size >= generation.size:
+            # An archive never grows: if it seems to have, its inode has gone to another file.
+            grown = status.st_size - generation.size
+            possible = grown == 0 or (grown > 0 and not generation.name.endswith(COMPRESSED))
+            if possible and (status.st_dev, status.st_ino) == generation.identity:
                 return descriptor
             os.close(descriptor)
     except (FileNotFoundError, NotRegular, OutsideRoots):

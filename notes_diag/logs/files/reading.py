@@ -137,7 +137,8 @@ class Reading:
     def merge(self, page: Page, tail: bool = False) -> None:
         """Offer the page every lane's hits in order, until it is full or time is up."""
         work = self._work
-        wanted = min(page.room, _MOST_HITS) + (not tail)
+        most = _MOST_HITS // (1 + self._job.context)
+        wanted = min(page.room, most) + (not tail)
         self._fill(self.lanes, min(wanted, 1 + wanted * _SHARE // len(self.lanes or [0])))
         heads = [
             (self._rank(lane, record), n) for n, lane in enumerate(self.lanes) if (record := lane.peek())
@@ -154,7 +155,7 @@ class Reading:
                 if not page.room and (len(heads) > 1 or self._bytes_left() > _LOOK_AHEAD):
                     work.stop_reason = Stop.LIMIT
                     return
-                self._fill([lane], min(page.room, _MOST_HITS) + 1)
+                self._fill([lane], min(page.room, most) + 1)
             if record := lane.peek():
                 heapq.heapreplace(heads, (self._rank(lane, record), heads[0][1]))
             else:

@@ -5,6 +5,7 @@ from functools import partial
 
 from notes_diag.logs.files.catalog import Catalog, Log
 from notes_diag.logs.files.details import details
+from notes_diag.logs.files.generations import COMPRESSED
 from notes_diag.logs.files.index import Index
 from notes_diag.logs.files.lanes import Lane, Stretch
 from notes_diag.logs.files.marks import Bookmark, Finder, Mark, at_the_end, secure
@@ -16,7 +17,7 @@ from notes_diag.logs.filters import Filter
 from notes_diag.logs.grouping import Grouping
 from notes_diag.logs.instants import SECOND
 from notes_diag.logs.query import Query
-from notes_diag.logs.source import Listed, NoSuchLog
+from notes_diag.logs.source import Listed, NoLogs, NoSuchLog
 from notes_diag.logs.tally import Tally
 from notes_diag.logs.work import Page, Stop, Work
 from notes_diag.trust.policy import Policy
@@ -25,6 +26,7 @@ from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Skipped
 
 _ATTEMPTS = 8
+_FEW_LOGS = 100
 _LOSSES = (Skipped.UNREADABLE, Skipped.VANISHED, Skipped.DAMAGED, Skipped.ARCHIVE)
 
 
@@ -50,6 +52,8 @@ class FileSource:
         work.scanned_lines += sum(sifted.values())
         if selector and not logs and not sifted and Skipped.UNREADABLE not in skipped.values():
             raise NotALog if skipped else NoSuchLog
+        if job.query is not None and not (logs or sifted or skipped):
+            raise NoLogs
         return logs
 
     def listing(self, selector: str, work: Work) -> list[Listed]:
@@ -133,7 +137,7 @@ class FileSource:
         moved = False
         for attempt in range(_ATTEMPTS, 0, -1):
             if marks is None:
-                starts = [[_fresh(job, log, each) for each in log.selected()] for log in logs]
+                starts = [[_fresh(job, log, each, len(logs)) for each in log.selected()] for log in logs]
             else:
                 starts = self._resume(selector, job, marks, work)
             lanes = [
@@ -186,13 +190,16 @@ class FileSource:
                 if generation.name in finder.found:
                     found.append(finder.found[generation.name])
                 elif log.picked is None and not job.newest and not finder.is_copy(log, generation):
-                    found.append(_fresh(job, log, generation))
+                    found.append(_fresh(job, log, generation, len(logs)))
             starts.append(found)
         return starts
 
 
-def _fresh(job: Job, log: Log, generation: Generation) -> Mark:
-    return Mark(log.name, generation, END) if job.newest else Mark(log.name, generation, 0, 0)
+def _fresh(job: Job, log: Log, generation: Generation, logs: int) -> Mark:
+    mark = Mark(log.name, generation, END) if job.newest else Mark(log.name, generation, 0, 0)
+    # Before its turn comes, the file may be compressed and its inode given to a newer one.
+    rotating = len(log.generations) > 1 or logs <= _FEW_LOGS
+    return secure(job.roots, mark) if rotating and not generation.name.endswith(COMPRESSED) else mark
 
 
 def _report(stretch: Stretch, work: Work, again: bool) -> None:
