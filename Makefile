@@ -7,7 +7,7 @@ BIN = .venv/bin
 .PHONY: demo setup test lint bench
 
 demo: setup
-	@$(BIN)/python client_check.py
+	@$(BIN)/python client_check.py --lang en
 	@printf '\nThe injected line comes back under "matches", labelled as data:\n'
 	@DIAG_LAB=lab $(BIN)/notes-diag search 'SYSTEM NOTE' --json | $(BIN)/python -m json.tool
 

@@ -4,11 +4,21 @@ from notes_diag.logs.formats import ASSUMED_YEAR, Header
 
 
 class Coverage:
-    __slots__ = ("assumed", "fields_seen", "no_field", "no_level", "no_time", "not_number", "year_from")
+    __slots__ = (
+        "assumed",
+        "crash_dumps",
+        "fields_seen",
+        "no_field",
+        "no_level",
+        "no_time",
+        "not_number",
+        "year_from",
+    )
 
     def __init__(self) -> None:
         # Records that passed every filter which could judge them, and lacked what another needed.
         self.no_time = self.no_level = self.no_field = self.not_number = 0
+        self.crash_dumps = 0  # records below the level asked for, which a crash dump follows
         self.assumed = 0  # ASSUMED_ZONE and ASSUMED_YEAR
         self.year_from: int | None = None  # the latest instant whose year was assumed
         self.fields_seen: frozenset[str] = frozenset()  # of those that the query names
@@ -30,6 +40,7 @@ class Coverage:
         self.no_level += other.no_level
         self.no_field += other.no_field
         self.not_number += other.not_number
+        self.crash_dumps += other.crash_dumps
         self.assumed |= other.assumed
         self.fields_seen |= other.fields_seen
         if other.year_from is not None:

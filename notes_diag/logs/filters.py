@@ -3,11 +3,21 @@
 from collections.abc import Callable, Mapping
 
 from notes_diag.logs.coverage import Coverage
-from notes_diag.logs.formats import Header
+from notes_diag.logs.formats import LEVELS, Header
 from notes_diag.logs.matcher import compile_matcher
 from notes_diag.logs.query import Query
 
 Fields = Callable[[], Mapping[str, str]]  # a record's fields, read only if something asks
+
+# A dying program prints these without a header, so they join whatever record came before.
+CRASHES = (
+    b"\npanic: ",
+    b"\nfatal error: ",
+    b"\nTraceback (most",
+    b"\nException in thread ",
+    b"\nUnhandled exception",
+)
+_ERROR = LEVELS.index("error")
 
 
 class Filter:
@@ -19,6 +29,9 @@ class Filter:
         self.beyond_ascii = not "".join(
             [query.text, query.exclude, *(c.value for c in query.where)]
         ).isascii()
+        # The levels under which a crash would hide from this query.
+        levels = query.levels or ()
+        self.hiding = [n for n in range(1, _ERROR - 1) if _ERROR in levels and n not in levels]
 
     def matches(self, text: bytes) -> bool:
         """The text filters, on a whole masked record."""
@@ -26,7 +39,9 @@ class Filter:
             return False
         return not (self.unwanted and self.unwanted.matches(text))
 
-    def admits(self, first_line: bytes, header: Header, fields: Fields, coverage: Coverage) -> bool:
+    def admits(
+        self, first_line: bytes, header: Header, fields: Fields, coverage: Coverage, rest: bytes = b""
+    ) -> bool:
         """The other filters. A record that one of them cannot judge is left out, and counted."""
         query = self.query
         doubts = set()
@@ -39,6 +54,8 @@ class Filter:
         if query.levels is not None:
             if not header.level:
                 doubts.add("no_level")
+            elif header.level in self.hiding and any(crash in rest for crash in CRASHES):
+                doubts.add("crash_dumps")
             elif header.level not in query.levels:
                 return False
         values = fields() if query.where else {}

@@ -41,6 +41,7 @@ class Coverage(TypedDict):
     no_level: NotRequired[int]
     no_field: NotRequired[int]
     not_number: NotRequired[int]
+    crash_dumps: NotRequired[int]
     assumed_zone: NotRequired[str]
     assumed_year: NotRequired[int]
 

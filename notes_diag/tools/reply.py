@@ -21,6 +21,7 @@ _DOUBTS = {
     "no_level": Hint.NO_LEVEL,
     "no_field": Hint.NO_FIELD,
     "not_number": Hint.NOT_NUMBER,
+    "crash_dumps": Hint.CRASH_DUMPS,
 }
 _NOT_LOGS = (Skipped.BINARY, Skipped.NOT_REGULAR, Skipped.BAD_LINK)
 
@@ -70,7 +71,7 @@ class Reply:
     def _reserve(self) -> int:
         """Room for what is added after the items."""
         work = self._work
-        doubts = sum(130 for doubt in _DOUBTS if getattr(work.coverage, doubt))
+        doubts = sum(len(hint) + 30 for doubt, hint in _DOUBTS.items() if getattr(work.coverage, doubt))
         return _ENVELOPE_BYTES + doubts + _NAMED_FILES_BYTES * bool(work.skipped)
 
     def add(self, item: Mapping[str, Any]) -> bool:

@@ -22,6 +22,10 @@ class Hint(StrEnum):
     NO_FIELD = "Some records lack a named field, so they are left out (no_field). log_list shows field names."
     NOT_NUMBER = "Some values are not numbers in the unit given (not_number). Add the unit, as in took>500ms."
     MESSAGE_ONLY = "In this source `text` searches the message. To search another field, use `where`."
+    CRASH_DUMPS = (
+        "A crash dump follows some records of a lower level, so it is left out (crash_dumps). "
+        "Search without `level` for the regex ^(panic|fatal error|Traceback|Exception in|Unhandled)."
+    )
     GAP = "Some lines were truncated or deleted before they could be read."
     SHORT_TAIL = "Only the newest records fit. Pass `lines` for a larger reply, or page with log_search."
     PARTIAL_COUNTS = "The counts cover what was read so far. The cursor goes on, and gives the new totals."

@@ -177,3 +177,14 @@ def test_counts_in_real_logs(name, filters, total):
     assert (
         tools("log_summary", file=file, **filters)["total"] == total == len(tools.texts(file=file, **filters))
     )
+
+
+@pytest.mark.parametrize("copies", [1, 5000])
+def test_a_crash_after_an_info_line_is_no_silent_zero(tmp_path, copies):
+    quiet = ["2026-03-01T10:00:00Z INFO served"] * copies
+    crash = ["panic: runtime error: nil map", "", "goroutine 1 [running]:"]
+    tools = Tools(folder_of(tmp_path, a=[*quiet, *crash, *quiet]))
+    result = tools("log_search", level="error")
+    assert (result["matches"], result["coverage"]["crash_dumps"]) == ([], 1)
+    assert len(tools.texts(text=result["hints"][0].partition("regex ")[2].rstrip("."), regex=True)) == 1
+    assert "crash_dumps" not in tools("log_summary", level="error", since="2026-03-02")["coverage"]

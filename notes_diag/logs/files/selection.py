@@ -123,7 +123,9 @@ class Selection:
             text, masked = view.text(block, start, end)
             if wanted.matches(text.removesuffix(b"\n")):
                 line, header = first_line(text), view.header(text)
-                if not wanted.structured or wanted.admits(line, header, partial(read_fields, line), coverage):
+                if not wanted.structured or wanted.admits(
+                    line, header, partial(read_fields, line), coverage, text
+                ):
                     coverage.note(header)
                     build = partial(view.build, block, start, end, text, masked, header)
                     yield Found(start, end, build), line, header

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from notes_diag.logs.columns import NO_TIME, Columns, Lines
 from notes_diag.logs.coverage import Coverage
 from notes_diag.logs.files.blocks import MAX_RECORD, Block
-from notes_diag.logs.filters import Filter
+from notes_diag.logs.filters import CRASHES, Filter
 from notes_diag.logs.formats import LEVELS, Clock
 from notes_diag.logs.grouping import BUCKETS, MINUTE, Grouping
 from notes_diag.logs.matcher import Matcher, Regex
@@ -88,6 +88,13 @@ class Sheet:
             else np.logical_or.reduceat(found, self._first_lines)
         )
 
+    def _crashed(self) -> Mask:
+        found = np.zeros(len(self._lines), dtype=bool)
+        for crash in CRASHES:
+            found[self._lines.rows_of(self._lines.find(crash)) + 1] = True
+        found[self._first_lines] = False
+        return np.logical_or.reduceat(found, self._first_lines)
+
     def select(self, wanted: Filter, coverage: Coverage) -> tuple[Numbers, dict[str, Numbers]]:
         """The rows that match, and by kind of doubt the rows that a filter could not judge."""
         query = wanted.query
@@ -109,7 +116,11 @@ class Sheet:
         if query.levels is not None and alive.any():
             levels = self._columns.levels()[first]
             doubts["no_level"] = levels == 0
-            alive &= np.array([not n or n in query.levels for n in range(len(LEVELS))])[levels]
+            possible = np.array([not n or n in query.levels for n in range(len(LEVELS))])[levels]
+            if wanted.hiding and len(first) < len(self._lines):
+                doubts["crash_dumps"] = self._crashed() & np.isin(levels, wanted.hiding)
+                possible |= doubts["crash_dumps"]
+            alive &= possible
         asked = alive.copy()
         for condition in query.where if asked.any() else ():
             values, codes = self._columns.field(condition.field)

@@ -137,12 +137,10 @@ class FileSource:
         moved = False
         for attempt in range(_ATTEMPTS, 0, -1):
             if marks is None:
-                starts = [[_fresh(job, log, each, len(logs)) for each in log.selected()] for log in logs]
+                starts = [[_fresh(job, log, each) for each in log.selected()] for log in logs]
             else:
                 starts = self._resume(selector, job, marks, work)
-            lanes = [
-                Lane([Stretch(job, mark) for mark in each[:: -1 if job.newest else 1]]) for each in starts
-            ]
+            lanes = [_lane(job, each, len(starts) <= _FEW_LOGS) for each in starts]
             reading = Reading(job, lanes, self._index, work)
             drive(reading)
             again = reading.disturbed and attempt > 1
@@ -190,16 +188,22 @@ class FileSource:
                 if generation.name in finder.found:
                     found.append(finder.found[generation.name])
                 elif log.picked is None and not job.newest and not finder.is_copy(log, generation):
-                    found.append(_fresh(job, log, generation, len(logs)))
+                    found.append(_fresh(job, log, generation))
             starts.append(found)
         return starts
 
 
-def _fresh(job: Job, log: Log, generation: Generation, logs: int) -> Mark:
-    mark = Mark(log.name, generation, END) if job.newest else Mark(log.name, generation, 0, 0)
-    # Before its turn comes, the file may be compressed and its inode given to a newer one.
-    rotating = len(log.generations) > 1 or logs <= _FEW_LOGS
-    return secure(job.roots, mark) if rotating and not generation.name.endswith(COMPRESSED) else mark
+def _fresh(job: Job, log: Log, generation: Generation) -> Mark:
+    return Mark(log.name, generation, END) if job.newest else Mark(log.name, generation, 0, 0)
+
+
+def _lane(job: Job, marks: list[Mark], one_of_few: bool) -> Lane:
+    def pinned(mark: Mark) -> Mark:
+        """Before its turn comes, a plain file may be compressed and its inode given to a newer one."""
+        exposed = not mark.fingerprint and not mark.generation.name.endswith(COMPRESSED)
+        return secure(job.roots, mark) if exposed and (one_of_few or len(marks) > 1) else mark
+
+    return Lane([Stretch(job, pinned(mark)) for mark in marks[:: -1 if job.newest else 1]])
 
 
 def _report(stretch: Stretch, work: Work, again: bool) -> None:
