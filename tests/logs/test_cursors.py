@@ -234,3 +234,12 @@ def test_what_is_remembered_is_never_stale(tmp_path):
     assert (count(2), count(3)) == ((4000, 5000), (1000, 5000))
     write(4, 3000, width=67)  # larger
     assert count(4) == (3000, 3000)
+
+
+def test_a_renamed_archive_is_not_read_again(tmp_path):
+    (tmp_path / "a.log").write_text("live\n")
+    (tmp_path / "a.log.1.gz").write_bytes(gzip.compress(os.urandom(50_000).hex().encode())[:-9])
+    tools = Tools(tmp_path)
+    cursor = tools("log_tail", lines=1)["cursor"]
+    (tmp_path / "a.log.1.gz").rename(tmp_path / "a.log.2.gz")
+    assert tools("log_tail", cursor=cursor)["complete"]  # reading it would have met the damage

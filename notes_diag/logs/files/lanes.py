@@ -167,7 +167,7 @@ class Lane:
     def ready(self) -> int:
         """How many hits can be taken without scanning further."""
         count = 0
-        for stretch in self._open:
+        for stretch in self._open if self.front() else ():
             count += len(stretch.unused)
             if not stretch.done:
                 break

@@ -109,7 +109,8 @@ class Finder:
                 self.lost.append(mark)
 
     def _pair(self, mark: Mark, generation: Generation) -> None:
-        drained = mark.drained and generation.version == mark.generation.version
+        old = mark.generation  # a rename alone leaves nothing new to read
+        drained = mark.drained and (generation.size, generation.modified) == (old.size, old.modified)
         self.found[generation.name] = mark._replace(generation=generation, drained=drained)
 
     def _starts_like(self, generation: Generation, mark: Mark) -> bool:
