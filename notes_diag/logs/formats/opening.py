@@ -16,10 +16,13 @@ from notes_diag.logs.formats.traces import continues
 _LEAD = Pattern(
     r"(?P<priority><0{1,3}>)(?:0 |0+: [*.]?)?"
     r"|(?P<letter>[IWEF](?=0000(?:0000)? 00:)|[DIWEFA](?=, \[0))(?:, \[)?|\[(?P<tornado>[DIWEC]) "
-    r'|(?P<logfmt>(?:time|ts|t|timestamp|@timestamp|datetime)="?)|(?P<auditd>msg=audit\()'
+    r"|(?P<event>Information|Warning|Error|Critical|Verbose)[,\t]|# Time: "  # Event Viewer; MySQL's slow log
+    r'|(?P<logfmt>(?<!SET )(?:time|ts|t|timestamp|@timestamp|datetime)="?)|(?P<auditd>msg=audit\()'
     r'|(?P<redis>0+:[MSCX] )|[\[("]?'
 )
-_ALMOST_A_LEAD = Pattern(r"[IWEF]0[0 :]*|[DIWEFA], ?\[?|\[[DIWEC]|0+:[MSCX]?|<0*>?0*:? ?|msg=\w{0,5}")
+_ALMOST_A_LEAD = Pattern(
+    r"[IWEF]0[0 :]*|[DIWEFA], ?\[?|\[[DIWEC]|0+:[MSCX]?|<0*>?0*:? ?|msg=\w{0,5}|# ?[Time:]{0,5}"
+)
 _AFTER_STAMP = Pattern(r"(?P<cri> std(?:out|err) [FP](?: |$))|(?P<w3c> 0+\.0+\.0+\.0+ )")
 _NEXT_WORD = Pattern(r"[ ,]?[\w.:+/-]{0,40}")
 _MAY_GO_ON = Pattern(r"[.,:/+-]|\xe2| ?(?:[A-Zap0+\xe2-]|std)")
@@ -63,6 +66,8 @@ def stamp_at(shape: bytes, at: int) -> Opening:
         name, code = "syslog", Code(at + 1, lead.end(kind) - 1, level_of_priority)
     elif kind in ("letter", "tornado"):
         level = LETTERS[lead[kind][0]]
+    elif kind == "event":
+        level = level_of_value(lead[kind].decode())
     elif kind:
         name = kind
     reach = _word_end(shape, end) + 1 if _MAY_GO_ON.match(shape, end) else end + 2
@@ -127,7 +132,8 @@ def _opening(shape: bytes) -> Opening:
         wrapped = gap[0] == b":" or b"|" in gap[0] or shape.startswith(b"[pod/", at)
         at = gap.end()
     if level:
-        return Opening(reach, True, "logfmt" if b"=" in shape[:level_end] else "level", level_end, level)
+        head = not shape.startswith(b"panic:")  # it has no time, so it stays with the last line that has
+        return Opening(reach, head, "logfmt" if b"=" in shape[:level_end] else "level", level_end, level)
     if shape.startswith(b"[") and (uptime := _UPTIME.match(shape)):
         return Opening(reach, True, "dmesg", uptime.end())
     return Opening(reach)

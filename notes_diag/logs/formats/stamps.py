@@ -32,6 +32,7 @@ _HOURS_EAST = {
 }
 ZONES = {name.encode(): hours * 3600 for hours, names in _HOURS_EAST.items() for name in names.split()}
 _UNCLEAR_ZONES = "CST|CDT|BST|IST|AST|ADT"  # each names several: the zone is assumed, as if none were written
+_COLUMN_GAP = r'[][\t |;,"]{1,3}'  # a date and its time may be two columns
 
 _PARTS = {
     "YYYY": "(?P<year>0000)",
@@ -50,7 +51,7 @@ _PARTS = {
     r"|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]{3,28}(?=\])))?",
 }
 _TABLE = (
-    ("iso8601", "{YYYY}-{MM}-{DD}(?:[T_]|,? {1,2}){TIME}{HALF}{ZONE}"),
+    ("iso8601", "{YYYY}-{MM}-{DD}(?:[T_]|" + _COLUMN_GAP + "){TIME}{HALF}{ZONE}"),
     ("ctime", "(?:{DAY})?{MON} {1,2}{D} {TIME}{ZONE} {YYYY}(?=[]:,]|\\s|$)"),
     ("syslog", "(?:{DAY})?{MON} {1,2}{D} {TIME}"),
     ("access", "{D}/{MON}/{YYYY}[: ]{TIME}{ZONE}"),
@@ -85,7 +86,10 @@ _ROWS = [
 ]
 _NAMES = "|".join(f"{name.title()}|{name.upper()}" for name in MONTHS)
 # Every row begins with a month's or day's name, perhaps after a number, or with a run of such bytes.
-_BEGINNING = Pattern(rf"(?P<named>(?:0+[ /-])?(?:{_NAMES}|Mon|Tue|Wed|Thu|Fri|Sat|Sun))|0[0:./ ,T_-]*+")
+_BEGINNING = Pattern(
+    rf"(?P<named>(?:0+[ /-])?(?:{_NAMES}|Mon|Tue|Wed|Thu|Fri|Sat|Sun))"
+    rf"|(?:0000-00-00{_COLUMN_GAP}|0)[0:./ ,T_-]*+"
+)
 _SHORTEST, _LONGEST = 4, 64
 
 

@@ -84,6 +84,8 @@ def _bare_level(word: str, after: bytes, apart: bool) -> int:
             return INFO
         if word == "fail":  # .NET
             return ERROR
+        if word == "panic":  # Go
+            return FATAL
         channel, _, last = word.rpartition(".")
         if channel and last.isupper():  # Monolog's app.ERROR:
             return level_of(last)

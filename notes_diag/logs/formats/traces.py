@@ -6,11 +6,14 @@ from notes_diag.logs.formats.patterns import HEAD, Pattern
 _TRACE = Pattern(
     r"$|\t| (?!INFO |WARN )|\\[tnr]|\\u0000|[]})][,;]?(?:$|\\[rn])"
     r"|Traceback \(most|Caused by: |During handling of the|The above exception |goroutine 0+ \["
-    r"|created by [\w./-]+\.|panic: |\[signal SIG"
-    r"|[\w.$]*(?:Error|Exception|Throwable)(?::|$|\\[rn]| \[| \()"
+    r"|created by [\w./-]+\.|\[signal SIG|--- End of "
+    r"|[\w.$]*(?:Error|Exception|Throwable|Interrupt)(?::|$|\\[rn]| \[| \()"
+    r"|[a-z_]\w*\.(?:\w+\.)*(?:[A-Z][a-z]\w*|timeout|[a-z]*error): "  # Python's may have any name
     r"|[a-z][\w./-]*\.(?:\(\*?\w+\)\.)?[\w.]+\((?:0x|\{0x|\.\.\.|\)(?:$|\\n))"
 )
-_FIRST_WORD = Pattern(r"(Traceback|Caused|During|The|goroutine|created|\[sig| [IW]|[\w.$/-]*+\()|[\w.$/-]*+")
+_FIRST_WORD = Pattern(
+    r"(Traceback|Caused|During|The|goroutine|created|--- |\[sig| [IW]|[\w.$/-]*+\()|[\w.$/-]*+"
+)
 
 DETAIL_MARK = b":  "
 DETAIL_WORDS = ("DETAIL", "STATEMENT", "HINT", "CONTEXT", "QUERY", "LOCATION")
