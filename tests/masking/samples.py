@@ -6,6 +6,12 @@ import random
 NAMED = r"""
 login user=bob password=§ from=10.0.0.1
 login password="§" ok
+"POST /login HTTP/1.1" 200 5 "{\x22user\x22:\x22a\x22,\x22password\x22:\x22§\x22}"
+{"body":"{\u0022password\u0022:\u0022§\u0022,\u0022n\u0022:1}"}
+body={&quot;api_key&quot;: &quot;§&quot;}
+7,"{""user"":""a"",""password"":""§""}"
+url=jdbc:oracle:thin:scott/§@db:1521/shop
+[Note] A temporary password is generated for root@localhost: §
 login password='§', retry=2
 login (password=§)
 login password = § ok
@@ -104,6 +110,11 @@ DB_PASSWORD_FILE=/run/secrets/db TOKEN_TTL=60
 failed to refresh token: connection refused
 could not read secret: vault sealed
 invalid password: too short
+Failed to get token: java.net.SocketTimeoutException: Read timed out
+failed to load credentials: NoCredentialProviders: no valid providers
+failed to fetch oauth token: 401 Unauthorized
+failed to get token: oauth2: cannot fetch token: 400 Bad Request
+GET /coupon?code=SPRING10 HTTP/1.1
 bob : TTY=pts/0 ; PWD=/home/x ; USER=root ; COMMAND=/bin/ls
 AppWindowToken{9f4ef63 token=Token{a64f992 ActivityRecord{de9231d u0}}}
 mToken=android.os.BinderProxy@4f2a1c9

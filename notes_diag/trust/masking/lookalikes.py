@@ -31,6 +31,12 @@ _OTHER_NAME = (
 )
 _OTHER_ENDINGS = (b"token", b"_key", b"passwd", b"pass", b"oldpwd")
 _WEAK_NAME = rb" (?:token|secret|credentials?|cookie|authorization|pass):\Z"
+# Why a credential could not be had: two plain words, a Go error's source, or an HTTP status.
+_MESSAGE = (
+    rb"(?:[A-Za-z][a-z]{1,13}:?|(?:(?:[A-Z][a-z]{1,13}){2,5}|[a-z]{2,9}/[a-z]{2,9}|oauth2|x509):)"
+    rb" [a-z]++(?:[ .,:]|$)|[45]\d\d [A-Z][a-z]"
+)
+_EXCEPTION = rb"(?:[a-z]{2,20}\.){0,8}(?:[A-Z][A-Za-z]{0,48})?(?:Error|Exception): "
 # A variable, a blank to fill in, or a stand-in. Patterns are masked too, and keep what follows theirs.
 _PLACEHOLDER = (
     rb"(?:\$\{[A-Za-z_]\w*+\}|\$[A-Z_]++|\$\([a-z]++|\{\{|<[a-z][a-z_-]*+>|\*++)\Z"
@@ -75,9 +81,11 @@ def _is_prose(line: Line, found: re.Match[bytes], start: int, first: bytes) -> b
         return True
     if line.opens_with_name(found.start()) and not line.lower.startswith(b"passwd:"):
         return False
-    if word == b"token" and found[0].startswith(b"authorization"):
+    if word in (b"token", b"bearer", b"basic") and found[0].startswith(b"authorization"):
         return False
+    if compiled(_EXCEPTION).match(line.text, start):
+        return True
     if word in _OPENERS and line.text.startswith(b" ", start + len(first)):
         return True
     is_weak = compiled(_WEAK_NAME).search(line.lower, max(found.start() - 1, 0), found.end())
-    return bool(is_weak and compiled(rb"[A-Za-z][a-z]{1,13}:? [a-z]++(?:[ .,:]|$)").match(line.text, start))
+    return bool(is_weak and compiled(_MESSAGE).match(line.text, start))

@@ -77,6 +77,10 @@ _VARIANT = (
 _BARE_KEY = rf"\bkey(?:{_QUOTE})?[=:] ?(?:{_QUOTE})?"
 _TAG = rf'<[\w:.-]*{_NAME}(?: [\w:-]+=\\?"[^<>\n"]*")*>'
 _URL_ENCODED = rf"{_NAME}(?:%3d|%22%3a(?:%20|\+)?%22)"
+# JSON whose quotes are written as nginx, .NET, HTML or CSV write them.
+_ODD_QUOTE = r'(?:\\{1,8}(?:x22|u0022)|&quot;|\\{0,7}"\\{0,7}")'
+_ODD_MEMBER = rf"(?:{_NAME}|authorization|cookie){_ODD_QUOTE}: ?{_ODD_QUOTE}"
+_ODD_VALUE = rf'((?>(?:(?!{_ODD_QUOTE}(?:[,}} ]|$))(?:\\.|[^"\\]))+))'
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/"
 
 SHAPES = (
@@ -99,6 +103,7 @@ SHAPES = (
     Shape('uth=|uth |uth:|uth"|uth\\', r'(?:_auth ?=|"auth\\*":|x-auth:)', named.authorization),
     Shape("kie", "cookies?" + _IS, named.cookies),
     Shape("key=|uth=|gnature=|sig=", _IN_QUERY, named.value),
+    Shape("code=", r"[?&]code=", fixed.whole, r"([\w%./~-]{20,}+=*+)", ahead=r"[\w%./~-]{20}"),  # OAuth
     # Known by the syntax around them.
     Shape(_FLAG_HINTS, _FLAG, named.value, _NO_FLAG),
     Shape(_FLAG_HINTS, _LISTED_FLAG, named.value, _NO_FLAG),
@@ -106,11 +111,15 @@ SHAPES = (
     Shape("',", r"\(b?'(?:authorization|cookie)',", named.authorization),
     Shape("</|<\\/|<![", _TAG, fixed.element, ahead=r"[^<\n]*<[/\\!]"),
     Shape("%3", _URL_ENCODED, fixed.whole, r'((?>(?:(?!%2[26])[^\s&"\\])+))'),
+    Shape('x22:|0022:|quot;:|"":|"\\":|\\\\":', _ODD_MEMBER, fixed.whole, _ODD_VALUE),
+    Shape("@", r"https://", fixed.whole, r"([a-z0-9]{32,}+)@", ahead="[a-z0-9]{32}"),
+    Shape("oracle", r"jdbc:oracle:\w+:\w+/", fixed.whole, r"([^\s@]{1,128}+)@"),
     Shape("@", r':(?://|\\+/\\+/)[^\s:/"]*:', fixed.url_password, ahead=r'[^\s"]+@'),
     Shape("@", r':[^\s:"]+@(?:tcp|unix)\(', fixed.dsn_password),
     Shape("bear", r"bearer(?: |%20)", fixed.bearer, ahead=r"[\w.~+/=%\\-]{8}"),
     Shape("word '|word \"|word \\", "password ", named.value, f"(?={_QUOTE})", ahead=_QUOTE),
     Shape("word is", "password is ", named.value, r"""(?=\\?["'`]|[^\s\d"]{0,32}+\d)"""),
+    Shape("word is", r"password is generated for [\w@]+: ", fixed.whole, r'((?>(?:[^\s"\\]|\\[^nr])+))'),
     Shape("fied ", r"identified (?:with \w+ )?by ", named.value, r"""(?=\\?["'])""", ahead=r"""\\?["']"""),
     _option("mysql", "mysql(?:dump|admin)?", r"-p(?=[^\s\"])"),
     _option("shpass", "sshpass", "-p"),
