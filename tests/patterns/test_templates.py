@@ -18,6 +18,7 @@ HEADERS = [
     "2026-01-02 03:04:05,123 MainThread ERROR §",
     "2026-01-02 03:04:05.123 UTC [12] app@db LOG:  §",
     "2026-01-02T03:04:05.123Z\tERROR\tapp/main.go:12\t§",
+    "2026-01-02 03:04:05,ERROR,§",
     "20260102-03:04:05:123|Jobs|4711|§",
     "03:04:05.123 [main] DEBUG c.e.Jobs - §",
     "[Fri Jan 02 03:04:05.123 2026] [core:error] [pid 1:tid 2] §",

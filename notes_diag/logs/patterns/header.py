@@ -26,7 +26,8 @@ _WRAPPER = Pattern(
 _TOKEN = Pattern(
     rf" ?(?P<token>{BRACKETS}|\([^()]*+\)(?=[\s:])|0[0.,:]*?(?=:[A-Z]{{4}})"
     rf"|[A-Z]{{4,8}}(?::[\w.]++:(?=\w)|(?=\[))"
-    r"|[^\s|;]++)(?P<gap>(?>(?:[\s|;]|(?<=\])[:,]|[-:]++(?=\s)|:(?=[A-Z]{4}))*))"
+    r'|(?>(?:[^\s|;,]++|,(?![A-Za-z"]))+))'
+    r"(?P<gap>(?>(?:[\s|;]|,(?=[A-Za-z\"])|(?<=\])[:,]|[-:]++(?=\s)|:(?=[A-Z]{4}))*))"
 )
 _STAMP = Pattern(rf"\[?(?:0[:./ ,]0|(?:{WEEKDAY}),? (?:{MONTH}|0)|(?:{MONTH}) ++0)|\[ *+0\.0\]")
 _STAMP_PART = Pattern(rf"(?:{MONTH}|{WEEKDAY}|[AP]M|UTC|GMT|MSK|[CEW]ES?T|[BIJK]ST|[CEMP][SD]T|[-*#.]),?$")

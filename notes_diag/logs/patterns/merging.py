@@ -21,21 +21,22 @@ _PREPOSITIONS = frozenset(["for", "from", "by", "для", "от"])
 _NOTHING = frozenset(["null", "none", "None", "nil", "-"])
 _MOST_NAMES = 6
 _RARE = 4  # a word is rare if the commonest of its template is this many times as common
+_MOST_COMPARED = 8000  # of one family; comparing cannot be cancelled, and holds every word in memory
 
-_may_be_name = lru_cache(maxsize=50_000)(may_be_name)
+_may_be_name = lru_cache(maxsize=10_000)(may_be_name)
 
 
 def merge(counts: Mapping[str, int]) -> dict[str, str]:
-    """The key of each template's group. It depends on which templates there are, not on their counts."""
+    """The key of each template's group. Counts matter only in choosing among too many templates."""
     keys = {template: template for template in counts}
-    families: dict[Words, dict[Words, str]] = defaultdict(dict)
-    for template in counts:
-        words, gaps = _split(template)
-        families[gaps][words] = template
+    families: dict[Words, list[str]] = defaultdict(list)
+    for template in sorted(counts, key=lambda template: (-counts[template], template)):
+        families[_split(template)[1]].append(template)
     for gaps, family in families.items():
         if len(family) > 1:
-            for key, members in _claims(_generalise(set(family), gaps), family, gaps):
-                keys.update((family[words], key) for words in members)
+            commonest = {_split(template)[0] for template in family[:_MOST_COMPARED]}
+            for key, members in _claims(_generalise(commonest, gaps), family, gaps):
+                keys.update(dict.fromkeys(members, key))
     return keys
 
 
@@ -162,19 +163,21 @@ def _varies(values: set[str], key: Words, gaps: Words, at: int) -> bool:
     return len(values) >= needed
 
 
-def _claims(candidates: set[Words], rows: Iterable[Words], gaps: Words) -> Iterable[tuple[str, list[Words]]]:
-    """Each key with all the rows that fit it. Of two keys that share a row, the bigger one stays."""
-    members: dict[Words, list[Words]] = defaultdict(list)
+def _claims(candidates: set[Words], family: list[str], gaps: Words) -> Iterable[tuple[str, list[str]]]:
+    """Each key with all the templates that fit it. Of two keys that share one, the bigger stays."""
+    members: dict[Words, list[str]] = defaultdict(list)
     layouts = Counter(tuple(at for at, word in enumerate(key) if word == NAME) for key in candidates)
     # Each layout costs a pass over the rows, so their number is bounded.
-    for places in sorted(layouts, key=lambda places: (-layouts[places], places))[:32]:
-        for row in rows:
+    tried = sorted(layouts, key=lambda places: (-layouts[places], places))[:32]
+    for template in family if tried else ():
+        row = _split(template)[0]
+        for places in tried:
             words = list(row)
             for at in places:
                 words[at] = NAME
             if (key := tuple(words)) in candidates and all(_is_open(row, at) for at in places):
-                members[key].append(row)
-    taken: set[Words] = set()
+                members[key].append(template)
+    taken: set[str] = set()
     for key in sorted(members, key=lambda key: (-len(members[key]), key)):
         text = "".join(word + gap for word, gap in zip(key, (*gaps, ""), strict=True))
         if taken.isdisjoint(members[key]) and mask(text.encode()) == text.encode():
