@@ -9,6 +9,7 @@ from notes_diag.trust.escape import escape
 LINE_LIMIT = 2000
 RECORD_LIMIT = 8000
 _BYTE_LIMIT = 16_000  # so that one record always fits in a result, in any script
+_CLIPPED_BYTES = 6500  # what must be cut anyway is cut to fit a default reply of 8 KB
 GAP = "…"
 
 # Lines that name an exception. The root cause is the first of them in Python and the last elsewhere.
@@ -16,6 +17,8 @@ _CAUSE = (
     r"\s*(?:Caused by|--->|\[cause\]|panic|fatal error)"
     r"|[\w.$]{0,200}(?:Error|Exception|Throwable|Timeout|Exit|Interrupt)\b"
 )
+_CONTAINER = r'\{"log":"|\S+ std(?:out|err) [FP] |[\w.-]+ +\| |'
+_ESCAPED_FRAME = r"\\n(?:\\+t|  )"
 
 
 def _clip_line(line: str, focus: int, limit: int) -> str:
@@ -29,36 +32,46 @@ def _clip_line(line: str, focus: int, limit: int) -> str:
     return line[:head] + GAP + line[start : start + room] + GAP * (start + room < len(line))
 
 
+def _causes(lines: list[str]) -> list[int]:
+    heads = [re.sub(_CONTAINER, "", line[:400], count=1) for line in lines]
+    return [
+        n
+        for n in range(1, len(heads))
+        # A Python exception has any name, but always follows the last frame.
+        if re.match(_CAUSE, heads[n]) or (heads[n - 1][:2] == "  " and heads[n][:1].isalpha())
+    ]
+
+
 def _clip_lines(text: str, focus: int, limit: int) -> str:
     """Keep the lines nearest to the first, the last, the match and the causes."""
-    lines = text.split("\n")
-    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    ending = "\n" if "\n" in text else "\\n"  # a JSON logger puts a whole trace on one line
+    lines = text.split(ending)
+    starts = [0, *accumulate(len(line) + len(ending) for line in lines)]
     matched = min(bisect_right(starts, focus), len(lines)) - 1
-    causes = [n for n in range(1, len(lines)) if re.match(_CAUSE, lines[n])]
-    # A Python exception has any name, but always follows the last frame.
-    causes += [n for n in range(1, len(lines)) if lines[n - 1][:2] == "  " and lines[n][:1].isalpha()]
-    causes = sorted(set(causes))
+    causes = _causes(lines)
     anchors = [matched, 0, *causes[-1:], *causes[:1], len(lines) - 1, *causes[-2:-12:-1]]
     kept: dict[int, str] = {}
-    room = limit - 2 * len(anchors)
+    room = limit - len(GAP + ending) * len(anchors)
+    longest = max(limit // 6, 180)
     for distance in range(len(lines)):
         for n in (anchor + side * distance for anchor in anchors for side in (1, -1)):
             if 0 <= n < len(lines) and n not in kept:
-                line = _clip_line(lines[n], focus - starts[n] if n == matched else 0, max(limit // 6, 180))
-                room -= len(line) + 1
+                most = longest if n else max(longest, limit // 3)  # the first has the header and the message
+                line = _clip_line(lines[n], focus - starts[n] if n == matched else 0, most)
+                room -= len(line) + len(ending)
                 if room < 0:
                     break
                 kept[n] = line
         if room < 0 or len(kept) == len(lines):
             break
-    return "\n".join(kept[n] if n == 0 or n - 1 in kept else f"{GAP}\n{kept[n]}" for n in sorted(kept))
+    return ending.join(kept[n] if n == 0 or n - 1 in kept else GAP + ending + kept[n] for n in sorted(kept))
 
 
-def _excess(text: str, limit: int) -> float:
+def _excess(text: str, limit: int, most_bytes: int = _BYTE_LIMIT) -> float:
     """How many times over its limits the text is, once escaped."""
     shown = escape(text)
     size = len(shown.encode()) + sum(map(shown.count, '"\\\n\t'))
-    return max(len(shown) / limit, size / _BYTE_LIMIT)
+    return max(len(shown) / limit, size / most_bytes)
 
 
 def fits(text: str) -> bool:
@@ -68,8 +81,8 @@ def fits(text: str) -> bool:
 
 def clip(text: str, focus: int, most: int = RECORD_LIMIT) -> str:
     """`focus` is the index of the character where the match starts."""
-    shorten, limit = (_clip_lines, RECORD_LIMIT) if "\n" in text else (_clip_line, LINE_LIMIT)
-    room = limit = min(limit, most)
-    while (excess := _excess(clipped := shorten(text, focus, room), limit)) > 1:
+    shorten = _clip_lines if "\n" in text or len(re.findall(_ESCAPED_FRAME, text)) > 3 else _clip_line
+    room = limit = min(RECORD_LIMIT if "\n" in text else LINE_LIMIT, most)
+    while (excess := _excess(clipped := shorten(text, focus, room), limit, _CLIPPED_BYTES)) > 1:
         room = int(room / max(1.05, min(excess, 2)))
     return clipped

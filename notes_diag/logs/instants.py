@@ -23,8 +23,10 @@ class BadTime(Refusal):
 def parse_instant(text: str, zone: tzinfo | None) -> tuple[int, bool]:
     """The instant, and whether `zone` had to be assumed for it."""
     text = text.strip()
-    if age := re.fullmatch(r"-?([0-9]{1,5}(?:\.[0-9]{1,6})?) ?([smhdw])(?: ago)?|now", text):
+    if age := re.fullmatch(r"(?:now-|-)?([0-9]{1,5}(?:\.[0-9]{1,6})?) ?([smhdw])(?: ago)?|now", text):
         return int((time.time() - (float(age[1]) * _UNITS[age[2]] if age[1] else 0)) * SECOND), False
+    if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[+-].*", text):  # Python would read the offset as a time
+        raise BadTime
     try:
         moment = datetime.fromisoformat(re.sub(r" ?(?:UTC|Z)$", "Z", text.upper()))
         naive = moment.tzinfo is None

@@ -1,0 +1,88 @@
+"""Questions whose answer was once a false zero, or a trace without its cause."""
+
+import json
+
+import pytest
+
+from notes_diag.logs.instants import BadTime
+from notes_diag.logs.where import BadWhere
+from tests.harness import Tools
+
+FRAMES = "\tat org.acme.web.servlet.FrameworkServlet.processRequest(FrameworkServlet.java:1014)\n" * 90
+JAVA = f"java.lang.IllegalStateException: outer\n{FRAMES}Caused by: java.net.ConnectException: ROOT\n{FRAMES}"
+CALLS = '  File "/srv/shop/orders/views.py", line 8, in save\n    order.save(force_insert=True)\n' * 90
+PYTHON = (
+    f"Traceback (most recent call last):\n{CALLS}socket.gaierror: ROOT\n\n"
+    "During handling of the above exception, another exception occurred:\n\n"
+    f"Traceback (most recent call last):\n{CALLS}RuntimeError: outer\n"
+)
+TIME = "2024-03-15T14:02:05Z"
+
+
+def each_line(wrap):
+    return lambda trace: "".join(wrap(line) + "\n" for line in f"ERROR:app:no sale\n{trace}".splitlines())
+
+
+WRITERS = {
+    "plain": each_line(str),
+    "cri": each_line(lambda line: f"{TIME} stderr F {line}"),
+    "docker": each_line(lambda line: json.dumps({"log": line + "\n", "time": TIME}, separators=(",", ":"))),
+    "json": lambda trace: json.dumps({"level": "ERROR", "msg": "no sale", "stack": trace, "id": "r7"}) + "\n",
+}
+
+
+@pytest.mark.parametrize("trace", [JAVA, PYTHON], ids=["java", "python"])
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_long_trace_keeps_its_root_cause_in_a_small_reply(tmp_path, writer, trace):
+    (tmp_path / "app.log").write_text(WRITERS[writer](trace))
+    result = Tools(tmp_path)("log_search")
+    (match,) = result["matches"]
+    assert match["clipped"]
+    assert all(part in match["text"] for part in ("no sale", "outer", "ROOT"))
+    assert len(json.dumps(result)) < 8000
+
+
+@pytest.fixture
+def tools(tmp_path):
+    rows = [
+        "took=1.2s status=200 path=/a?x=1&y=2",
+        'took=2m3.5s status=500 tags="a|b"',
+        "took=1h0m0s status=502",
+    ]
+    (tmp_path / "app.log").write_text("".join(f"{TIME} INFO done {row}\n" for row in rows))
+    return Tools(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("where", "lines"),
+    [
+        ("took>2s", [2, 3]),
+        ("took>3min", [3]),
+        ("status=5XX", [2, 3]),
+        ("status=5xx status=502", [3]),
+        ("path=/a?x=1&y=2", [1]),
+        ('tags="a|b"', [2]),
+    ],
+)
+def test_conditions_as_people_type_them(tools, where, lines):
+    assert [match["line"] for match in tools.everything(where=where)] == lines
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "status=500,502",
+        "status=500|502",
+        "status=(500,502)",
+        "status=500 status=502",
+        "status=500&took=1h0m0s",
+    ],
+)
+def test_a_choice_of_values_is_refused_rather_than_never_met(tools, where):
+    with pytest.raises(BadWhere):
+        tools("log_search", where=where)
+
+
+def test_a_dates_offset_is_not_taken_for_a_time_of_day(tools):
+    with pytest.raises(BadTime):
+        tools("log_search", since="2024-03-15+01:00")
