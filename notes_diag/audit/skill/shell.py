@@ -19,6 +19,7 @@ _ESCAPED_BYTES = re.compile(r"(?:\\x[0-9a-fA-F]{2}|\\[0-7]{3}){3}")
 # A program's name that is spliced from pieces, or printed by another command.
 _SPELLED_OUT = re.compile(r"\\|\$\{_|\$\{?[a-zA-Z]\w*+\}?\$")
 _NOT_A_FILE = re.compile(r"/dev/(?:null|std|tty|fd/|tcp/|udp/)")
+_LOCAL_FOLDERS = {"HOME", "PWD", "TMPDIR"}
 _LOGIN_OPTIONS = {"-H", "--header", "-u", "--user", "-i"}
 # A group's output is that of its last command.
 _CLOSERS = (["}"], ["done"], ["fi"])
@@ -59,6 +60,8 @@ class _Script:
         }
         is_explained = bool(acts) or not first or self._is_harmless(first, program)
         acts |= self._paths(program, arguments, command)
+        if program in rules.COPY_ANYWHERE and self._target_is_input(arguments):
+            acts.add(Act.UPLOAD)
         origin = stdin | self._origin(*arguments)
         for act in acts & YIELDS.keys():
             origin |= YIELDS[act]
@@ -83,6 +86,12 @@ class _Script:
     def _is_harmless(self, first: str, program: str) -> bool:
         is_local = "/" in first and not first.startswith(("/bin/", "/usr/bin/"))
         return first in self.functions or (program in rules.HARMLESS and not is_local)
+
+    def _target_is_input(self, arguments: list[str]) -> bool:
+        """Only the start of `host:path` decides where it is, so `./out/$1` is still a local path."""
+        target = next((word for word in reversed(arguments) if not word.startswith("-")), "")
+        start = _VARIABLE.match(target)
+        return bool(start and start[1] not in _LOCAL_FOLDERS and self.variables[start[1]] & Origin.INPUT)
 
     def _unwrap(self, words: list[str]) -> tuple[list[str], list[str]]:
         """Step over keywords, assignments and wrappers such as `sudo -E` to the real program."""

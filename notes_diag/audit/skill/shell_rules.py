@@ -18,23 +18,7 @@ HARMLESS = frozenset(
     sha1sum sha256sum shift shopt sleep sort source stat tac tail test tr trap tree true type uname uniq
     unset wait wc which xxd""".split()  # noqa: SIM905
 )
-OPEN_FILES = {
-    "cat",
-    "head",
-    "tail",
-    "cd",
-    "ls",
-    "find",
-    "grep",
-    "rg",
-    "wc",
-    "tar",
-    "zip",
-    "cp",
-    "mv",
-    "rm",
-    "tee",
-}
+OPEN_FILES = frozenset("cat head tail cd ls find grep rg wc tar zip cp mv rm tee".split())  # noqa: SIM905
 
 INTERPRETERS = {
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "source", "."), Language.SHELL),
@@ -104,6 +88,8 @@ for _names, _arguments, _act in _PROGRAMS:
     for _name in _names.split():
         PROGRAMS.setdefault(_name, []).append((re.compile(_arguments), _act))
 
+# Their last operand is a local path or a remote one, whichever the caller gives.
+COPY_ANYWHERE = {"rsync", "rclone"}
 DOWNLOADERS = {*_WEB.split(), "nc", "ncat", "dig"}
 DECODERS = {"base64", "base32", "xxd", "openssl", "gunzip", "zcat", "rev", "uudecode"}
 # A key that a program logs in with, or makes, is not being read out.
