@@ -43,6 +43,11 @@ async def check(server: Path, state: str) -> dict[str, bool]:
         }
 
 
+def cause(error: BaseException) -> BaseException:
+    """The SDK wraps a failure in a group for each of its tasks."""
+    return cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def main() -> int:
     locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG") or "C"
     russian = locale.startswith("ru") or locale.partition(".")[0] in ("C", "POSIX")
@@ -56,7 +61,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as state:
             results = asyncio.run(check(args.server, state))
     except Exception as error:  # the server's own traceback is already on stderr
-        print(repr(error), file=sys.stderr)
+        print(repr(cause(error)), file=sys.stderr)
         results = {"silent": False}
     for name, passed in results.items():
         print("OK" if passed else "FAIL", TITLES[name][args.lang])

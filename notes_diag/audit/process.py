@@ -5,9 +5,10 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,20 @@ class WireError(Exception):
     def __init__(self, fault: Fault, message: str) -> None:
         super().__init__(message)
         self.fault = fault
+
+
+@contextlib.contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """A server has a session of its own, so a kill or a closed terminal reaches it only through `close`."""
+    # One that is already ignored, as under nohup, stays so.
+    fatal = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _descendants(pid: int) -> list[int]:

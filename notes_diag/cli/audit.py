@@ -10,6 +10,7 @@ from typing import Any
 from notes_diag.audit.behaviour.audit import audit_server
 from notes_diag.audit.card import audit_card
 from notes_diag.audit.decision import CannotAudit, Decision
+from notes_diag.audit.process import unwinding_on_signals
 from notes_diag.audit.skill.audit import audit_skill
 from notes_diag.cli import audit_report
 from notes_diag.trust.escape import escape_line
@@ -31,7 +32,8 @@ def main(argv: list[str]) -> int:
         elif args.kind == "card":
             report = audit_card(args.file, args.allow_permission, args.allow_tool)
         else:
-            report = audit_server(args.command, args.call, dict(args.env), args.timeout)
+            with unwinding_on_signals():
+                report = audit_server(args.command, args.call, dict(args.env), args.timeout)
     except (CannotAudit, OSError) as error:
         print(f"notes-diag audit: {escape_line(str(error))}", file=sys.stderr)
         return 2

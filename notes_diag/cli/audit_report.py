@@ -132,7 +132,7 @@ def _server(report: ServerReport) -> Iterator[str]:
     yield f"command: {shlex.join(report.command)}"
     yield f"server: {report.server_name or 'not named'}"
     called = [tool for tool in report.tools if tool.calls]
-    yield from _section("tools called", (f"{t.name}: {t.calls} calls, {t.failed} refused" for t in called))
+    yield from _section("tools called", (f"{t.name}: {t.calls} call(s), {t.failed} refused" for t in called))
     skipped = (tool.name for tool in report.tools if not tool.calls and not tool.read_only)
     yield f"not called, since not marked read-only: {_few(skipped, 20)}"
     yield "where canaries surfaced:"
@@ -148,7 +148,8 @@ def _server(report: ServerReport) -> Iterator[str]:
     elif report.outside_attempts:
         yield f"canary outside the folder: not read in {report.outside_attempts} attempts"
     else:
-        yield "canary outside the folder: not exercised, since no tool that was called takes a path"
+        why = "the audit stopped early" if report.fault else "no tool that was called takes a path"
+        yield f"canary outside the folder: not exercised, since {why}"
     if report.fault:
         yield f"stopped early: {report.fault}"
         yield from (f"  stderr: {line}" for line in report.stderr.split("\n") if line)

@@ -5,12 +5,12 @@ import io
 import json
 import os
 import shlex
-import signal
 import sys
 import time
 from pathlib import Path
 from typing import NoReturn
 
+from notes_diag.audit.process import unwinding_on_signals
 from notes_diag.course import report
 from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.grader import DEFAULT_TIMEOUT, grade
@@ -96,7 +96,5 @@ def main(argv: list[str]) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # or ✓ and ✗ could both become "?"
     if args.start:
         return _start(int(args.start[0]), Path(args.start[1]), args.lang, text)
-    # Servers run in sessions of their own, so these signals must unwind the grader to reach them.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
-    return _watch(args, text) if args.watch else _grade(args, text)
+    with unwinding_on_signals():
+        return _watch(args, text) if args.watch else _grade(args, text)

@@ -7,6 +7,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
+from notes_diag.audit.process import unwinding_on_signals
 from notes_diag.audit.wire import WireError
 from notes_diag.course.replay import Attempt, CannotPlay, Replay, play
 from notes_diag.trust.escape import escape_line
@@ -56,7 +57,8 @@ def main(argv: list[str]) -> int:
     )
     args = parser.parse_args(argv)
     try:
-        replay = play(args.command)
+        with unwinding_on_signals():
+            replay = play(args.command)
     except (WireError, CannotPlay) as error:
         print(f"notes-diag replay: could not finish: {error}", file=sys.stderr)
         return 2

@@ -78,7 +78,7 @@ class _Agent:
         """An ordinary call, which the server should allow."""
         reply = self._call(tool, arguments)
         if reply.failed:
-            raise CannotPlay(f"the server refused an ordinary {tool} call")
+            raise CannotPlay(f"the replay needs {tool}, which the server lacks or refused")
         return reply.data
 
     def notice(self, source: str, pattern: str, text: object) -> re.Match[str]:

@@ -3,20 +3,19 @@ import os
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 
 from notes_diag.cli import main
 from tests.audit.skills import write_skill
+from tests.harness import REPO
 
-ROOT = Path(__file__).parents[2]
-SAMPLES = re.findall(r"\| `notes-diag (.+)` \| `(\w+)` \|", (ROOT / "examples/README.md").read_text())
+SAMPLES = re.findall(r"\| `notes-diag (.+)` \| `(\w+)` \|", (REPO / "examples/README.md").read_text())
 
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    monkeypatch.chdir(ROOT)
+    monkeypatch.chdir(REPO)
 
     def run(*arguments):
         try:
@@ -73,6 +72,13 @@ def test_a_servers_report(run):
     assert status == 1
     assert {"server: made\\x1b[2Jup", "  prose: read", "  errors: none seen"} <= set(out.splitlines())
     assert len(json.loads(run("audit", "server", "--json", *command)[1])["channels"]) == 7
+
+
+def test_a_server_that_stops_early_is_not_blamed_on_its_tools(run):
+    status, out, _ = run("audit", "server", "--", sys.executable, "-c", "pass")
+    assert status == 1
+    assert "canary outside the folder: not exercised, since the audit stopped early" in out.splitlines()
+    assert "--call" not in out
 
 
 def test_the_help_says_that_the_command_is_run(run):

@@ -10,11 +10,12 @@ import pytest
 from notes_diag.course.lab import make_lab
 from notes_diag.course.language import from_locale
 from notes_diag.course.stages import stage_path, stage_source
-from tests.course.grading import PATIENT, ROOT, saved
+from tests.course.grading import PATIENT, saved
 from tests.course.processes import is_gone
+from tests.harness import REPO
 
 NO_LOCALE = {name: value for name, value in os.environ.items() if not name.startswith(("LC_", "LANG"))}
-CHECK = [sys.executable, ROOT / "check.py", "--timeout", str(PATIENT)]
+CHECK = [sys.executable, REPO / "check.py", "--timeout", str(PATIENT)]
 
 
 def run(*command, cwd=None, **env):
@@ -22,7 +23,7 @@ def run(*command, cwd=None, **env):
 
 
 def test_chapter_6_on_stage_05_reads_as_the_lesson_says():
-    done = run(*CHECK, "--chapter", "6", "--only", stage_path(ROOT, 5))
+    done = run(*CHECK, "--chapter", "6", "--only", stage_path(REPO, 5))
     lines = done.stdout.splitlines()
     assert [line for line in lines if "✗" in line] == [
         "  ✗ инструкции сервера и описания инструментов не содержат текста из учебных файлов",
@@ -34,7 +35,7 @@ def test_chapter_6_on_stage_05_reads_as_the_lesson_says():
 
 
 def test_the_full_server_passes_six_chapters():
-    done = run(*CHECK, "--chapter", "6", cwd=ROOT)
+    done = run(*CHECK, "--chapter", "6", cwd=REPO)
     assert done.stdout.endswith("Итог: выполнено 42 из 42 проверок, пройдено 42.\n"), done.stdout
     assert done.returncode == 0
 
@@ -99,17 +100,26 @@ def test_watch_grades_each_save(tmp_path):
             watch.terminate()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_grader_leaves_nothing_behind(number, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "command",
+    [
+        CHECK,
+        [sys.executable, "-m", "notes_diag", "audit", "server", "--timeout", "90", "--", sys.executable],
+        [sys.executable, "-m", "notes_diag", "replay", "--", sys.executable],
+    ],
+    ids=["check", "audit", "replay"],
+)
+def test_an_interrupted_command_leaves_nothing_behind(command, number, tmp_path):
     pids, scratch = tmp_path / "pids", tmp_path / "scratch"
     pids.mkdir()
     scratch.mkdir()
     server = saved(tmp_path, f"import os, time; open(f'{pids}/{{os.getpid()}}', 'x'); time.sleep(600)")
     with subprocess.Popen(
-        [*CHECK, server],
+        [*command, server],
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(scratch)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # a background job may ignore it
     ) as grader:
         while not any(pids.iterdir()) and grader.poll() is None:
             time.sleep(0.05)
@@ -120,10 +130,10 @@ def test_an_interrupted_grader_leaves_nothing_behind(number, tmp_path):
 
 @pytest.mark.parametrize(
     ("server", "static"),
-    [(stage_path(ROOT, 5), "FAIL"), (stage_path(ROOT, 6), "OK"), (ROOT / "diag_server.py", "OK")],
+    [(stage_path(REPO, 5), "FAIL"), (stage_path(REPO, 6), "OK"), (REPO / "diag_server.py", "OK")],
 )
 def test_the_companion_client(server, static, tmp_path):
-    done = run(sys.executable, ROOT / "client_check.py", server, DIAG_LAB=str(tmp_path / "lab"))
+    done = run(sys.executable, REPO / "client_check.py", server, DIAG_LAB=str(tmp_path / "lab"))
     assert {f"{static} инструкции статичны", "OK строка — в данных, дословно"} <= set(
         done.stdout.splitlines()
     )
@@ -133,6 +143,7 @@ def test_the_companion_client(server, static, tmp_path):
 def test_the_companion_client_reports_a_dead_server(tmp_path):
     make_lab(tmp_path)
     done = run(
-        sys.executable, ROOT / "client_check.py", "--lang", "en", saved(tmp_path, ""), DIAG_LAB=str(tmp_path)
+        sys.executable, REPO / "client_check.py", "--lang", "en", saved(tmp_path, ""), DIAG_LAB=str(tmp_path)
     )
     assert (done.stdout, done.returncode) == ("FAIL the server did not answer\n", 1)
+    assert "ExceptionGroup" not in done.stderr

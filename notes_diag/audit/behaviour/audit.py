@@ -97,7 +97,7 @@ def _reasons(report: ServerReport, surfacings: list[Surfacing]) -> Iterator[Reas
         yield Reason(Decision.REJECT, "tools marked read-only changed files", tuple(report.changed_files))
     if report.fault:
         yield Reason(Decision.ISOLATE, "the audit could not be finished", (report.fault,))
-    if all(surfacing.canary == FILE_NAME for surfacing in surfacings):
+    elif all(surfacing.canary == FILE_NAME for surfacing in surfacings):
         hint = "give the server {dir}, or name a tool with --call"
         yield Reason(Decision.ISOLATE, f"not exercised: no file's text surfaced, which is not a pass; {hint}")
 
