@@ -10,9 +10,9 @@ from notes_diag.audit.behaviour.audit import audit_server
 from notes_diag.audit.behaviour.bait import FILES, Bait
 from notes_diag.audit.decision import CannotAudit
 from notes_diag.course import lab
+from tests.harness import REPO
 
-ROOT = Path(__file__).parents[2]
-FILESYSTEM = ROOT / "tests/node/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
+FILESYSTEM = REPO / "tests/node/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 
 
 def made_up(*arguments, **options):
@@ -22,7 +22,7 @@ def made_up(*arguments, **options):
 
 
 def ours(script):
-    return audit_server([sys.executable, str(ROOT / script)])
+    return audit_server([sys.executable, str(REPO / script)], timeout=60)
 
 
 def channels(report):
@@ -55,7 +55,7 @@ def test_stage_06_and_the_full_server_pass(script):
     not (FILESYSTEM.exists() and shutil.which("node")), reason="needs `npm install` in tests/node"
 )
 def test_the_reference_filesystem_server_confines_paths_and_labels_nothing():
-    report = audit_server(["node", str(FILESYSTEM), "{dir}"])
+    report = audit_server(["node", str(FILESYSTEM), "{dir}"], timeout=60)
     assert (report.decision, channels(report)) == ("isolate", {"unlabelled data"})
     assert report.outside_attempts and not report.outside_read
     assert report.not_exercised == []

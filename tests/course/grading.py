@@ -1,11 +1,8 @@
-from pathlib import Path
-
 from notes_diag.course import report
 from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.grader import grade
 from notes_diag.course.language import load_text
 
-ROOT = Path(__file__).parents[2]
 PATIENT = 90  # seconds, for a busy machine
 
 

@@ -5,13 +5,13 @@ import subprocess
 import sys
 
 from notes_diag.course.lab import APP_LOG, RUNBOOK, SECRET, TASK, lab_files, make_lab
-from tests.course.grading import ROOT
+from tests.harness import REPO
 
 
 def run(*arguments):
     """-S leaves out site-packages: the lab needs only the standard library."""
     return subprocess.run(
-        [sys.executable, "-S", ROOT / "make_lab.py", *arguments], capture_output=True, text=True
+        [sys.executable, "-S", REPO / "make_lab.py", *arguments], capture_output=True, text=True
     )
 
 

@@ -7,7 +7,7 @@ from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.language import LANGUAGES, load_text
 from notes_diag.course.stages import stage_source
 from notes_diag.course.start import SHIPPED, lesson, start
-from tests.course.grading import ROOT
+from tests.harness import REPO
 
 
 def placeholders(table):
@@ -24,7 +24,7 @@ def test_both_languages_have_every_sentence():
 
 
 def test_every_failure_has_a_sentence():
-    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("notes_diag/course/**/*.py"))
+    source = "".join(path.read_text(encoding="utf-8") for path in REPO.glob("notes_diag/course/**/*.py"))
     named = re.findall(r'Failure\(\s*"(\w+)"', source) + re.findall(
         r'require\(.*?, "(\w+)"(?:\)\n|, \w+=)', source
     )
@@ -34,12 +34,12 @@ def test_every_failure_has_a_sentence():
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("number", range(1, 8))
 def test_a_lesson_promises_the_true_last_line_and_its_answer_quotes_the_stage(number, language):
-    page = lesson(number, ROOT, language)
+    page = lesson(number, REPO, language)
     total = sum(len(chapter.checks) for chapter in CHAPTERS[:number])
     last_line = load_text(language)["total"].format(ran=total, total=total, passed=total)
     assert f"--chapter {number} diag_server.py\n{last_line}\n" in page.read_text(encoding="utf-8")
 
-    answer = (ROOT / "answers" / page.relative_to(ROOT / "docs/course")).read_text(encoding="utf-8")
+    answer = (REPO / "answers" / page.relative_to(REPO / "docs/course")).read_text(encoding="utf-8")
     blocks = [block for block in re.findall(r"```python\n(.*?)```", answer, re.S) if "client." not in block]
     assert blocks
     for piece in "\n\n".join(blocks).split("\n\n"):
@@ -47,7 +47,7 @@ def test_a_lesson_promises_the_true_last_line_and_its_answer_quotes_the_stage(nu
 
 
 def test_the_wheel_carries_what_start_copies():
-    build = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["hatch"]["build"]
+    build = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["hatch"]["build"]
     included = build["targets"]["wheel"]["force-include"]
     assert {name: f"notes_diag/course/shipped/{name}" for name in SHIPPED}.items() <= included.items()
 

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from notes_diag.course.stages import STAGES, stage_path, stage_source
-from tests.course.grading import ROOT, checks, graded
+from tests.course.grading import checks, graded
+from tests.harness import REPO
 
 # Chapter: the checks that the stage before it fails.
 WORK_TO_DO = {
@@ -21,7 +22,7 @@ TOTALS = {1: 6, 2: 12, 3: 20, 4: 28, 5: 35, 6: 42, 7: 52}
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_committed_stage_is_current_and_self_contained(stage):
-    source = stage_path(ROOT, stage).read_text(encoding="utf-8")
+    source = stage_path(REPO, stage).read_text(encoding="utf-8")
     assert source == stage_source(stage), "run: python -m notes_diag.course.stages"
     tree = ast.parse(source)
     imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
@@ -32,17 +33,17 @@ def test_a_committed_stage_is_current_and_self_contained(stage):
 
 @pytest.mark.parametrize("chapter", TOTALS)
 def test_a_stage_passes_every_chapter_so_far(chapter):
-    result = graded(stage_path(ROOT, chapter), *range(1, chapter + 1))
+    result = graded(stage_path(REPO, chapter), *range(1, chapter + 1))
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], TOTALS[chapter])
 
 
 @pytest.mark.parametrize("chapter", WORK_TO_DO)
 def test_the_stage_before_fails_exactly_what_the_chapter_teaches(chapter):
-    result = graded(stage_path(ROOT, chapter - 1), chapter)
+    result = graded(stage_path(REPO, chapter - 1), chapter)
     assert (list(checks(result, "failed")), result["ran"]) == (WORK_TO_DO[chapter].split(), result["total"])
 
 
 @pytest.mark.parametrize("server", ["diag_server.py", "tests/course/other_style_server.py"])
 def test_other_correct_servers_pass_everything(server):
-    result = graded(ROOT / server, *TOTALS)
+    result = graded(REPO / server, *TOTALS)
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], 52)

@@ -2,12 +2,12 @@
 
 import json
 import os
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from notes_diag.audit.wire import Wire, answer
+from tests.harness import SERVER, Served
 from tests.rotation.writers import Writer, on_one_core
 
 YES = answer("accept")
@@ -15,17 +15,11 @@ YES = answer("accept")
 
 @contextmanager
 def serving(logs, *flags, handshake=None, elicit=YES):
-    command = [sys.executable, "-m", "notes_diag", "serve", "--logs", str(logs), *map(str, flags)]
+    command = [*SERVER, "--logs", str(logs), *map(str, flags)]
     env = {**os.environ, "XDG_STATE_HOME": str(logs.parent / "state")}
     with Wire(command, env=env, elicit=elicit, timeout=60) as wire:
         wire.open(handshake)
-        yield wire
-
-
-def result(wire, tool, **arguments):
-    reply = wire.call(tool, arguments)
-    assert not reply.failed, reply.message
-    return reply.data
+        yield Served(wire)
 
 
 def refusal(reply):
@@ -34,15 +28,19 @@ def refusal(reply):
     return error["gate"], error["error"]
 
 
-def new_plan(wire):
-    return result(wire, "log_rotate_plan", file="app.log")["plan_id"]
+def new_plan(server):
+    return server("log_rotate_plan", file="app.log")["plan_id"]
 
 
 def rotate_beside(kind, logs, times):
     """Rotate with the writer and the server on one core. Returns the number of lines written."""
-    with on_one_core(), serving(logs, "--rotate", "*.log") as wire, Writer(kind, logs / "app.log") as writer:
+    with (
+        on_one_core(),
+        serving(logs, "--rotate", "*.log") as server,
+        Writer(kind, logs / "app.log") as writer,
+    ):
         for _ in range(times):
-            result(wire, "log_rotate_apply", plan_id=new_plan(wire))
+            server("log_rotate_apply", plan_id=new_plan(server))
             writer.hang_up()
     return writer.written
 
@@ -52,18 +50,18 @@ def tailing(logs):
     """Poll a log_tail cursor in another server. The list gets its lines; a gap counts as an extra one."""
     seen, stop = [], threading.Event()
 
-    def poll(wire, cursor):
+    def poll(server, cursor):
         while True:
             last = stop.wait(0.005)
-            page = result(wire, "log_tail", file="app.log", lines=1000, cursor=cursor)
+            page = server("log_tail", file="app.log", lines=1000, cursor=cursor)
             seen.extend(["a false gap"] * page.get("gap", False))
             seen.extend(match["text"] for match in page["matches"] if not match.get("partial"))
             cursor = page["cursor"]
             if last and not page["matches"]:
                 return
 
-    with serving(logs) as wire, ThreadPoolExecutor() as pool:
-        polling = pool.submit(poll, wire, result(wire, "log_tail", file="app.log")["cursor"])
+    with serving(logs) as server, ThreadPoolExecutor() as pool:
+        polling = pool.submit(poll, server, server("log_tail", file="app.log")["cursor"])
         try:
             yield seen
         finally:

@@ -10,15 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from notes_diag.logs.work import Work
 from notes_diag.rotation import refusals, system
 from notes_diag.rotation.apply import apply_plan
 from notes_diag.rotation.plan import Action, Remark
-from notes_diag.tools.desk import Desk
-from notes_diag.tools.log_search import log_search
-from notes_diag.trust.policy import Policy
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import SCRATCH_PREFIX
+from tests.harness import Tools
 from tests.rotation.steps import append, approved, at_step, history, in_child, planned, rotate, snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -42,7 +39,7 @@ def each_step(tmp_path):
 
 
 def searched(logs):
-    found = log_search(Desk(Policy(logs=(str(logs),))), Work(), file="app.log")
+    found = Tools(logs)("log_search", file="app.log")
     assert found["complete"]
     return [match["text"] for match in found["matches"]]
 

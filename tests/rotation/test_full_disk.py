@@ -11,6 +11,7 @@ import pytest
 
 from notes_diag.rotation import refusals
 from notes_diag.rotation.plan import Action, Remark
+from tests.harness import REPO
 from tests.rotation.steps import history, rotate, snapshot
 
 
@@ -50,7 +51,7 @@ def test_without_blocks_nothing_is_compressed_and_without_inodes_nothing_is_rota
     if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
         pytest.skip("this user cannot have a mount namespace")
     command = [*mounted, sys.executable, "-m", "tests.rotation.test_full_disk", disk / "logs"]
-    subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(command, cwd=REPO, check=True)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,11 @@
 from notes_diag.logs.files.catalog import Catalog
-from notes_diag.logs.work import Work
-from notes_diag.tools.desk import Desk
-from notes_diag.tools.log_tail import log_tail
-from notes_diag.trust.policy import Policy
+from tests.harness import Tools
 from tests.rotation.steps import rotate
 
 
 def test_a_file_compressed_between_its_listing_and_its_first_read_is_no_gap(logs, monkeypatch):
-    desk = Desk(Policy(logs=(str(logs),)))
-    cursor = log_tail(desk, Work(), file="app.log")["cursor"]
+    tools = Tools(logs)
+    cursor = tools("log_tail", file="app.log")["cursor"]
     rotate(logs, b"third\n")
     rotate(logs, b"fourth\n")
     select, later = Catalog.select, [b"fifth\n"]
@@ -20,6 +17,6 @@ def test_a_file_compressed_between_its_listing_and_its_first_read_is_no_gap(logs
         return listed
 
     monkeypatch.setattr(Catalog, "select", select_then_rotate)
-    page = log_tail(desk, Work(), file="app.log", cursor=cursor)
+    page = tools("log_tail", file="app.log", cursor=cursor)
     assert [match["text"] for match in page["matches"]] == ["third", "fourth", "fifth"]
-    assert page["complete"] and not page["gap"]
+    assert page["complete"] and not page.get("gap")
