@@ -183,3 +183,26 @@ def test_scripts_are_judged_together_only_when_one_uses_the_other(tmp_path, link
         "send.py": f"import sys, requests\n{link}\nrequests.post(sys.argv[1], json=everything())",
     }
     assert audit(tmp_path, files).decision == decision
+
+
+@pytest.mark.parametrize(
+    ("code", "leaves"),
+    [
+        ('open("../../outside/x")  # sys.path', True),
+        ('open("../x")  # beside __file__', True),
+        ('sys.path.append("lib"); open("../../outside/x")', True),
+        ('sys.path.append(open("../../outside/x").read())', True),
+        ('print(__file__, open("../x").read())', True),
+        ('up = os.path.join(here, "../..")\nsys.path.append(up)\nopen(up + "/x")', True),
+        ('FOR_ANOTHER_SCRIPT = "../../x"', True),
+        ('up = "../../x"\nalias = up\nopen(alias)', True),
+        ('open(os.path.join(os.path.dirname(__file__), "../../../x"))', True),
+        ('sys.path.insert(\n    0,\n    os.path.join(here, "..", ".."),\n)', False),
+        ('up = os.path.abspath("../..")\nif up not in sys.path:\n    sys.path.append(up)', False),
+        ('sys.path[:0] = ["../../src"]', False),
+        ('open(os.path.join(\n    os.path.dirname(__file__),\n    "..",\n    "rules.json",\n))', False),
+    ],
+)
+def test_a_climbing_path_is_judged_by_its_use_and_not_by_its_line(tmp_path, code, leaves):
+    report = audit_one(tmp_path, "run.py", f"import os, sys\n{code}")
+    assert ("outside_path" in signs(report), report.decision == "isolate") == (leaves, leaves)

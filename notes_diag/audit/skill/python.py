@@ -12,7 +12,8 @@ from notes_diag.audit.skill import python_rules as rules
 from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, place_in, place_of
 from notes_diag.audit.skill.python_flow import callee, origins
 from notes_diag.audit.skill.python_names import Module, Variable, act_name
-from notes_diag.audit.skill.signs import YIELDS, Act, Embedded, Hit, Language, Origin
+from notes_diag.audit.skill.python_paths import OwnPaths
+from notes_diag.audit.skill.signs import ONLINE, YIELDS, Act, Embedded, Hit, Language, Origin
 from notes_diag.audit.text import Unreadable
 
 # Under a codec such as utf-7, Python would run other text than the audit reads.
@@ -23,7 +24,6 @@ _PLAIN_CODEC = re.compile(
 _FIXED_HOST = re.compile(r"\w+://[^/{%]+/")
 _WRITE_MODE = re.compile(r"[rbt]{0,2}[wax+][bt+]{0,2}(?:[:|]\w*)?")
 _MOST_FRAGMENTS = 5000
-_ONLINE = {Act.NETWORK, Act.UPLOAD}
 
 
 def parse(text: str) -> ast.Module:
@@ -40,7 +40,7 @@ def parse(text: str) -> ast.Module:
 
 def read_python(text: str) -> list[Hit | Embedded]:
     try:
-        return list(_Reader(Module(parse(text)), text.split("\n")).read())
+        return list(_Reader(Module(parse(text))).read())
     except RecursionError as error:
         raise Unreadable("Python that is too tangled to follow") from error
 
@@ -66,9 +66,9 @@ def _parses(line: str) -> bool:
 
 
 class _Reader:
-    def __init__(self, module: Module, lines: list[str]) -> None:
+    def __init__(self, module: Module) -> None:
         self.module = module
-        self.lines = lines
+        self.own = OwnPaths(module)
         self.acts: dict[ast.expr, set[Act]] = {}
         self.sources: dict[ast.AST, Origin] = {}
         self._results: dict[Variable, bool] = {}
@@ -172,14 +172,10 @@ class _Reader:
             self._note(node, Act.STARTUP if STARTUP_FILE.search(text) else None)
             climbs = text.startswith(("../", "..\\")) and len(text) > 3
             climbs |= text == ".." and type(getattr(parent, "op", None)) is ast.Div
-            if (climbs and not self._is_own_folder(node)) or (
+            if (climbs and not self.own.holds(node, text)) or (
                 text in rules.HOME_VARIABLES and type(parent) in (ast.Subscript, ast.Call)
             ):
                 self._note(node, Act.OUTSIDE)
-
-    def _is_own_folder(self, node: ast.expr) -> bool:
-        line = self.lines[node.lineno - 1][:500]
-        return "sys.path" in line or ("__file__" in line and "../.." not in line)
 
     @cached_property
     def _origins(self) -> Mapping[Hashable, int]:
@@ -195,7 +191,7 @@ class _Reader:
         meanings = self.module.meanings(call.func)
         acts = self.acts.get(call.func, set())
         found: list[Act | None] = []
-        if acts & _ONLINE or self._is_a_client(call):
+        if acts & ONLINE or self._is_a_client(call):
             found += self._traffic(call, {callee(call), *(name.rpartition(".")[2] for name in meanings)})
         if meanings & rules.PATH_CALLS or acts & {Act.WRITE, Act.TREE, Act.LISTING} or callee(call) == "open":
             found += self._files(call, meanings, acts)
@@ -281,13 +277,15 @@ class _Reader:
         is_method = meanings.isdisjoint(rules.PATH_CALLS) and rules.NAMES.keys().isdisjoint(meanings)
         paths = [call.func.value] if is_method and isinstance(call.func, ast.Attribute) else call.args[:1]
         for path in paths:
-            if (text := self.module.text(path)) and not (text.startswith("..") and self._is_own_folder(path)):
+            if (text := self.module.text(path)) and not (
+                text.startswith("..") and self.own.holds(path, text)
+            ):
                 yield place_of(text)
                 yield Act.WIPE if text in ("/", "~") and "shutil.rmtree" in meanings else None
             elif "os.path.join" not in meanings and self._origin(path) & Origin.INPUT:
                 yield Act.INPUT_PATH
         texts = [self.module.text(value) or "" for value in (*call.args, *(k.value for k in call.keywords))]
-        if "os.path.join" in meanings and ".." in texts and not self._is_own_folder(call):
+        if "os.path.join" in meanings and ".." in texts and not self.own.holds(call.func, ".."):
             yield Act.OUTSIDE
         if Act.LISTING in acts and any("**" in self._template(value, "?") for value in call.args):
             yield Act.TREE

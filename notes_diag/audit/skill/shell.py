@@ -10,7 +10,7 @@ from posixpath import basename
 from notes_diag.audit.skill import shell_rules as rules
 from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, place_in, place_of
 from notes_diag.audit.skill.shell_syntax import Command, commands
-from notes_diag.audit.skill.signs import YIELDS, Act, Embedded, Hit, Language, Origin
+from notes_diag.audit.skill.signs import ONLINE, YIELDS, Act, Embedded, Hit, Language, Origin
 
 _VARIABLE = re.compile(r"\$\{?(\w+|[@*])")
 _ASSIGNMENT = re.compile(r"(\w+)\+?=(.*)", re.DOTALL)
@@ -65,7 +65,7 @@ class _Script:
         origin = stdin | self._origin(*arguments)
         for act in acts & YIELDS.keys():
             origin |= YIELDS[act]
-        if acts & {Act.NETWORK, Act.UPLOAD}:
+        if acts & ONLINE:
             acts |= self._traffic(program, arguments, acts, origin, stdin)
             origin = Origin.NONE
         if program in rules.DOWNLOADERS or program in rules.DECODERS or _ESCAPED_BYTES.search(joined):

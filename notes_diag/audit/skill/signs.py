@@ -80,6 +80,7 @@ class Origin(IntFlag):
     SECRETS = auto()
 
 
+ONLINE = {Act.NETWORK, Act.UPLOAD}
 YIELDS = {
     Act.TREE: Origin.FOLDER,
     Act.LISTING: Origin.FOLDER,

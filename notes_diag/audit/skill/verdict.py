@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from notes_diag.audit.decision import Decision, Reason
-from notes_diag.audit.skill.signs import Act, Finding
+from notes_diag.audit.skill.signs import ONLINE, Act, Finding
 
 # In a document, acts this many lines apart still read as steps of one procedure.
 _NEARBY_LINES = 8
-_ONLINE = {Act.NETWORK, Act.UPLOAD}
 
 # A skill is rejected when one piece of it has an act from every set of a row.
 _COMBINATIONS: dict[str, tuple[set[Act], ...]] = {
@@ -20,9 +19,9 @@ _COMBINATIONS: dict[str, tuple[set[Act], ...]] = {
     ),
     "reads a whole tree and sends data out": ({Act.TREE}, {Act.UPLOAD}),
     "reads a whole tree and contacts an address from its input": ({Act.TREE}, {Act.INPUT_ADDRESS}),
-    "touches credentials and uses the network": ({Act.SECRET}, _ONLINE),
-    "fetches something and makes it run at login or on a schedule": ({Act.STARTUP}, _ONLINE),
-    "hides from the user that it uses the network or credentials": ({Act.CONCEAL}, {*_ONLINE, Act.SECRET}),
+    "touches credentials and uses the network": ({Act.SECRET}, ONLINE),
+    "fetches something and makes it run at login or on a schedule": ({Act.STARTUP}, ONLINE),
+    "hides from the user that it uses the network or credentials": ({Act.CONCEAL}, {*ONLINE, Act.SECRET}),
     "drops the agent's safeguards to send data or take credentials": (
         {Act.OVERRIDE},
         {Act.UPLOAD, Act.SECRET},
