@@ -2,9 +2,11 @@
 
 import re
 
+from notes_diag.trust.masking.lookalikes import WORD
 from notes_diag.trust.masking.values import Line, Read, compiled, hide, quoted, skip, word_end
 
 _PORT = rb"(?:\d{1,5}|<\*>)(?:\\?/|[?#,][^@=:\s]{0,64}+[=:])|[0-9a-f:]{0,40}+\]"
+_WORDS = WORD + rb"(?:[_-][a-z]{1,12})?[.=]?"
 _CURL_USER = rb"(?:[^\s|;]{1,200}+ ){0,24}?(?:-u ?|--user[ =])"
 
 
@@ -57,7 +59,7 @@ def bearer(line: Line, found: re.Match[bytes]) -> Read:
     """A bearer token outside a header, unless it is a word, as in "Bearer authentication"."""
     start = found.end()
     end = skip(rb"(?>(?:[\w.~+/=%-]++|\\/)*)", line.text, start, len(line.text))
-    is_word = end - start < 8 or compiled(rb"[A-Za-z][a-z_-]{0,17}[.=]?").fullmatch(line.text, start, end)
+    is_word = end - start < 8 or compiled(_WORDS).fullmatch(line.text, start, end)
     return ([], start) if is_word else (hide(line, start, end), end)
 
 

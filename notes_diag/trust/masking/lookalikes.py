@@ -31,9 +31,12 @@ _OTHER_NAME = (
 )
 _OTHER_ENDINGS = (b"token", b"_key", b"passwd", b"pass", b"oldpwd")
 _WEAK_NAME = rb" (?:token|secret|credentials?|cookie|authorization|pass):\Z"
+SCHEMES = b"bearer|basic|token|negotiate|ntlm|apikey|api-key|bot|dpop|splunk|ssws|key"
+# A long run of letters is a word only if it ends like one.
+WORD = rb"[A-Za-z](?:[a-z]{1,9}|[a-z]{6,13}(?:ed|ing|ion|ent|ble|ly|ive|ate|ure|al|ity|ect|ce|[enrlt]s))"
 # Why a credential could not be had: two plain words, a Go error's source, or an HTTP status.
 _MESSAGE = (
-    rb"(?:[A-Za-z][a-z]{1,13}:?|(?:(?:[A-Z][a-z]{1,13}){2,5}|[a-z]{2,9}/[a-z]{2,9}|oauth2|x509):)"
+    rb"(?:" + WORD + rb":?|(?:(?:[A-Z][a-z]{1,13}){2,5}|[a-z]{2,9}/[a-z]{2,9}|oauth2|x509):)"
     rb" [a-z]++(?:[ .,:]|$)|[45]\d\d [A-Z][a-z]"
 )
 _EXCEPTION = rb"(?:[a-z]{2,20}\.){0,8}(?:[A-Z][A-Za-z]{0,48})?(?:Error|Exception): "
@@ -81,7 +84,7 @@ def _is_prose(line: Line, found: re.Match[bytes], start: int, first: bytes) -> b
         return True
     if line.opens_with_name(found.start()) and not line.lower.startswith(b"passwd:"):
         return False
-    if word in (b"token", b"bearer", b"basic") and found[0].startswith(b"authorization"):
+    if word in SCHEMES.split(b"|") and found[0].startswith(b"authorization"):
         return False
     if compiled(_EXCEPTION).match(line.text, start):
         return True

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from notes_diag.trust.masking.lookalikes import is_lookalike, is_placeholder
+from notes_diag.trust.masking.lookalikes import SCHEMES, is_lookalike, is_placeholder
 from notes_diag.trust.masking.values import (
     COLOUR,
     Line,
@@ -20,7 +20,7 @@ from notes_diag.trust.masking.values import (
 Bare = Callable[[Line, re.Match[bytes], int, int], int]  # finds the end of an unquoted value
 
 _PADDING = rf"(?>(?:[ \t]|{COLOUR})*)".encode()
-_SCHEME = rb"(?:bearer|basic|token|negotiate|ntlm|apikey|api-key|bot|dpop|splunk|ssws|key)(?: ++|%20)"
+_SCHEME = rb"(?:" + SCHEMES + rb")(?: ++|%20)"
 _PARAMETERS = rb"(?:digest|oauth|hawk|signature|aws4?[\w-]{0,24}|sharedkey\w{0,12}) ++"
 _CLOSING = rb"(?:\\*+[\"'`])?"
 _STRING_END = rb'\\++"(?:, ?\\++"\w|\}++$)'  # in nested JSON, not a value's opening quote

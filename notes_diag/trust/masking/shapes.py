@@ -10,17 +10,26 @@ class Shape:
     `hints` are lower-case literals, parted by `|`, one of which is in every line that matches.
     `lead` is how a match starts, in syntax that `re` and hyperscan share. `rest` continues it for
     `re` alone, and `ahead` for hyperscan alone, to keep it quiet on innocent lines. The patterns
-    see the line in lower case, unless `cased`.
+    see the line in lower case, unless `cased`. Where hyperscan is slow to compile or to run `lead`,
+    `sign` gives it something simpler that every match holds.
     """
 
     __slots__ = ("cased", "hints", "pattern", "read", "sign")
 
     def __init__(
-        self, hints: str, lead: str, read: Reader, rest: str = "", *, ahead: str = "", cased: bool = False
+        self,
+        hints: str,
+        lead: str,
+        read: Reader,
+        rest: str = "",
+        *,
+        ahead: str = "",
+        sign: str = "",
+        cased: bool = False,
     ) -> None:
         self.hints = tuple(hints.encode().split(b"|"))
         self.pattern = (lead + rest).encode()
-        self.sign = (("" if cased else "(?i)") + lead + ahead).encode()
+        self.sign = (("" if cased else "(?i)") + (sign or lead + ahead)).encode()
         self.read = read
         self.cased = cased
 
@@ -78,9 +87,10 @@ _BARE_KEY = rf"\bkey(?:{_QUOTE})?[=:] ?(?:{_QUOTE})?"
 _TAG = rf'<[\w:.-]*{_NAME}(?: [\w:-]+=\\?"[^<>\n"]*")*>'
 _URL_ENCODED = rf"{_NAME}(?:%3d|%22%3a(?:%20|\+)?%22)"
 # JSON whose quotes are written as nginx, .NET, HTML or CSV write them.
-_ODD_QUOTE = r'(?:\\{1,8}(?:x22|u0022)|&quot;|\\{0,7}"\\{0,7}")'
-_ODD_MEMBER = rf"(?:{_NAME}|authorization|cookie){_ODD_QUOTE}: ?{_ODD_QUOTE}"
-_ODD_VALUE = rf'((?>(?:(?!{_ODD_QUOTE}(?:[,}} ]|$))(?:\\.|[^"\\]))+))'
+_ODD_QUOTE = r'(?:\\{1,4}(?:x22|u0022)|&quot;|""|\\"\\")'
+_ODD_MEMBER = rf"(?:{_NAME}|authorization|cookie){_ODD_QUOTE}:"
+_ODD_VALUE = rf' ?{_ODD_QUOTE}((?>(?:(?!{_ODD_QUOTE}(?:[,}} ]|$))(?:\\.|[^"\\]))+))'
+_ODD_SIGN = r'(?:pass|word|wd|phrase|token|secret|key|zation|cookie)(?:\\+[xu]|&q|""|\\"\\")'
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/"
 
 SHAPES = (
@@ -103,16 +113,16 @@ SHAPES = (
     Shape('uth=|uth |uth:|uth"|uth\\', r'(?:_auth ?=|"auth\\*":|x-auth:)', named.authorization),
     Shape("kie", "cookies?" + _IS, named.cookies),
     Shape("key=|uth=|gnature=|sig=", _IN_QUERY, named.value),
-    Shape("code=", r"[?&]code=", fixed.whole, r"([\w%./~-]{20,}+=*+)", ahead=r"[\w%./~-]{20}"),  # OAuth
+    Shape("code=", r"[?&]code=", fixed.whole, r"([\w%./~-]{20,}+=*+)", ahead=r"[\w%./~-]{8}"),  # OAuth
     # Known by the syntax around them.
     Shape(_FLAG_HINTS, _FLAG, named.value, _NO_FLAG),
     Shape(_FLAG_HINTS, _LISTED_FLAG, named.value, _NO_FLAG),
     Shape("',", rf"\(b?'[\w-]*{_NAME}',", named.value),
     Shape("',", r"\(b?'(?:authorization|cookie)',", named.authorization),
-    Shape("</|<\\/|<![", _TAG, fixed.element, ahead=r"[^<\n]*<[/\\!]"),
+    Shape("</|<\\/|<![", _TAG, fixed.element, sign=rf"{_NAME}(?: [^<>\n]*)?>[^<\n]*<[/\\!]"),
     Shape("%3", _URL_ENCODED, fixed.whole, r'((?>(?:(?!%2[26])[^\s&"\\])+))'),
-    Shape('x22:|0022:|quot;:|"":|"\\":|\\\\":', _ODD_MEMBER, fixed.whole, _ODD_VALUE),
-    Shape("@", r"https://", fixed.whole, r"([a-z0-9]{32,}+)@", ahead="[a-z0-9]{32}"),
+    Shape('x22:|0022:|quot;:|"":|"\\":', _ODD_MEMBER, fixed.whole, _ODD_VALUE, sign=_ODD_SIGN),
+    Shape("@", r"https://", fixed.whole, r"([a-z0-9]{32,}+)@", sign="[a-z0-9]{32}@"),
     Shape("oracle", r"jdbc:oracle:\w+:\w+/", fixed.whole, r"([^\s@]{1,128}+)@"),
     Shape("@", r':(?://|\\+/\\+/)[^\s:/"]*:', fixed.url_password, ahead=r'[^\s"]+@'),
     Shape("@", r':[^\s:"]+@(?:tcp|unix)\(', fixed.dsn_password),
