@@ -117,6 +117,8 @@ HEADS = [
     ("Fri, 15 Mar 2024 14:02:05 GMT app:db connected", T, "", "app:db connected"),
     ("2024/03/15 14:02:05 main.go:41: listening", T, "", "listening"),
     ("24/03/15 14:02:05 INFO executor.Executor: Running task 1", T, "info", "Running task 1"),
+    ("15/03/24 14:02:05 INFO not in 2015", None, "info", "not in 2015"),
+    ("03/11/24 14:02:05 INFO not in 2003", None, "info", "not in 2003"),
     ("03/15/2024 02:02:05 PM [ERROR] no licence", T, "error", "no licence"),
     ("15/03/2024 14:02:05 WARN no licence", T, "warning", "no licence"),
     ("01/02/2024 14:02:05 WARN no licence", None, "warning", "no licence"),

@@ -10,6 +10,7 @@ from notes_diag.logs.formats.stamps import MONTHS, ZONES, Form, find_form
 
 ASSUMED_ZONE = 1
 ASSUMED_YEAR = 2
+_EPOCH = datetime(1970, 1, 1)
 _EPOCHS = range(900_000_000, 2_500_000_000)  # other ten-digit numbers are likelier to be ids
 _YEARS = range(1970, 2200)
 _UNITS = {"minute": 60_000_000, "second": 1_000_000, "epoch": 1_000_000, "millis": 1000}
@@ -119,12 +120,16 @@ def _wall_time(parts: dict[str, bytes], clock: Clock) -> datetime:
         year += 2000 if year < 70 else 1900
     if year not in _YEARS:
         raise ValueError("not a year that a log was written in")
+    if "unsure" in parts:
+        written = (_EPOCH + timedelta(seconds=clock.modified)).year
+        if written - (2000 + day) in (0, 1) and written - year not in (0, 1):
+            raise ValueError("by the file's time, the year comes last")
     return datetime(year, month, day, hour, minute)
 
 
 def _latest(month: int, day: int, clock: Clock) -> datetime:
     """The last such day up to the file's time."""
-    limit = datetime(1970, 1, 1) + timedelta(seconds=clock.modified) + _SLACK
+    limit = _EPOCH + timedelta(seconds=clock.modified) + _SLACK
     year = limit.year - ((month, day) > (limit.month, limit.day))
     while (month, day) == (2, 29) and (year % 4 or (year % 100 == 0 and year % 400)):
         year -= 1

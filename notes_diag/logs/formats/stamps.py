@@ -3,6 +3,7 @@
 A row is matched against a line's shape, so it cannot tell one digit from another. Its groups:
 year, month, day (or `one` and `two`, when either may be the month), hour, minute, second,
 fraction, millis (a count, not padded), half (AM or PM), zone; or epoch and fraction.
+`unsure` marks a year of two digits that may as well be the day or the month.
 A row with no date starts a record but gives no time. The first row that matches wins.
 """
 
@@ -73,7 +74,7 @@ _TABLE = (
     ("compact-date", "{YY}{MM}{DD} {1,2}{TIME}"),
     ("compact-date", "{YY}{MM}{DD} {HHMMSS}"),
     # Two-digit years give no order away, but before a log4j level this is Hadoop's and Spark's.
-    ("slash-date", "{YY}/{MM}/{DD} {TIME}(?= (?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) )"),
+    ("slash-date", "(?P<year>(?P<unsure>00))/{MM}/{DD} {TIME}(?= (?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) )"),
     ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY}(?:,? | - |[:-]){TIME}{HALF}{ZONE}"),
     ("dot-date", "(?P<one>00)[./](?P<two>00) {TIME}"),
     ("time-only", "(?:00?[./-]00?[./-]00,? )?00?:00:00(?:[.,:]0{1,9})?(?![:.]?\\w){HALF}"),
