@@ -49,7 +49,9 @@ def _clip_lines(text: str, focus: int, limit: int) -> str:
     starts = [0, *accumulate(len(line) + len(ending) for line in lines)]
     matched = min(bisect_right(starts, focus), len(lines)) - 1
     causes = _causes(lines)
-    anchors = [matched, 0, *causes[-1:], *causes[:1], len(lines) - 1, *causes[-2:-12:-1]]
+    # Within one line, a regex's match is known only to lie a little after `focus`.
+    nearby = range(matched + 1, bisect_right(starts, focus + 400)) if focus and ending != "\n" else ()
+    anchors = [matched, 0, *causes[-1:], *causes[:1], *nearby, len(lines) - 1, *causes[-2:-12:-1]]
     kept: dict[int, str] = {}
     room = limit - len(GAP + ending) * len(anchors)
     longest = max(limit // 6, 180)

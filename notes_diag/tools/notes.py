@@ -63,7 +63,9 @@ def _load(desk: Desk, path: str) -> tuple[str, bool, str]:
         raise NoSuchNote from None
     if len(data) > MAX_NOTE_BYTES:
         raise NoteTooLarge
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False)
+    # Valid UTF-8 is no accident, though the library may rank a code page above it for a few emoji.
+    decoded = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if decoded is None or str(decoded).count("\0") > 3:
         raise NoteNotText
     text = str(decoded).replace("\r\n", "\n").encode()

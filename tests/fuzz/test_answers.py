@@ -86,3 +86,22 @@ def test_a_choice_of_values_is_refused_rather_than_never_met(tools, where):
 def test_a_dates_offset_is_not_taken_for_a_time_of_day(tools):
     with pytest.raises(BadTime):
         tools("log_search", since="2024-03-15+01:00")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_short_note_with_emoji_is_not_taken_for_a_code_page(tmp_path, encoding):
+    text = "# Restart the café db Loni 👩\u200d🔬 ✅\n\n"
+    text += "1. Run `restart` \u2013 then wait.\n2. password: abc123\n"
+    (tmp_path / "db.md").write_text(text, encoding)
+    assert "café db Loni 👩" in Tools(notes=[tmp_path])("note_read", name="db.md")["text"]
+
+
+@pytest.mark.parametrize("regex", [False, True])
+@pytest.mark.parametrize("depth", range(40, 46))
+def test_a_match_deep_in_a_json_trace_is_kept(tmp_path, depth, regex):
+    lines = (JAVA * 3).splitlines()
+    lines[depth] = "\tat org.acme.Wanted.here(Wanted.java:1)"
+    (tmp_path / "app.log").write_text(WRITERS["json"]("\n".join(lines)))
+    (text,) = Tools(tmp_path).texts(text="Wanted.here", regex=regex)
+    assert "Wanted.here" in text
+    assert "ROOT" in text
