@@ -1,25 +1,20 @@
 """A real server on stdio, and rotations through it beside a live writer."""
 
 import json
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from notes_diag.audit.wire import Wire, answer
-from tests.harness import SERVER, Served
+from notes_diag.audit.wire import answer
+from tests.harness import served
 from tests.rotation.writers import Writer, on_one_core
 
 YES = answer("accept")
 
 
-@contextmanager
-def serving(logs, *flags, handshake=None, elicit=YES):
-    command = [*SERVER, "--logs", str(logs), *map(str, flags)]
-    env = {**os.environ, "XDG_STATE_HOME": str(logs.parent / "state")}
-    with Wire(command, env=env, elicit=elicit, timeout=60) as wire:
-        wire.open(handshake)
-        yield Served(wire)
+def serving(logs, *flags, handshake="discover", elicit=YES):
+    state = str(logs.parent / "state")  # the benchmark has no fixture to set it
+    return served("--logs", logs, *flags, handshake=handshake, elicit=elicit, XDG_STATE_HOME=state)
 
 
 def refusal(reply):

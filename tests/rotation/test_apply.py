@@ -146,7 +146,9 @@ def test_a_backlog_is_cleared_over_several_plans(logs):
 
 
 @pytest.mark.parametrize(
-    "content", [b"not gzip", gzip.compress(b"other lines\n"), gzip.compress(b"first")[:-9]]
+    "content",
+    [b"not gzip", gzip.compress(b"other lines\n"), gzip.compress(b"first")[:-9]],
+    ids=["not gzip", "other lines", "cut short"],  # gzip stores the time, which would differ between workers
 )
 def test_a_compressed_name_that_is_taken_is_not_overwritten(logs, content):
     archive = rotate(logs)[0].to
