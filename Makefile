@@ -30,11 +30,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@$(BIN)/python -m compileall -q notes_diag
 	@touch $@
 
 .venv/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@$(BIN)/python -m compileall -q notes_diag
 	@touch $@ .venv/.base

@@ -38,6 +38,7 @@ class Logs(threading.Thread):
         self.folder = folder
         self.stopping = threading.Event()
         self.written = self.seen = self.rotations = 0
+        self._ends: list[int] = []  # the lines written before each rotation
         self.epoch = 0  # odd while rewritten.log is being rewritten
         self._versions = [
             "".join(_line(n, day, w) for n in range(SIZE // w)) for day, w in enumerate(WIDTHS, 1)
@@ -51,7 +52,7 @@ class Logs(threading.Thread):
         archives = sorted(self.folder.glob("rotated.log.*"), key=lambda path: -int(path.name.split(".")[2]))
         for old in archives:
             number = int(old.name.split(".")[2])
-            if number > 20 and self.written - self.seen < 1000:
+            if number > 20 and self.seen >= self._ends[-20]:  # only what the follower has read
                 old.unlink()
             elif old.suffix == ".gz":
                 old.rename(f"{live}.{number + 1}.gz")
@@ -62,6 +63,7 @@ class Logs(threading.Thread):
         live.rename(f"{live}.1")
         live.touch()
         self.rotations += 1
+        self._ends.append(self.written)
 
     def run(self) -> None:
         rng = random.Random(1)

@@ -67,7 +67,9 @@ class Served(Paging):
 
 
 @contextmanager
-def served(*flags, handshake="discover", command=SERVER, **environment):
-    with Wire([*command, *map(str, flags)], env=os.environ | {"TZ": "UTC"} | environment, timeout=60) as wire:
+def served(*flags, handshake="discover", command=SERVER, elicit=None, **environment):
+    with Wire(
+        [*command, *map(str, flags)], env=os.environ | {"TZ": "UTC"} | environment, elicit=elicit, timeout=60
+    ) as wire:
         wire.open(handshake)
         yield Served(wire)

@@ -6,8 +6,8 @@ from functools import partial
 from notes_diag.logs.formats import Header
 from notes_diag.logs.record import Record
 
-MAX_BYTES = 36 << 20
-_GROUP_BYTES = 600  # what Python spends on a group, apart from its text
+MAX_BYTES = 24 << 20
+_GROUP_BYTES = 800  # what Python spends on a group, apart from its text
 _NO_EXAMPLE = Record("", "", Header(None, 0, 0, "", 0))
 
 
@@ -63,7 +63,7 @@ class Tally:
         if example is None:
             return
         group = self.groups[key] = Group(_NO_EXAMPLE if key in self.known else example(), count, first, last)
-        self.bytes += _weight(key, group)
+        self.bytes += 0 if key in self.known else _weight(key, group)
         if self.bytes > self._max_bytes:
             self._drop_small_groups()
 

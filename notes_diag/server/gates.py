@@ -38,7 +38,9 @@ class OutOfBounds(UndeclaredArgument):
 
 
 class WrongLength(UndeclaredArgument):
-    message = "A string is empty or too long. `text`, `exclude` and `where` take at most 1,000 characters."
+    message = (
+        "A string is empty or too long. The input schema gives its limit: 1,000 characters for a filter."
+    )
 
 
 class WrongForm(UndeclaredArgument):

@@ -9,7 +9,7 @@ from notes_diag.tools.seal import Computed
 from notes_diag.trust.refusal import Refusal
 
 MAX_CURSORS = 4096
-MAX_BYTES = 40 << 20
+MAX_BYTES = 26 << 20
 
 
 class BadCursor(Refusal):

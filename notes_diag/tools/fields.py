@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from notes_diag.logs.source import Source
 from notes_diag.logs.work import Work
+from notes_diag.tools.words import Hint
 from notes_diag.trust.refusal import Refusal
 
 _SAMPLED_LOGS = 50
@@ -17,14 +18,15 @@ class UnknownField(Refusal):
     )
 
 
-def check_fields(source: Source, selector: str, names: Iterable[str], work: Work) -> None:
+def check_fields(source: Source, selector: str, names: Iterable[str], work: Work) -> Hint | None:
     """Call it after a whole scan that found nothing."""
     unseen = set(filter(None, names)) - work.coverage.fields_seen
     if not unseen or work.stop_reason or work.incomplete:
-        return
+        return None
     # Other filters may have left only records without the field, or none at all.
     aside = Work()
     for row in source.listing(selector, aside)[:_SAMPLED_LOGS]:
         unseen -= set(row.details(aside).fields)
     if unseen and work.coverage.no_field:
         raise UnknownField
+    return Hint.FIELD_UNSEEN if unseen else None

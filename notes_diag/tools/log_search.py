@@ -33,8 +33,8 @@ def log_search(
     reply = Reply(desk, work, limit is not None)
     page = Page(work, limit or DEFAULT_LIMIT, reply.add_record)
     position = source.search(file, query, order == "newest", context, position, page, work)
-    if not reply.items and not cursor:
-        check_fields(source, file, (condition.field for condition in query.where), work)
+    names = [condition.field for condition in query.where]
+    unseen = None if reply.items or cursor else check_fields(source, file, names, work)
     weight = getattr(position, "weight", 0)
     narrow = query.text and channel is not Channel.LOG and not (reply.items or cursor)
     hint = Hint.MESSAGE_ONLY if narrow else None
@@ -43,5 +43,5 @@ def log_search(
         "matches": reply.items,
         "scanned_lines": work.scanned_lines,
         "cursor": None if position is None else desk.cursors.put(call, (query, position), weight=weight),
-        **account(desk, work, hint, zone_assumed=query.zone_assumed),
+        **account(desk, work, hint, unseen, zone_assumed=query.zone_assumed),
     }

@@ -108,13 +108,14 @@ def log_summary(
             0,
         )
     channel, source = desk.source(file)
+    unseen = None
     if summary.finished:
         work.carry_on(summary.work)
     else:
         summary = _go_on(source, file, grouping, summary, work)
         if not summary.rows:
             names = [grouping.field, *(condition.field for condition in summary.queries[0].where)]
-            check_fields(source, file, names, work)
+            unseen = check_fields(source, file, names, work)
 
     reply = Reply(desk, work, limit is not None)
     for row in summary.rows[start : start + (limit or DEFAULT_LIMIT) + 1]:
@@ -137,7 +138,9 @@ def log_summary(
         "approximate": approximate or None,
         "scanned_lines": work.scanned_lines,
         "cursor": work.stop_reason and desk.cursors.put(call, summary, following, weight),
-        **account(desk, work, *hints, Hint.MESSAGE_ONLY if narrow else None, zone_assumed=zone_assumed),
+        **account(
+            desk, work, *hints, unseen, Hint.MESSAGE_ONLY if narrow else None, zone_assumed=zone_assumed
+        ),
         # The counts are whole even when this page shows only some of the groups.
         "complete": summary.finished and not (work.incomplete or work.gap),
     }

@@ -20,6 +20,7 @@ class Hint(StrEnum):
     NO_TIME = "Some records have no readable time, so they are left out (no_time). Search them by text."
     NO_LEVEL = "Some records have no level, so they are left out (no_level). Search them by text."
     NO_FIELD = "Some records lack a named field, so they are left out (no_field). log_list shows field names."
+    FIELD_UNSEEN = "A named field is in no record that was looked at. log_list shows field names."
     NOT_NUMBER = "Some values are not numbers in the unit given (not_number). Add the unit, as in took>500ms."
     MESSAGE_ONLY = "In this source `text` searches the message. To search another field, use `where`."
     CRASH_DUMPS = (

@@ -117,7 +117,7 @@ def _list_of(item: Reader, at_least: int = 0) -> Reader:
     def read(value: Any, key: str) -> tuple[Any, ...]:
         _require(isinstance(value, list), key, "a list")
         _require(len(value) >= at_least, key, f"a list of at least {at_least}")
-        return tuple(item(each, f"each entry of {key}") for each in value)
+        return tuple(item(each, f"entry {n} of {key}") for n, each in enumerate(value, 1))
 
     return read
 

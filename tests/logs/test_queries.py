@@ -10,6 +10,7 @@ import pytest
 from notes_diag.logs.files import reader, runner
 from notes_diag.logs.source import NoLogs
 from notes_diag.tools import log_summary
+from notes_diag.tools.fields import UnknownField
 from tests.harness import Tools
 
 
@@ -188,3 +189,12 @@ def test_a_crash_after_an_info_line_is_no_silent_zero(tmp_path, copies):
     assert (result["matches"], result["coverage"]["crash_dumps"]) == ([], 1)
     assert len(tools.texts(text=result["hints"][0].partition("regex ")[2].rstrip("."), regex=True)) == 1
     assert "crash_dumps" not in tools("log_summary", level="error", since="2026-03-02")["coverage"]
+
+
+def test_a_misspelt_field_with_an_id_is_no_bare_zero(tmp_path):
+    tools = Tools(folder_of(tmp_path, a=["2026-03-01T10:00:00Z INFO request_id=req-12345678"]))
+    assert len(tools.texts(where="request_id=req-12345678")) == 1
+    assert "hints" not in tools("log_search", where="request_id=req-00000000")
+    assert "named field" in tools("log_search", where="requestid=req-00000000")["hints"][0]
+    with pytest.raises(UnknownField):
+        tools("log_search", where="requestid=req-12345678")

@@ -97,10 +97,11 @@ def answer(tools, tool, file, **arguments):
     return whole | {"matches": matches, "doubts": doubts if len(counted) == 1 else None}
 
 
-def agreed(tools, place, tool, **arguments):
+def agreed(tools, place, tool, by_id=False, **arguments):
+    """`by_id`: files look only at the records that hold an id, so they have fewer doubts."""
     expected = answer(tools, tool, FILE, **arguments)
     found = answer(tools, tool, place.selector, **arguments)
-    if None in (expected["doubts"], found["doubts"]):  # a page may count doubts that it read ahead
+    if by_id or None in (expected["doubts"], found["doubts"]):  # a page may count doubts that it read ahead
         expected["doubts"] = found["doubts"] = None
     assert found == expected
     assert found["complete"]
@@ -259,7 +260,7 @@ def test_a_right_guess_gets_the_same_result_as_a_wrong_one(tools, place, secret,
 
 def test_the_operator_can_turn_masking_off(place, folder):
     tools = place.tools(folder, mask_secrets=False)
-    assert len(agreed(tools, place, "log_search", where=f"password={PASSWORD}")["matches"]) == 1
+    assert len(agreed(tools, place, "log_search", True, where=f"password={PASSWORD}")["matches"]) == 1
 
 
 def test_canaries_over_stdio(place, tmp_path):

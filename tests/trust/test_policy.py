@@ -18,7 +18,7 @@ from tests.harness import SERVER, served
         ('{"external_content": "trusted"}', 'external_content must be "untrusted"'),
         ('{"mask_secrets": "false"}', "true or false"),
         ('{"logs": "/var/log"}', "logs must be a list"),
-        ('{"logs": [""]}', "each entry of logs"),
+        ('{"logs": [""]}', "entry 1 of logs"),
         ('{"timezone": "Mars/Olympus"}', "IANA"),
         ('{"timezone": "../../etc/passwd"}', "IANA"),
         ('{"encodings": {"*": "base64"}}', "text encoding"),

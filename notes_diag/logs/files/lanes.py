@@ -98,7 +98,7 @@ class Stretch:
             return far, 0
         # Pieces shrink again towards the end, so that both workers finish together.
         step = min(self._step, max((at if way < 0 else ceiling - at) // 4, 2 * size))
-        self._step = min(self._step * 8, LARGEST * size)
+        self._step = min(self._step * (2 if self.job.grouping else 8), LARGEST * size)
         far = at + way * step
         if step >= size:
             far -= far % size
@@ -125,6 +125,8 @@ class Stretch:
             self.edge = outcome.edge
             self.held = outcome.held or (self.held if newest else 0)
         self._next = (piece.lo if newest else piece.hi) if outcome.finished else self.edge
+        if self.job.grouping and not outcome.finished:  # too many groups: reading far ahead would be wasted
+            self._step = self.job.block_bytes
         self.done = outcome.drained or outcome.trouble in ENDS_READING
         return True
 

@@ -30,10 +30,18 @@ class Ledger:
         if len(self._numbers) + len(keys) > len(self._counts):
             self.settle()
             self._open(max(len(keys), min(8 * len(keys) + 2 * len(self._counts), _ROOM)))
+        kept = np.arange(len(codes))
         numbers = np.fromiter(map(self._numbers.get, keys, repeat(-1)), np.int64, len(keys))
+        if self._tally.approximate and (numbers < 0).any():
+            # Most keys would only be dropped again, so one must be known or repeated to be counted.
+            known = np.fromiter(map(self._tally.known.__contains__, keys), bool, len(keys))
+            worth = (numbers >= 0) | known | (np.bincount(codes, minlength=len(keys)) > 1)
+            kept = np.flatnonzero(worth[codes])
+            self._tally.add(None, len(codes) - len(kept), None, None, None)
+            codes, times = codes[kept], times[kept]
         if (numbers < 0).any():
             firsts = np.full(len(keys), _NEVER)
-            np.minimum.at(firsts, codes, np.arange(len(codes)))
+            np.minimum.at(firsts, codes, kept)
             new = np.flatnonzero((numbers < 0) & (firsts < _NEVER))
             for code in new[np.argsort(firsts[new])].tolist():
                 numbers[code] = self._numbers.setdefault(keys[code], len(self._numbers))

@@ -28,7 +28,7 @@ class Job(NamedTuple):
     @property
     def selective(self) -> bool:
         """Whether the scan may have to go far. A tail does not."""
-        return self.query != Query()
+        return self.query != Query() or self.grouping is not None
 
     def can_skip(self, cell: "Cell") -> bool:
         return self.query is None or (cell.times is not None and not self.query.overlaps(*cell.times))
@@ -59,6 +59,7 @@ class Piece(NamedTuple):
     cells: dict[int, Cell]
     weight: int  # about how many bytes must be read
     known: frozenset[str] = frozenset()  # see Tally
+    crowded: bool = False  # the counts are approximate already, so a key seen once may be passed over
 
 
 class Hit(NamedTuple):

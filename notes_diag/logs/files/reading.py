@@ -18,7 +18,6 @@ from notes_diag.trust.walk import Skipped
 
 _LOOK_AHEAD = 1 << 24  # after a full page, this much more is read to tell whether it was the last
 _SHARE = 4  # the lanes together scan for this many pages' worth of hits at first
-_MOST_KNOWN = 20_000  # more keys would cost more to send than their examples to build
 _MOST_HITS = 300  # a result has no room for more
 
 
@@ -31,6 +30,7 @@ class Reading:
         self._work = work
         self._tally: Tally | None = None
         self._keys: frozenset[str] = frozenset()
+        self._groups_told = 0
         self._newlines: dict[Stretch, int | None] = {}
         work.planned = work.done + self._bytes_left()
 
@@ -71,13 +71,15 @@ class Reading:
         for lane in lanes:
             for stretch, piece in lane.pieces(self._index, quota, ahead):
                 asked.append((lane, stretch))
-                yield piece._replace(known=self._known()) if self._tally else piece
+                yield self._for_tally(piece, self._tally) if self._tally else piece
 
-    def _known(self) -> frozenset[str]:
-        groups = self._tally.groups if self._tally else {}
-        if len(self._keys) * 1.1 < len(groups) < _MOST_KNOWN:
-            self._keys = frozenset(groups)
-        return self._keys
+    def _for_tally(self, piece: Piece, tally: Tally) -> Piece:
+        """Tell the piece which groups need no example."""
+        if not 0.9 < self._groups_told / (len(tally.groups) or 1) <= 1:
+            self._groups_told = len(tally.groups)
+            least = 2 if tally.approximate else 1
+            self._keys = frozenset(key for key, group in tally.groups.items() if group.count >= least)
+        return piece._replace(known=self._keys, crowded=tally.approximate)
 
     def _account(self, stretch: Stretch, piece: Piece, outcome: Outcome, passed: int) -> None:
         work = self._work

@@ -19,7 +19,7 @@ INLINE_BYTES = 1 << 18
 INLINE_BYTES_COLD = 1 << 23
 _BATCH_BYTES = 1 << 24
 _FILE_BYTES = 1 << 16  # opening a file costs as much as reading this
-_IN_FLIGHT = 4
+_IN_FLIGHT = 3
 
 _pool: "Pool | None" = None  # one for the process, whatever it serves
 _starting = threading.Lock()
@@ -41,7 +41,8 @@ def start_workers(warm: bool = False) -> "Pool":
 
 def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece, Outcome], None, None]:
     """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
-    inline = INLINE_BYTES if _pool else INLINE_BYTES_COLD
+    # A tail reads little of each piece, and should not queue behind long scans.
+    inline = INLINE_BYTES if _pool and job.selective else INLINE_BYTES_COLD
     following: Piece | None = None
     for piece in pieces:
         inline -= weight(piece)

@@ -30,7 +30,7 @@ class _Scan:
         self.reader = view.reader
         self.piece = piece
         self.out = outcome
-        self.counter = Counter(piece.known)
+        self.counter = Counter(piece.known, piece.crowded)
         # A stream cannot be read backwards: it is read forwards, and its last matches are kept.
         self.backwards = self.job.newest and not self.reader.sequential
         self.keep_last = self.job.newest and self.reader.sequential

@@ -195,8 +195,9 @@ class Selection:
 class Counter:
     """One piece's tally, with a ledger in front of it once sheets are used."""
 
-    def __init__(self, known: frozenset[str]) -> None:
+    def __init__(self, known: frozenset[str], crowded: bool) -> None:
         self.tally = Tally(known=known)
+        self.tally.approximate = crowded
         self._ledger: Ledger | None = None
 
     @property

@@ -1,5 +1,6 @@
 """The Source for log files."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -27,6 +28,8 @@ from notes_diag.trust.walk import Skipped
 
 _ATTEMPTS = 8
 _FEW_LOGS = 100
+# Written the same in every format, which a fraction or anything that JSON may escape is not.
+_ID = r"(?!-?\d+\.[\de+-]+$)(?=.*\d)[A-Za-z0-9_.:-]{8,}"
 _LOSSES = (Skipped.UNREADABLE, Skipped.VANISHED, Skipped.DAMAGED, Skipped.ARCHIVE)
 
 
@@ -100,7 +103,7 @@ class FileSource:
         page: Page,
         work: Work,
     ) -> Bookmark | None:
-        job = self._job._replace(query=query, newest=newest, context=context)
+        job = self._job._replace(query=_narrowed(query), newest=newest, context=context)
         logs = self._select(selector, job, work) if position is None else []
         after = self._read(selector, job, logs, position, work, lambda reading: reading.merge(page))
         return after if work.stop_reason else None
@@ -114,7 +117,7 @@ class FileSource:
         tally: Tally,
         work: Work,
     ) -> Bookmark | None:
-        job = self._job._replace(query=query, grouping=grouping)
+        job = self._job._replace(query=_narrowed(query), grouping=grouping)
         logs = self._select(selector, job, work) if position is None else []
         after = self._read(selector, job, logs, position, work, lambda reading: reading.count(tally))
         return after if work.stop_reason else None
@@ -191,6 +194,14 @@ class FileSource:
                     found.append(_fresh(job, log, generation))
             starts.append(found)
         return starts
+
+
+def _narrowed(query: Query) -> Query:
+    """A field can equal an id only in a line that holds the id, and text is far quicker to find."""
+    ids = [each.value for each in query.where if each.operator == "=" and re.fullmatch(_ID, each.value)]
+    if query.text or query.exclude or not ids:
+        return query
+    return query._replace(text=max(ids, key=len), regex=False, case_sensitive=True)
 
 
 def _fresh(job: Job, log: Log, generation: Generation) -> Mark:
