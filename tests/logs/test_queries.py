@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -198,3 +199,27 @@ def test_a_misspelt_field_with_an_id_is_no_bare_zero(tmp_path):
     assert "named field" in tools("log_search", where="requestid=req-00000000")["hints"][0]
     with pytest.raises(UnknownField):
         tools("log_search", where="requestid=req-12345678")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.parametrize("seconds", [1, 600])
+@pytest.mark.parametrize(
+    ("zone", "change"), [("Europe/Berlin", "2026-10-25T01:00Z"), ("America/New_York", "2026-11-01T06:00Z")]
+)
+def test_the_hour_that_repeats_is_told_by_its_place_in_the_file(tmp_path, zone, change, seconds, pack):
+    change = datetime.fromisoformat(change)
+    instants = [change + timedelta(seconds=n) for n in range(-9000, 9000, seconds)]
+    local = [instant.astimezone(ZoneInfo(zone)) for instant in instants]
+    (tmp_path / "a.log").write_bytes(
+        pack("".join(f"{x:%Y-%m-%d %H:%M:%S} ERROR x\n" for x in local).encode())
+    )
+    tools = Tools(tmp_path, timezone=ZoneInfo(zone), block=1 << 16)
+    for first in (-90, -30, 0, 30, 0):
+        since, until = (change + timedelta(minutes=n) for n in (first, first + 40))
+        window = {"since": since.isoformat(), "until": until.isoformat()}
+        assert tools("log_summary", group_by="level", **window)["total"] == 2400 // seconds
+        (last,) = tools("log_search", order="newest", limit=1, **window)["matches"]
+        assert last["time"] == (until - timedelta(seconds=seconds)).astimezone(ZoneInfo(zone)).isoformat()
+    assert [hour["count"] * seconds for hour in tools("log_summary", group_by="hour")["matches"]][1:-1] == [
+        3600
+    ] * 4

@@ -25,11 +25,9 @@ def _sample(view: View, start: int, last: bool) -> list[tuple[Record, bytes]]:
     spans = list(block.records())[1 if last and start > view.reader.origin else 0 :]
     if not last and len(block.data) == end - start:
         del spans[max(len(spans) - 1, 1) :]
-    lines = [
-        view.text(block, *span)[0].removesuffix(b"\n")
-        for span in (spans[-_LINES:] if last else spans[:_LINES])
-    ]
-    return [(Record("", view.generation.name, view.header(line)), line) for line in lines]
+    spans = spans[-_LINES:] if last else spans[:_LINES]
+    lines = [(view.text(block, *span)[0].removesuffix(b"\n"), start + span[0]) for span in spans]
+    return [(Record("", view.generation.name, view.header(line, at)), line) for line, at in lines]
 
 
 def details(job: Job, generation: Generation, work: Work) -> Details:

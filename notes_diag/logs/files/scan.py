@@ -192,7 +192,7 @@ def _scan(job: Job, wanted: Filter, piece: Piece, check: Callable[[], object]) -
             try:
                 view = View(job, generation, reader, wanted)
                 _Scan(view, piece, out).run()
-                out.timed = bool(out.hits) and view.header(reader.head).time is not None
+                out.timed = bool(out.hits) and view.header(reader.head, 0).time is not None
             finally:
                 reader.confirm()
                 if reader.damaged:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from notes_diag.logs.coverage import Coverage
 from notes_diag.logs.files.blocks import Block
 from notes_diag.logs.files.content import clean
+from notes_diag.logs.files.repeated_hour import spans_repeated_hour
 from notes_diag.logs.files.view import View, first_line
-from notes_diag.logs.formats import Header, read_fields
+from notes_diag.logs.formats import ASSUMED_ZONE, Header, read_fields
 from notes_diag.logs.grouping import Grouping
 from notes_diag.logs.matcher import Regex
 from notes_diag.logs.needles import Needle
@@ -82,6 +83,8 @@ class Selection:
         from notes_diag.logs.files.sheet import Sheet
 
         self._sheet = Sheet(block, text, view.clock)
+        if self._has_two_meanings(self._sheet):
+            self._sheet, self._spans = None, block.records()
 
     def _if_few(self, places: Iterator[int] | None, few: int) -> tuple[Iterable[int] | None, bool]:
         """The same places, and whether there are only a few."""
@@ -122,7 +125,7 @@ class Selection:
         for start, end in spans:
             text, masked = view.text(block, start, end)
             if wanted.matches(text.removesuffix(b"\n")):
-                line, header = first_line(text), view.header(text)
+                line, header = first_line(text), view.header(text, block.start + start)
                 if not wanted.structured or wanted.admits(
                     line, header, partial(read_fields, line), coverage, text
                 ):
@@ -135,10 +138,22 @@ class Selection:
         self._coverage.note(record.header)
         return record
 
+    def _header(self, sheet: "Sheet", row: int) -> Header:
+        block, start = self._block, sheet.span(row)[0]
+        line = clean(block.data[start : block.line_end(start)], "")
+        return self._view.header(line, block.start + start)
+
+    def _has_two_meanings(self, sheet: "Sheet") -> bool:
+        """Whether times matter, and may lie in the hour that repeats. A sheet knows only its first pass."""
+        view = self._view
+        rows = sheet.extremes() if view.filter.query.windowed or view.job.grouping else []
+        if not any(self._header(sheet, row).assumed & ASSUMED_ZONE for row in rows):
+            return False
+        return spans_repeated_hour(int(sheet.times[rows[0]]), int(sheet.times[rows[1]]), view.job.zone)
+
     def _note_assumptions(self, sheet: "Sheet") -> None:
         if self._view.filter.query.windowed:
-            start, _ = sheet.span(0)
-            self._coverage.note(self._view.header(self._block.data[start : self._block.line_end(start)]))
+            self._coverage.note(self._header(sheet, 0))
 
     def first(self, most: int, backwards: bool) -> list[Found]:
         """Up to `most` matches from one end. Doubts are counted only as far as these reach."""

@@ -63,6 +63,13 @@ class Sheet:
     def times(self) -> Numbers:
         return self._columns.times()[self._first_lines]
 
+    def extremes(self) -> list[int]:
+        """The rows with the earliest and the latest time, if any has one."""
+        latest = int(self.times.argmax())
+        if self.times[latest] == NO_TIME:
+            return []
+        return [int(np.where(self.times == NO_TIME, self.times[latest] + 1, self.times).argmin()), latest]
+
     def time_range(self) -> tuple[int, int] | None:
         earliest = int(self.times.min())
         return None if earliest == NO_TIME else (earliest, int(self.times.max()))

@@ -7,6 +7,7 @@ from notes_diag.logs.files.content import clean
 from notes_diag.logs.files.huge import abridge
 from notes_diag.logs.files.pieces import Job
 from notes_diag.logs.files.reader import END, Generation, Reader
+from notes_diag.logs.files.repeated_hour import RepeatedHour
 from notes_diag.logs.filters import Filter
 from notes_diag.logs.formats import Header, read_header
 from notes_diag.logs.record import Record, make_record
@@ -25,6 +26,7 @@ class View:
         self.filter = wanted
         self.cutter = Cutter(reader)
         self.clock = generation.clock(job.zone)
+        self._repeated_hour = RepeatedHour(reader, self.cutter, self.clock)
 
     def block(self, start: int, end: int) -> Block:
         block = self.cutter.block(start, end)
@@ -47,12 +49,12 @@ class View:
         masked = mask(text, before)
         return masked, masked != text or (block.abridged and end == len(block.data) and MASK in text)
 
-    def header(self, text: bytes) -> Header:
-        return read_header(first_line(text), self.clock)
+    def header(self, text: bytes, offset: int) -> Header:
+        return self._repeated_hour.settle(read_header(first_line(text), self.clock), offset)
 
     def record(self, block: Block, start: int, end: int) -> Record:
         text, masked = self.text(block, start, end)
-        return self.build(block, start, end, text, masked, self.header(text))
+        return self.build(block, start, end, text, masked, self.header(text, block.start + start))
 
     def build(self, block: Block, start: int, end: int, text: bytes, masked: bool, header: Header) -> Record:
         data = block.data
