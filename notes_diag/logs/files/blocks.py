@@ -17,14 +17,12 @@ MAX_RECORD = 1 << 18
 MAX_BLOCK = 3 << 20  # a block is longer only when its last line is huge
 _GLANCE = 1024
 _STRIDE = 1 << 20
-_PART = 1 << 17
+_PART = 300_000
 
 _IS_NEWLINE = bytes(code == 10 for code in range(256))
 
 
-def count_newlines(data: bytes) -> int:
-    if len(data) < 4096:
-        return data.count(b"\n")
+def count_newlines(data: bytes | memoryview) -> int:
     # Twice as fast as any count, in parts that stay in the cache.
     view, total = memoryview(data), 0
     for at in range(0, len(data), _PART):

@@ -14,6 +14,7 @@ from notes_diag.trust.walk import Skipped
 # In blocks: a file up to ONE_PIECE is not divided; the pieces of a larger one grow up to LARGEST.
 ONE_PIECE = 2
 LARGEST = 48
+LARGEST_FOR_TEXT = 128  # which is scanned far faster
 _PACKED_COST = 20
 ENDS_READING = (Skipped.BINARY, Skipped.ARCHIVE, Skipped.UNREADABLE, Skipped.VANISHED)
 
@@ -97,8 +98,9 @@ class Stretch:
         if far != at:
             return far, 0
         # Pieces shrink again towards the end, so that both workers finish together.
-        step = min(self._step, max((at if way < 0 else ceiling - at) // 4, 2 * size))
-        self._step = min(self._step * (2 if self.job.grouping else 8), LARGEST * size)
+        largest = LARGEST_FOR_TEXT if self.job.query and self.job.query.text else LARGEST
+        step = min(self._step, max((at if way < 0 else ceiling - at) // 3, largest * size // 16))
+        self._step = min(self._step * (2 if self.job.grouping else 8), largest * size)
         far = at + way * step
         if step >= size:
             far -= far % size

@@ -12,6 +12,7 @@ from contextlib import suppress
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from queue import LifoQueue
+from select import select
 from typing import TypeVar
 
 from notes_diag.logs.files.warm import warm_up
@@ -89,7 +90,7 @@ class _Worker:
 
     def run(self, function: Task[T], arguments: tuple[object, ...], stop: Callable[[], bool]) -> list[T]:
         self.connection.send((function, arguments))
-        while not self.connection.poll(_POLL):
+        while not select([self.connection], [], [], _POLL)[0]:  # its own poll() builds a selector each time
             if stop():
                 self.connection.send(None)
                 if not self.connection.poll(_GRACE):

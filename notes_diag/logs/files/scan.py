@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from notes_diag.logs.files.blocks import Block, count_newlines
+from notes_diag.logs.files.blocks import MAX_BLOCK, Block, count_newlines
 from notes_diag.logs.files.content import is_binary, is_legacy
 from notes_diag.logs.files.generations import NOT_READ
 from notes_diag.logs.files.pieces import Cell, Hit, Job, Outcome, Piece
@@ -16,6 +16,8 @@ from notes_diag.logs.query import Query
 from notes_diag.trust.walk import Skipped
 
 _FIRST_BLOCK = 1 << 13  # a scan from the end often needs only a few lines
+_PART = 270_000  # a quarter of a block, and room for its last record
+_TRAILING = bytes(range(0x80, 0xC0))  # a part may begin inside a character
 _TALLY_BYTES = 8 << 20
 
 
@@ -61,9 +63,9 @@ class _Scan:
             end = cell.end if cell else edge(min(hi, piece.hi))
             if end <= start:
                 break
-            if cell and self._can_skip(cell):
-                out.edge, out.passed = end, out.passed + cell.newlines
-                self.reader.end = end if cell.last else self.reader.end
+            if whole and (idle := self._idle(number, start, end, cell)):
+                out.edge, out.passed = end, out.passed + idle.newlines
+                self.reader.end = end if idle.last else self.reader.end
             elif not self._read(self.view.block(start, end), number if whole else None, cell):
                 return
             start = end
@@ -79,8 +81,12 @@ class _Scan:
             lo = max(piece.lo, number * size)
             whole = hi - lo == size <= first
             cell = self._cell(number) if whole else None
-            if cell and self._can_skip(cell):
-                out.edge, out.passed = cell.start, out.passed + cell.newlines
+            idle = None
+            if whole and (start := cell.start if cell else self.view.edge(lo, 0, piece.ceiling, hi)) < hi:
+                end = self.view.edge(hi, 0, piece.ceiling) if out.edge is None else out.edge
+                idle = self._idle(number, start, end, cell)
+            if idle:
+                out.edge, out.passed = idle.start, out.passed + idle.newlines
             else:
                 for block in self.view.blocks_down(lo, hi, 0, piece.ceiling, first):
                     if not self._read(block, number if whole else None, cell):
@@ -107,11 +113,26 @@ class _Scan:
         cell = self.piece.cells.get(number)
         return cell if cell and cell.end <= self.piece.ceiling else None
 
-    def _can_skip(self, cell: Cell) -> bool:
-        skip = self.job.can_skip(cell)
-        if skip and cell.times and cell.assumed and self.job.query:
-            self.out.coverage.note(Header(cell.times[1], 0, 0, "", cell.assumed))
-        return skip
+    def _idle(self, number: int, start: int, end: int, cell: Cell | None) -> Cell | None:
+        """The cell, if its times or a quick look for needles show that it holds no match."""
+        if cell and self.job.can_skip(cell):
+            if cell.times and cell.assumed and self.job.query:
+                self.out.coverage.note(Header(cell.times[1], 0, 0, "", cell.assumed))
+            return cell
+        view, newlines = self.view, 0
+        if not view.needles or self.reader.sequential or end >= self.piece.ceiling or end - start > MAX_BLOCK:
+            return None
+        overlap = 3 * max(len(needle.text) for needle in view.needles)  # another case may take more bytes
+        # This is where a search spends its time. A part stays in the core's cache, as a block would not.
+        for at in range(start, end, _PART):
+            data = self.reader.read(at, min(at + _PART + overlap, end))
+            for needle in view.needles_for(data):
+                if needle.find(data) >= 0:
+                    return None
+            if view.filter.beyond_ascii and is_legacy(data.lstrip(_TRAILING), stray=0):
+                return None
+            newlines += 0 if cell else count_newlines(memoryview(data)[:_PART])
+        return cell or self.out.cells.setdefault(number, Cell(start, end, newlines))
 
     def _read(self, block: Block, number: int | None, cell: Cell | None) -> bool:
         """Take in one block, which is all of cell `number` if that is given. False ends the scan."""

@@ -103,12 +103,10 @@ class Selection:
 
     def _candidates(self) -> Iterator[int] | None:
         """An offset in each line that may match, in order; None if any line may."""
-        wanted, block = self._view.filter.wanted, self._block
-        needles = wanted.needles if wanted else None
-        if not needles or (self._view.reader.encoding and not all(each.text.isascii() for each in needles)):
+        if not self._view.needles:
             return None
-        if len(needles) > 1 and b"\\" not in block.data:  # spares a pass for each JSON spelling
-            needles = tuple(each for each in needles if b"\\" not in each.text)
+        block = self._block
+        needles = self._view.needles_for(block.data)
         if len(needles) == 1:
             return _places(block, needles[0])
         return iter(heapq.merge(*(_places(block, each) for each in needles)))

@@ -1,6 +1,6 @@
 """One open generation as masked records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from notes_diag.logs.files.blocks import Block, Cutter
 from notes_diag.logs.files.content import clean
@@ -10,6 +10,7 @@ from notes_diag.logs.files.reader import END, Generation, Reader
 from notes_diag.logs.files.repeated_hour import RepeatedHour
 from notes_diag.logs.filters import Filter
 from notes_diag.logs.formats import Header, read_header
+from notes_diag.logs.needles import Needle
 from notes_diag.logs.record import Record, make_record
 from notes_diag.trust.masking import KEY_REACH, MASK, mask
 
@@ -26,7 +27,16 @@ class View:
         self.filter = wanted
         self.cutter = Cutter(reader)
         self.clock = generation.clock(job.zone)
+        needles = (wanted.wanted and wanted.wanted.needles) or ()
+        in_raw_bytes = not reader.encoding or all(each.text.isascii() for each in needles)
+        self.needles = needles if in_raw_bytes else ()
         self._repeated_hour = RepeatedHour(reader, self.cutter, self.clock)
+
+    def needles_for(self, data: bytes) -> Sequence[Needle]:
+        """Spares a pass for each JSON spelling of the text, where there can be none."""
+        if len(self.needles) == 1 or b"\\" in data:
+            return self.needles
+        return [each for each in self.needles if b"\\" not in each.text]
 
     def block(self, start: int, end: int) -> Block:
         block = self.cutter.block(start, end)
