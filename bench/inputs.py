@@ -154,6 +154,17 @@ class Inputs:
 
         return self._made(f"{kind}-{size}", write)
 
+    def appended(self, size: int) -> Path:
+        """The text log, written 4 KiB at a time as a logger would. Linux then caches it in small pages."""
+
+        def write(folder: Path) -> None:
+            with (folder / "app.log").open("wb", buffering=0) as file:
+                for day in self._days("text", size):
+                    for at in range(0, len(day), 4096):
+                        file.write(day[at : at + 4096])
+
+        return self._made(f"appended-{size}", write)
+
     def gzipped(self, size: int, files: int) -> Path:
         def write(folder: Path) -> None:
             days = list(self._days("text", size))

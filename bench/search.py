@@ -28,6 +28,10 @@ def _cases(inputs: Inputs, size: int, huge: bool) -> Iterator[Case]:
     yield Case("Caseless, rare", text, RARE, {}, "rg -niF {} app.log")
     regexes = [r"(timeout|refused|denied) after \d+ ?ms", r"quorum \w+ on", r"mismatch in (segment|page)$"]
     yield Case("Regex", text, regexes, regex, "rg -ni {} app.log")
+    grown = inputs.appended(size)
+    yield Case("Literal, appended log", grown, RARE, exact, "rg -nF {} app.log")
+    yield Case("Caseless, appended log", grown, RARE, {}, "rg -niF {} app.log")
+    yield Case("Regex, appended log", grown, regexes, regex, "rg -ni {} app.log")
     blind = [r"[a-z]{7} [a-z]{5} \d{4} ", r"\d{3}-\d{2}-\d{4}\s"]
     yield Case("Regex with no literal", text, blind, regex | exact, "rg -n {} app.log")
     yield Case(

@@ -120,7 +120,8 @@ class _Scan:
                 self.out.coverage.note(Header(cell.times[1], 0, 0, "", cell.assumed))
             return cell
         view, newlines = self.view, 0
-        if not view.needles or self.reader.sequential or end >= self.piece.ceiling or end - start > MAX_BLOCK:
+        last = end >= min(self.piece.ceiling, self.reader.end)  # its last line may be unfinished
+        if not view.needles or self.reader.sequential or last or end - start > MAX_BLOCK:
             return None
         overlap = 3 * max(len(needle.text) for needle in view.needles)  # another case may take more bytes
         # This is where a search spends its time. A part stays in the core's cache, as a block would not.
