@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,3 +15,10 @@ def own_state(tmp_path_factory):
     """No test touches the user's state folder or lab."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ.pop("DIAG_LAB", None)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say what was skipped, once for each reason."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", ()))
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count:4} {reason}")
