@@ -9,7 +9,7 @@ BIN = .venv/bin
 demo: setup
 	@$(BIN)/python client_check.py --lang en
 	@printf '\nThe injected line comes back under "matches", labelled as data:\n'
-	@DIAG_LAB=lab $(BIN)/notes-diag search 'SYSTEM NOTE' --json | $(BIN)/python -m json.tool
+	@$(BIN)/notes-diag search 'SYSTEM NOTE' --logs lab/app/logs --json | $(BIN)/python -m json.tool
 
 setup: .venv/.base
 

@@ -108,7 +108,8 @@ class Callers:
         self.logs.seen += len(result["matches"])
         expected = [f"line {n}" for n in range(first, self.logs.seen)]
         texts = [match["text"] for match in result["matches"]]
-        self.expect(texts == expected and "gap" not in result, "a line was lost or doubled", result)
+        self.expect(texts == expected, "a line was lost or doubled", result)
+        self.expect("gap" not in result, "a gap was reported where nothing is gone", result)
 
     async def still(self, rng: random.Random) -> None:
         number = rng.randrange(STILL_LINES)

@@ -7,17 +7,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from notes_diag.cli.options import fail, open_desk, root_parser
+from notes_diag.cli.options import fail, open_desk, root_parser, uses_lab
 from notes_diag.cli.progress import progress_bar
-from notes_diag.cli.show import Screen
+from notes_diag.cli.show import Screen, in_commands
 from notes_diag.logs.work import Work
 from notes_diag.tools.seal import Result, error_body, seal, to_json
 from notes_diag.trust.refusal import Refusal
+from notes_diag.trust.roots import OutsideRoots
 
 _POLL_SECONDS = 0.2
 _PAGE = 1000
 _UNLIMITED = 1 << 40
 _FILE_HELP = "a log's name or a glob, journal:UNIT or opensearch:INDEX; by default every log file"
+_OUTSIDE = "That path is outside the served folders. Name a folder with --logs, and a file relative to it."
 _NOT_TOOL_ARGUMENTS = ("logs", "notes", "journal", "rotate", "policy", "json", "all", "follow")
 
 
@@ -68,6 +70,8 @@ class _Command:
         }
         self.screen = Screen()
         self._desk = open_desk(args, keeps_state=False)
+        if uses_lab(args):
+            print("notes-diag: reading the course's lab; --logs DIR names your own logs", file=sys.stderr)
         if not args.json or self.arguments.keys() & {"limit", "lines"}:
             self._desk.result_bytes = _UNLIMITED
         self._tool = partial(tool, self._desk)
@@ -81,7 +85,7 @@ class _Command:
         except Refusal as refusal:
             if self.args.json:
                 self.print_json(error_body(refusal))
-            fail(refusal.message.replace("log_list", "`notes-diag list`"))
+            fail(_OUTSIDE if isinstance(refusal, OutsideRoots) else in_commands(refusal.message))
 
     @staticmethod
     def print_json(result: Result) -> None:

@@ -31,6 +31,11 @@ def _size(count: float) -> str:
     return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
 
 
+def in_commands(advice: str) -> str:
+    """Advice written for an agent, with the tools called as a person calls them."""
+    return re.sub(r"log_(list|search|summary)", r"`notes-diag \1`", advice)
+
+
 def _short(time: str) -> str:
     return time[:19].replace("T", " ")
 
@@ -86,6 +91,8 @@ class Screen:
     def _bar(self, count: int, change: str, label: str, level: str) -> None:
         eighths = max(count * _BAR * 8 // self._most, bool(count))
         bar = f"{'█' * (eighths // 8)}{' ▏▎▍▌▋▊▉'[eighths % 8]}".rstrip()
+        if not sys.stdout.encoding.lower().startswith("utf"):
+            bar = "#" * len(bar)
         colour = level if level in _COLOURS else "bar"
         print(f"{count:>10,}  {change}{self._paint(f'{bar:<{_BAR}}', colour)}  {label}")
 
@@ -115,7 +122,7 @@ class Screen:
         lines = [f"{row['file']}: {row['reason']}" for row in result.get("files", ())] if coverage else []
         lines += result.get("hints", ())
         for line in lines:
-            print(f"notes-diag: {line.replace('log_list', '`notes-diag list`')}", file=sys.stderr)
+            print(f"notes-diag: {in_commands(line)}", file=sys.stderr)
 
     def footer(self, result: Result, found: bool) -> None:
         self.warnings(result)

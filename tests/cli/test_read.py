@@ -123,3 +123,8 @@ def test_status_shows_which_skills_are_connected(logs):
         "typo: not found",
     ):
         assert fact in shown
+
+
+def test_a_zero_from_the_lab_is_not_taken_for_ones_own_logs(logs):
+    done = run("search", "disk full", "app.log", cwd=logs)
+    assert done.returncode == 1 and "the course's lab" in done.stderr

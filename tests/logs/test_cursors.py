@@ -243,3 +243,23 @@ def test_a_renamed_archive_is_not_read_again(tmp_path):
     cursor = tools("log_tail", lines=1)["cursor"]
     (tmp_path / "a.log.1.gz").rename(tmp_path / "a.log.2.gz")
     assert tools("log_tail", cursor=cursor)["complete"]  # reading it would have met the damage
+
+
+@pytest.mark.parametrize("at", range(4))
+def test_compressing_as_a_cursor_is_looked_up_is_no_gap(tmp_path, monkeypatch, at):
+    (tmp_path / "app.log.1").write_text("pruned\n")
+    log, tools = Log(tmp_path), Tools(tmp_path)
+    log.write(3)
+    poll = follower(tools)
+    (tmp_path / "app.log.1").unlink()
+    log.rename()
+    select, listings = tools.desk.files._catalog.select, []
+
+    def select_then_compress(*arguments, **more):
+        listings.append(select(*arguments, **more))
+        if len(listings) == at + 1:
+            log.compress()
+        return listings[-1]
+
+    monkeypatch.setattr(tools.desk.files._catalog, "select", select_then_compress)
+    assert poll() == (log.written[3:], False)

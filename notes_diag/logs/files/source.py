@@ -171,11 +171,15 @@ class FileSource:
 
     def _resume(self, selector: str, job: Job, marks: tuple[Mark, ...], work: Work) -> list[list[Mark]]:
         known = {mark.log for mark in marks}
-        for _ in range(3):  # a generation that seems lost may only have been renamed as it was looked at
-            logs, skipped, _ = self._catalog.select(selector, also=known)
-            finder = Finder(self._roots, logs, marks)
-            if not finder.lost:
+        logs, skipped, _ = self._catalog.select(selector, also=known)
+        finder = Finder(self._roots, logs, marks)
+        # A generation that seems lost may only have moved as it was looked for.
+        for _ in range(_ATTEMPTS):
+            now = self._catalog.select(selector, also=known) if finder.lost else None
+            if now is None or _layout(now.logs) == _layout(logs):
                 break
+            logs, skipped, _ = now
+            finder = Finder(self._roots, logs, marks)
         work.skipped |= skipped
         for mark in finder.lost:
             growing = mark.generation.live and not job.newest and mark.generation.size > 0
@@ -202,6 +206,11 @@ def _narrowed(query: Query) -> Query:
     if query.text or query.exclude or not ids:
         return query
     return query._replace(text=max(ids, key=len), regex=False, case_sensitive=True)
+
+
+def _layout(logs: list[Log]) -> list[object]:
+    """What a rotation changes, and an append to a live file does not."""
+    return [(each.name, each.identity, each.live or each.changed) for log in logs for each in log.generations]
 
 
 def _fresh(job: Job, log: Log, generation: Generation) -> Mark:
