@@ -4,7 +4,6 @@ import gc
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -80,7 +79,7 @@ class _Worker:
 
     def _start(self, warm: bool) -> None:
         # A fork is nearly free, but safe only while there is one thread.
-        fork = sys.platform == "linux" and threading.active_count() == 1
+        fork = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
         context = get_context("fork") if fork else get_context("spawn")
         self.connection, theirs = context.Pipe()
         arguments = theirs, self.connection if fork else None, self._number, warm
