@@ -1,6 +1,7 @@
 """A cursor loses and repeats nothing, whatever happens to the log between calls."""
 
 import gzip
+import itertools
 import os
 import random
 import shutil
@@ -8,6 +9,9 @@ import shutil
 import pytest
 
 from notes_diag.logs.files import runner
+from notes_diag.logs.files.pieces import Piece
+from notes_diag.logs.files.scan import scan_all
+from notes_diag.logs.query import Query
 from notes_diag.tools.cursors import BadCursor, WrongCursor
 from tests.harness import Tools
 
@@ -263,3 +267,15 @@ def test_compressing_as_a_cursor_is_looked_up_is_no_gap(tmp_path, monkeypatch, a
 
     monkeypatch.setattr(tools.desk.files._catalog, "select", select_then_compress)
     assert poll() == (log.written[3:], False)
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_a_piece_without_candidates_can_be_stopped_between_blocks(tmp_path, newest):
+    (tmp_path / "a.log").write_text("line\n" * 20_000)
+    files = Tools(tmp_path, block=1024).desk.files
+    (generation,) = files._catalog.select("").logs[0].generations
+    job = files._job._replace(query=Query("absent"), newest=newest)
+    piece = Piece(generation, 10_240, 81_920, 0, generation.size, 1, 0, None, {}, 0)
+    asked = itertools.count()
+    (outcome,) = scan_all(job, [piece], lambda: next(asked) >= 5)
+    assert not outcome.finished and 0 < outcome.passed <= 5 * 205

@@ -77,6 +77,7 @@ class _Scan:
         hi = min(piece.hi, piece.ceiling, self.reader.end)
         first = _FIRST_BLOCK if piece.hi >= piece.ceiling else size
         while hi > max(piece.lo, self.reader.origin):
+            self.reader.check()
             number = (hi - 1) // size
             lo = max(piece.lo, number * size)
             whole = hi - lo == size <= first
