@@ -7,6 +7,7 @@ import sys
 from datetime import datetime, timedelta
 from typing import Any
 
+from notes_diag.logs.coverage import DOUBTS
 from notes_diag.tools.seal import Result
 
 _COLOURS = {
@@ -132,15 +133,7 @@ class Screen:
             facts.append(f"{result['total']:,} records in {result['groups']:,} groups")
         elif coverage and not found:
             facts.append(f"no match in {result['scanned_lines']:,} lines")
-        details = (
-            "no_time",
-            "no_level",
-            "no_field",
-            "not_number",
-            "crash_dumps",
-            "assumed_zone",
-            "assumed_year",
-        )
+        details = (*DOUBTS, "assumed_zone", "assumed_year")
         facts += [f"{key.replace('_', ' ')}: {coverage[key]}" for key in details if key in coverage]
         if result["stop_reason"]:
             facts.append("there is more: use --limit or --all")

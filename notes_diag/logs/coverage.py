@@ -2,23 +2,16 @@
 
 from notes_diag.logs.formats import ASSUMED_YEAR, Header
 
+# Why a record that passed every filter which could judge it was left out: it lacked what another
+# needed, or it is below the level asked for and a crash dump follows it.
+DOUBTS = ("no_time", "no_level", "no_field", "not_number", "crash_dumps")
+
 
 class Coverage:
-    __slots__ = (
-        "assumed",
-        "crash_dumps",
-        "fields_seen",
-        "no_field",
-        "no_level",
-        "no_time",
-        "not_number",
-        "year_from",
-    )
+    __slots__ = (*DOUBTS, "assumed", "fields_seen", "year_from")
 
     def __init__(self) -> None:
-        # Records that passed every filter which could judge them, and lacked what another needed.
-        self.no_time = self.no_level = self.no_field = self.not_number = 0
-        self.crash_dumps = 0  # records below the level asked for, which a crash dump follows
+        self.no_time = self.no_level = self.no_field = self.not_number = self.crash_dumps = 0
         self.assumed = 0  # ASSUMED_ZONE and ASSUMED_YEAR
         self.year_from: int | None = None  # the latest instant whose year was assumed
         self.fields_seen: frozenset[str] = frozenset()  # of those that the query names
@@ -36,11 +29,8 @@ class Coverage:
         setattr(self, doubt, getattr(self, doubt) + records)
 
     def add(self, other: "Coverage") -> None:
-        self.no_time += other.no_time
-        self.no_level += other.no_level
-        self.no_field += other.no_field
-        self.not_number += other.not_number
-        self.crash_dumps += other.crash_dumps
+        for doubt in DOUBTS:
+            self.count(doubt, getattr(other, doubt))
         self.assumed |= other.assumed
         self.fields_seen |= other.fields_seen
         if other.year_from is not None:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from notes_diag.logs.clip import clip, fits
+from notes_diag.logs.coverage import Coverage
 from notes_diag.logs.grouping import BUCKETS, Grouping
 from notes_diag.logs.query import Query, parse_query
 from notes_diag.logs.ranking import Ranked, rank
@@ -65,7 +66,7 @@ def _go_on(source: Source, file: str, grouping: Grouping, so_far: _Summary, work
         # The baseline is a second pass over the same lines: it adds nothing to their count, or to the doubts.
         kept = work.scanned_lines, work.coverage
         if baseline := len(tallies) > 1:
-            work.coverage = Work().coverage
+            work.coverage = Coverage()
         position = source.count(file, queries[len(tallies) - 1], grouping, position, tallies[-1], work)
         if baseline:
             work.scanned_lines, work.coverage = kept

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from notes_diag.logs.coverage import DOUBTS
 from notes_diag.logs.formats import ASSUMED_ZONE, LEVELS
 from notes_diag.logs.instants import SECOND, in_zone, show_instant
 from notes_diag.logs.record import Record
@@ -16,13 +17,7 @@ from notes_diag.trust.walk import Skipped
 
 _ENVELOPE_BYTES = 600  # the notice, the counts, a cursor and a hint
 _NAMED_FILES_BYTES = 1500
-_DOUBTS = {
-    "no_time": Hint.NO_TIME,
-    "no_level": Hint.NO_LEVEL,
-    "no_field": Hint.NO_FIELD,
-    "not_number": Hint.NOT_NUMBER,
-    "crash_dumps": Hint.CRASH_DUMPS,
-}
+_DOUBTS = {doubt: Hint[doubt.upper()] for doubt in DOUBTS}
 _NOT_LOGS = (Skipped.BINARY, Skipped.NOT_REGULAR, Skipped.BAD_LINK)
 
 

@@ -14,10 +14,6 @@ Bytes = NDArray[np.uint8]
 _PART = 1 << 17
 _FEW = 48  # up to this many hits, one search each is quicker than a pass of numpy
 
-# Freeing one large block makes glibc keep that much memory at hand. Without it, every block's
-# arrays go back to the system and are faulted in again, which doubles the time. No page is touched.
-np.empty(8 << 20, np.uint8)
-
 
 class Lines:
     """`text` is whole lines, each ending in LF. `ends` exclude the LF."""

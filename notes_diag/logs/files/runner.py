@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from notes_diag.logs.files.pieces import Job, Outcome, Piece
@@ -39,46 +40,48 @@ def start_workers(warm: bool = False) -> "Pool":
         return _pool
 
 
+def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
+    """Light pieces go together, more each time. A heavy one goes alone, so that none has to wait for it."""
+    batch: list[Piece] = []
+    load, size = 0, _FILE_BYTES * 4
+    for piece in pieces:
+        if batch and load + weight(piece) > size:
+            yield batch
+            batch, load, size = [], 0, min(size * 4, _BATCH_BYTES)
+        batch.append(piece)
+        load += weight(piece)
+        if load >= size:
+            yield batch
+            batch, load, size = [], 0, min(size * 4, _BATCH_BYTES)
+    if batch:
+        yield batch
+
+
 def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece, Outcome], None, None]:
     """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
     # A tail reads little of each piece, and should not queue behind long scans.
     inline = INLINE_BYTES if _pool and job.selective else INLINE_BYTES_COLD
-    following: Piece | None = None
     for piece in pieces:
         inline -= weight(piece)
         if inline < 0:
-            following = piece
+            batches = _batches(chain([piece], pieces))
             break
         if not (outcomes := scan_all(job, [piece], work.out_of_time)):
             return
         yield piece, outcomes[0]
-    if not following:
+    else:
         return
 
     pool, abandoned = start_workers(), False
     flying: deque[tuple[list[Piece], Future[list[Outcome]]]] = deque()
-    size = _FILE_BYTES * 4
 
     def stop() -> bool:
         return abandoned or work.should_stop()
 
     try:
         while True:
-            while len(flying) < _IN_FLIGHT and not work.out_of_time():
-                # Light pieces go together. A heavy one goes alone, so that none has to wait for it.
-                batch: list[Piece] = []
-                load = 0
-                while following or (following := next(pieces, None)):
-                    if batch and (load + weight(following) > size):
-                        break
-                    batch.append(following)
-                    load, following = load + weight(following), None
-                    if load >= size:
-                        break
-                if not batch:
-                    break
+            while len(flying) < _IN_FLIGHT and not work.out_of_time() and (batch := next(batches, None)):
                 flying.append((batch, pool.submit(scan_all, (job, batch), stop)))
-                size = min(size * 4, _BATCH_BYTES)
             if not flying:
                 return
             sent, future = flying.popleft()
