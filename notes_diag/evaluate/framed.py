@@ -146,6 +146,9 @@ class FramedBlock:
                 found.append(Lines(stream.stored[start - stream.base : end - stream.base]).starts + start)
         return self._by_row(np.concatenate(found))
 
+    def first_lines(self, rows: Array) -> list[bytes]:
+        return list(self._lines.each(self._first_lines.take(rows)))
+
     def row(self, number: int) -> StreamRow:
         lines, firsts = self._lines, self._first_lines
         first = int(firsts[number])

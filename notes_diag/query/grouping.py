@@ -34,13 +34,23 @@ class BadGroupBy(Refusal):
     )
 
 
+class Collected(NamedTuple):
+    """An aggregate that one count asks for. The index keeps none, so such a count reads the records."""
+
+    name: str
+    make: Callable[[], Any]
+    reads: tuple[Column, ...] = ()
+
+
 class Grouping(NamedTuple):
     keys: tuple[Column, ...]
     measured: Column | None = None  # the field of `stats`
+    collected: tuple[Collected, ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
         own = (*self.keys, self.measured) if self.measured else self.keys
+        own += tuple(column for each in self.collected for column in each.reads)
         return (*(part for column in own for part in column.parts), *own)
 
     @property

@@ -34,6 +34,7 @@ class Tally:
     def _empty(self) -> None:
         self.numbers: dict[Key, int] = {}
         self.aggregates = {name: made for name, make in AGGREGATES.items() if (made := make(self.grouping))}
+        self.aggregates |= {each.name: each.make() for each in self.grouping.collected}
         # Where each group's first record is. That record is its example.
         self.places, self.lines = Fold("minimum", NEVER), Fold("minimum", NEVER)
         self.files = Frequencies()  # by rank
@@ -152,7 +153,7 @@ class Tally:
 
     def as_one(self) -> "Tally":
         """All its records as one group, whose key is empty."""
-        one = Tally(self.grouping._replace(keys=()))
+        one = Tally(self.grouping._replace(keys=(), collected=()))
         groups = one.number([()]) * len(self)
         for name, aggregate in one.aggregates.items():
             aggregate.merge(self.aggregates[name], groups)

@@ -17,6 +17,7 @@ from notes_diag.records.record import Record
 from notes_diag.trust.refusal import Refusal
 
 Position = Any
+SAMPLED_LINE_BYTES = 1000
 
 
 class NoSuchLog(Refusal):
@@ -45,6 +46,7 @@ class Details(NamedTuple):
     first: Record | None = None  # the first and last records that have a time
     last: Record | None = None
     fields: tuple[str, ...] = ()
+    lines: tuple[bytes, ...] = ()  # the masked first line of each record that was looked at
 
 
 class Listed(NamedTuple):

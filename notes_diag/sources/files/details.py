@@ -8,7 +8,7 @@ from typing import NamedTuple
 from notes_diag.query.work import Work
 from notes_diag.records.record import Record
 from notes_diag.records.row import Row
-from notes_diag.sources.base import Details
+from notes_diag.sources.base import SAMPLED_LINE_BYTES, Details
 from notes_diag.sources.files.cursor.marks import Mark
 from notes_diag.sources.files.discover.generation import Generation
 from notes_diag.sources.files.io.content import is_legacy, why_unread
@@ -83,4 +83,5 @@ def _details(job: Job, mark: Mark, work: Work) -> Details:
         first and Record("", name, first),
         last and Record("", name, last),
         tuple(field for field, _ in fields.most_common()),
+        tuple(row.text[:SAMPLED_LINE_BYTES].partition(b"\n")[0] for row in head + tail),
     )

@@ -16,7 +16,7 @@ from notes_diag.query.work import OutOfTime, Page, Stop, Work
 from notes_diag.records.clip import RECORD_LIMIT
 from notes_diag.records.formats import read_fields
 from notes_diag.records.record import Record
-from notes_diag.sources.base import Details, Listed, NoRecordThere, Source
+from notes_diag.sources.base import SAMPLED_LINE_BYTES, Details, Listed, NoRecordThere, Source
 from notes_diag.sources.remote.dialects import Dialects
 from notes_diag.sources.remote.entry import as_bytes
 from notes_diag.sources.remote.feed import Feed, NoAnswer
@@ -194,7 +194,8 @@ def _details(feed: Feed, name: str, work: Work) -> Details:
     timed = [Record("", name, row.header) for row in rows if row.header.time is not None]
     timed.sort(key=lambda record: record.header.time or 0)
     first, last = (timed[0], timed[-1]) if timed else (None, None)
-    return Details(feed.format, first, last, tuple(field for field, _ in fields.most_common()))
+    lines = tuple(row.text[:SAMPLED_LINE_BYTES].partition(b"\n")[0] for row in rows)
+    return Details(feed.format, first, last, tuple(field for field, _ in fields.most_common()), lines)
 
 
 def _with_context(feed: Feed, row: EntryRow, context: int, most: int | None = RECORD_LIMIT) -> Record:

@@ -36,7 +36,7 @@ def keep(
 ) -> list[Counted]:
     """Empty if it cannot be kept. An archive's examples are kept too, since they are slow to fetch."""
     grouping = tally.grouping
-    if not all(column.name for column in grouping.columns):
+    if grouping.collected or not all(column.name for column in grouping.columns):
         return []
     columns = [numbered([key[n] for key in tally.numbers]) for n in range(len(grouping.keys))]
     groups = (

@@ -58,7 +58,7 @@ class Counted(NamedTuple):
     def serves(self, query: Query, grouping: Grouping) -> bool:
         """Whether the query can be answered from it, for blocks that lie wholly in its window."""
         needed, own = list(grouping.keys), signature(query)
-        if own is None or (self.filters and self.filters != own):
+        if own is None or grouping.collected or (self.filters and self.filters != own):
             return False
         if not self.filters:
             needed += [column for each in query.filters for column in each.columns or ()]
