@@ -58,12 +58,11 @@ def _add_paging(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_filters(parser: argparse.ArgumentParser) -> None:
+def _add_filters(parser: argparse.ArgumentParser, with_text: bool = False) -> None:
     for name, about, longest, short in ARGUMENTS:
-        if name != "text":
+        if name != "text" or with_text:
             flags = filter(None, (short, f"--{name.replace('_', '-')}"))
             parser.add_argument(*flags, action="store" if longest else "store_true", help=about)
-    _add_paging(parser)
 
 
 class _Command:
@@ -143,6 +142,7 @@ def search(argv: list[str]) -> int:
 
     parser = _parser("search", "Find records. Exits 1 if there are none, and 2 on an error.", "text", "file")
     _add_filters(parser)
+    _add_paging(parser)
     parser.add_argument("-C", "--context", type=_number(0, 50), help="records to show around each match")
     parser.add_argument("--order", choices=("oldest", "newest"))
     with _command(log_search, parser.parse_intermixed_args(argv)) as command:
@@ -154,6 +154,7 @@ def summary(argv: list[str]) -> int:
 
     parser = _parser("summary", "Count records in groups.", "text", "file")
     _add_filters(parser)
+    _add_paging(parser)
     keys = (
         "pattern, level, file, time, minute, hour, day, a duration (10s) or a field; or two, as minute,file"
     )
@@ -187,7 +188,13 @@ def read(argv: list[str]) -> int:
 def tail(argv: list[str]) -> int:
     from notes_diag.tools.log_tail import log_tail
 
-    parser = _parser("tail", "Show the last records.", "file")
+    parser = _parser(
+        "tail", "Show the last records. With a filter or --wait, exits 1 if there are none.", "file"
+    )
+    _add_filters(parser, with_text=True)
+    parser.add_argument(
+        "--wait", type=_number(0, 1 << 24), metavar="SECONDS", help="if none matches yet, wait for the first"
+    )
     parser.add_argument("-n", "--lines", type=_number(1, _PAGE), help="how many; 50 by default")
     parser.add_argument("-f", "--follow", action="store_true", default=False, help="go on, across rotations")
     with _command(log_tail, parser.parse_intermixed_args(argv)) as command:
@@ -201,13 +208,14 @@ def _follow(command: _Command) -> int:
         if command.args.json and (result["matches"] or news != told):
             command.print_json(result)
         elif not command.args.json:
-            command.screen.records(result, {})
+            command.screen.records(result, command.arguments)
             if news != told:
                 command.screen.warnings(result)
         if not command.args.follow:
-            return 0
+            is_question = "scanned_lines" in result or "wait" in command.arguments
+            return 1 if is_question and not result["matches"] else 0
         sys.stdout.flush()
         told = result.get("files"), None
         if not result["stop_reason"]:
             time.sleep(_POLL_SECONDS)
-        result = command.call(cursor=result["cursor"], lines=_PAGE)
+        result = command.call(cursor=result["cursor"], lines=_PAGE, wait=0)

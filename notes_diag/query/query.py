@@ -66,6 +66,9 @@ class Query:
         return not "".join([*(each.text for each in self.searches), *values]).isascii()
 
 
+EVERYTHING = Query()
+
+
 def parse_query(zone: tzinfo | None, **arguments: Any) -> Query:
     if any(len(str(arguments.get(name, ""))) > longest > 0 for name, _, longest, _ in ARGUMENTS):
         raise TooLong

@@ -10,6 +10,7 @@ from notes_diag.query.coverage import Coverage
 from notes_diag.records.record import Record
 
 TIME_BUDGET = 20.0
+_NAP_SECONDS = 0.05
 
 
 class Stop(StrEnum):
@@ -71,6 +72,12 @@ class Work:
         if self.cancelled:
             raise Cancelled
         return self.should_stop()
+
+    def sleep(self, seconds: float) -> None:
+        """A cancelled call stops in the middle of it."""
+        until = time.monotonic() + seconds
+        while not self.out_of_time() and (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, _NAP_SECONDS))
 
     def should_stop(self) -> bool:
         """The same for other threads, which must not raise."""

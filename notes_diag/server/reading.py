@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, create_model
 
 from notes_diag import sources
-from notes_diag.query.filters import ARGUMENTS, Argument
+from notes_diag.query.filters import ARGUMENTS
 from notes_diag.query.filters.base import MAX_CHARACTERS
-from notes_diag.query.work import Work
+from notes_diag.query.work import TIME_BUDGET, Work
 from notes_diag.server import results
 from notes_diag.server.tool import Arguments, Tool
 from notes_diag.tools import log_list, log_overview, log_read, log_search, log_summary, log_tail, notes
@@ -45,23 +45,29 @@ class ListArguments(Arguments):
     cursor: Cursor = ""
 
 
-class TailArguments(Arguments):
-    file: File = ""
-    lines: Count = log_tail.DEFAULT_LINES
-    cursor: Cursor = ""
-
-
-def _filter_field(argument: Argument) -> Any:
-    if not argument.longest:
-        return bool, Field(False, description=argument.help or None)
-    return str, Field("", description=argument.help, max_length=argument.longest)
+def _filters(described: bool) -> type[Arguments]:
+    """A model reads every schema, so the tail's leaves their descriptions to log_search."""
+    fields: dict[str, Any] = {"file": (File if described else Annotated[str, Field(max_length=4096)], "")}
+    for name, about, longest, _ in ARGUMENTS:
+        description = about if described and about else None
+        if longest:
+            fields[name] = str, Field("", description=description, max_length=longest)
+        else:
+            fields[name] = bool, Field(False, description=description)
+    return create_model("Filters", __base__=Arguments, **fields)
 
 
 if TYPE_CHECKING:
     Filters = Arguments
+    BareFilters = Arguments
 else:
-    _FIELDS = {each.name: _filter_field(each) for each in ARGUMENTS}
-    Filters = create_model("Filters", __base__=Arguments, file=(File, ""), **_FIELDS)
+    Filters, BareFilters = _filters(described=True), _filters(described=False)
+
+
+class TailArguments(BareFilters):
+    lines: Count = log_tail.DEFAULT_LINES
+    wait: int = Field(0, ge=0, le=int(TIME_BUDGET), description="Seconds to wait for a first match")
+    cursor: Cursor = ""
 
 
 class SearchArguments(Filters):
@@ -144,8 +150,8 @@ TOOLS = (
     Tool(
         "log_tail",
         "Tail logs",
-        "The last records of logs, oldest first. Pass the returned cursor later to get exactly what was "
-        "written since, even across rotation.",
+        "The last records of logs, oldest first, with log_search's filters. Pass the returned cursor later "
+        "to get exactly the matches written since, even across rotation.",
         TailArguments,
         results.TailResult,
         _calling(log_tail.log_tail),

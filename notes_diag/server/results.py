@@ -156,6 +156,7 @@ class ListResult(Paged):
 
 class TailResult(Scanned):
     matches: list[LogLine]
+    scanned_lines: NotRequired[int]
 
 
 class ReadResult(Scanned):

@@ -9,7 +9,7 @@ from notes_diag.server.tool import Tool
 
 
 def _plain(node: Any, definitions: dict[str, Any]) -> Any:
-    """Inline references, and drop the titles and docstrings that pydantic adds."""
+    """Inline references, and drop the titles, docstrings and empty defaults that pydantic adds."""
     if isinstance(node, list):
         return [_plain(each, definitions) for each in node]
     if not isinstance(node, dict):
@@ -17,6 +17,8 @@ def _plain(node: Any, definitions: dict[str, Any]) -> Any:
     if "$ref" in node:
         return _plain(definitions[node["$ref"].rpartition("/")[2]], definitions)
     dropped = ("title", "$defs", "properties", *["description"] * ("properties" in node))
+    if node.get("default") == "" or node.get("default") is False:
+        dropped += ("default",)
     plain = {key: _plain(value, definitions) for key, value in node.items() if key not in dropped}
     if "properties" in node:
         plain["properties"] = {name: _plain(each, definitions) for name, each in node["properties"].items()}

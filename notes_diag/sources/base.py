@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from notes_diag.query.grouping import Key
-from notes_diag.query.query import Query
+from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import Page, Work
 from notes_diag.records.record import Record
@@ -63,12 +63,12 @@ class Source(ABC):
     def listing(self, selector: str, work: Work) -> list[Listed]: ...
 
     @abstractmethod
-    def last(self, selector: str, page: Page, work: Work) -> Position:
-        """Offer the page the last records, newest first. Returns where later records will start."""
+    def last(self, selector: str, page: Page, work: Work, query: Query = EVERYTHING) -> Position:
+        """Offer the page the last matches, newest first. Returns where later records will start."""
 
     @abstractmethod
-    def follow(self, selector: str, position: Position, page: Page, work: Work) -> Position:
-        """Offer the page what was written after the position, oldest first."""
+    def follow(self, selector: str, query: Query, position: Position, page: Page, work: Work) -> Position:
+        """Offer the page the matches that were written after the position, oldest first."""
 
     @abstractmethod
     def search(

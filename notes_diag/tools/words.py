@@ -43,6 +43,10 @@ class Hint(StrEnum):
     SLOW_REGEX = "A step would not stop when time was up. If there is a regex, use smaller repeat counts."
     GAP = "Some lines were truncated or deleted before they could be read."
     SHORT_TAIL = "Only the newest records fit. Pass `lines` for a larger reply, or page with log_search."
+    SHALLOW_TAIL = (
+        "Time ran out on the way back, so earlier matches may be missing. Give `since`, or page back with "
+        "log_search, order=newest. The cursor still gives all that is written next."
+    )
     PARTIAL_COUNTS = "The counts cover what was read so far. The cursor goes on, and gives the new totals."
     APPROXIMATE_OVERVIEW = "Too many groups to keep: findings' counts are lower bounds. `files` is exact."
     APPROXIMATE = "There were too many groups to keep. `total` is exact; other counts are lower bounds."

@@ -101,6 +101,19 @@ def test_tail_follows_across_a_rotation(logs):
             process.kill()
 
 
+def test_tail_takes_filters(logs):
+    assert run("tail", "--logs", logs, "--text", "absent").returncode == 1
+    command = [*COMMAND, "tail", "-f", "--level", "error", "--exclude", "save", "--json", "--logs", logs]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            assert json.loads(process.stdout.readline())["matches"] == []
+            with (logs / "app.log").open("a") as log:
+                log.write("2026-03-01T10:04:00Z INFO fine\n2026-03-01T10:05:00Z ERROR late\n")
+            assert [x["text"][-4:] for x in json.loads(process.stdout.readline())["matches"]] == ["late"]
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_hosts_entry_starts_the_server_from_anywhere(logs, host):
     printed = run("config", host, "--logs", "logs", cwd=logs.parent).stdout

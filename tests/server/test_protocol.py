@@ -63,7 +63,7 @@ def test_a_default_call_stays_under_8000_bytes(lab, tool):
         ("log_search", {"text": "a(", "regex": True}, "bad_regex", "schema", "brackets"),
         ("log_search", {"text": "(?<!a)b", "regex": True}, "bad_regex", "schema", "look-around"),
         ("log_search", {"text": r"(\w{999}){999}", "regex": True}, "bad_regex", "schema", "too big"),
-        ("log_search", {"since": "14:00"}, "bad_time", "schema", "with a date"),
+        ("log_search", {"since": "25:00"}, "bad_time", "schema", "time of day"),
         ("log_search", {"since": "1h", "until": "2h"}, "empty_window", "schema", "earlier"),
         ("log_search", {"where": "status>=500 or status=404"}, "bad_where", "schema", "alternatives with |"),
         ("log_search", {"where": "stauts>=500"}, "unknown_field", None, "field names"),

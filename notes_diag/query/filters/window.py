@@ -6,7 +6,7 @@ from typing import Self
 from notes_diag.query.coverage import FAIL, NO_TIME, Coverage
 from notes_diag.query.filters.base import SHORT, Argument, Filter, Given, verdict
 from notes_diag.query.table import UNTIMED, Array, BlockFacts, Table
-from notes_diag.records.instants import parse_instant
+from notes_diag.records.instants import parse_bounds
 from notes_diag.records.row import Row
 from notes_diag.trust.refusal import Refusal
 
@@ -21,7 +21,7 @@ class EmptyWindow(Refusal):
 
 class Window(Filter):
     arguments = (
-        Argument("since", "Inclusive. ISO 8601 such as 2026-03-01T14:00, or an age: 15m, 2h, 7d", SHORT),
+        Argument("since", "Inclusive. 2026-03-01T14:00, 14:00 (the latest), or an age: 15m, 2h, 7d", SHORT),
         Argument("until", "Exclusive; like since", SHORT),
     )
     by_header = True
@@ -36,13 +36,7 @@ class Window(Filter):
     @classmethod
     def between(cls, since: str | int | None, until: str | int | None, zone: tzinfo | None) -> Self:
         """Each bound is an instant, or a time as a caller writes it."""
-        (start, start_assumed), (end, end_assumed) = (
-            (parse_instant(bound, zone) if bound else (None, False))
-            if isinstance(bound, str)
-            else (bound, False)
-            for bound in (since, until)
-        )
-        return cls(start, end, start_assumed or end_assumed)
+        return cls(*parse_bounds(since, until, zone))
 
     @classmethod
     def parse(cls, given: Given) -> Self | None:

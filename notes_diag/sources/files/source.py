@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 
 from notes_diag.query.grouping import Key
-from notes_diag.query.query import Query
+from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.tally import RANK_BITS, Tally
 from notes_diag.query.work import Page, Stop, Work
 from notes_diag.records.instants import SECOND
@@ -87,7 +87,7 @@ class FileSource(Source):
                 rows.append(Listed(each.name, look, each.size, int(each.modified) * SECOND, owner, total))
         return rows
 
-    def last(self, selector: str, page: Page, work: Work) -> Bookmark:
+    def last(self, selector: str, page: Page, work: Work, query: Query = EVERYTHING) -> Bookmark:
         for _ in range(resume.ATTEMPTS):
             logs, _ = self._select(selector, self._job, work)
             ends, changed = Marks(), False
@@ -100,15 +100,15 @@ class FileSource(Source):
                         ends.add(Mark(log.name, generation, generation.size, drained=True))
             if not changed:
                 break
-        job = self._job._replace(query=Query(), newest=True)
+        job = self._job._replace(query=query, newest=True)
         self._read(
             selector, job, (logs, NOTHING_SIFTED), work, partial(Pass.merge, page=page, tail=True), False
         )
         return Bookmark(ends, {})
 
-    def follow(self, selector: str, position: Bookmark, page: Page, work: Work) -> Bookmark:
-        job, start = self._job._replace(query=Query()), position._replace(skipped={})
-        return self._read(selector, job, start, work, partial(Pass.merge, page=page), True)
+    def follow(self, selector: str, query: Query, position: Bookmark, page: Page, work: Work) -> Bookmark:
+        job, start = self._job._replace(query=query), position._replace(skipped={})
+        return self._read(selector, job, start, work, partial(Pass.merge, page=page), endless=True)
 
     def search(
         self,
@@ -185,10 +185,12 @@ class FileSource(Source):
         work: Work,
         drive: Callable[[Pass, Iterator[LogProgress]], None],
         goes_on: bool = True,
+        endless: bool = False,
     ) -> Bookmark:
         """Read logs afresh, or go on from a bookmark. A rotation in mid-call is met like one between calls.
 
-        `goes_on` says whether a cursor will follow; a tail makes its own.
+        `goes_on` says whether a cursor will follow; a tail makes its own. If it is `endless`, one
+        follows even when all has been read.
         """
         bookmark = start if isinstance(start, Bookmark) else Bookmark(Marks(), {}, start[1])
         work.deadline += work.seconds * (bookmark.patience - 1)
@@ -214,7 +216,7 @@ class FileSource(Source):
             if not again:
                 work.skipped |= account.vanished
                 work.stop_reason = work.stop_reason or (Stop.TIME if account.unfinished else None)
-            if again or (goes_on and (work.stop_reason or not job.selective)):
+            if again or endless or (goes_on and work.stop_reason):
                 bookmark = bookmark._replace(marks=account.marks())
             if not again:
                 break

@@ -63,12 +63,17 @@ class OpenSearchFeed(Feed):
     def entries(self, newest: bool, after: Place | None, expected: int) -> Entries:
         place = after or Place()
         rest = not_(any_of(*(census.certain for census in place.censuses))) if place.censuses else None
+        for hit, step in self.candidates(rest, newest, place.step, expected, {}):
+            yield self.selection.entry(hit, hit["sort"][0], Place(step, place.censuses))
+
+    def candidates(self, rest: Json | None, newest: bool, after: Step, expected: int, options: Json) -> Hits:
+        """The hits that may match, in time order. `options` go into the body of each search."""
         # A cluster may forbid regexps, or a bound may not fit a field's type. Then all is judged here.
         for narrows in (True, False):
             with suppress(Rejected):
-                for hit, step in self._hits(rest, narrows, newest, place.step, expected):
-                    place = Place(step, place.censuses)
-                    yield self.selection.entry(hit, hit["sort"][0], place)
+                for hit, step in self._hits(rest, narrows, newest, after, expected, options):
+                    after = step
+                    yield hit, step
                 return
         raise Rejected
 
@@ -151,12 +156,14 @@ class OpenSearchFeed(Feed):
         for bucket in Counting(self.selection, censuses[-1], candidates).pages(self.judge, tally, after):
             yield Place(censuses=censuses, bucket=bucket)
 
-    def _hits(self, rest: Json | None, narrows: bool, newest: bool, after: Step, expected: int) -> Hits:
+    def _hits(
+        self, rest: Json | None, narrows: bool, newest: bool, after: Step, expected: int, options: Json
+    ) -> Hits:
         wanted = [
             (plan.group, plan.window(), all_of(rest, *plan.candidates()) if narrows else rest)
             for plan in self._plans
         ]
-        searches = [(group, {"query": group.query(window, own)}) for group, window, own in wanted]
+        searches = [(group, {"query": group.query(window, own), **options}) for group, window, own in wanted]
         yield from walk(self.selection, searches, newest, after, expected)
         # A window cannot judge documents with no time, which are counted as doubts. Asked for together
         # with the window, they would keep the cluster from skipping any shard.
@@ -164,7 +171,7 @@ class OpenSearchFeed(Feed):
         for group, window, own in wanted:
             untimed = not_(exists(group.layout.time))
             if window and self._count(group, untimed):
-                searches.append((group, {"query": group.query(untimed, own)}))
+                searches.append((group, {"query": group.query(untimed, own), **options}))
         yield from walk(self.selection, searches, newest, after, expected)
 
     def _count(self, group: Group, clause: Json | None) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.work import Page, Work
 from notes_diag.sources.opensearch import catalog
 from notes_diag.sources.opensearch.client import Client
@@ -33,14 +34,16 @@ class OpenSearchSource(ScanningSource[OpenSearchFeed]):
             self._is_supported = True
         return OpenSearchFeed(self._client, found, self._layouts, judge, work)
 
-    def last(self, selector: str, page: Page, work: Work) -> Marks:
-        return self._tail(selector, page, work, Tail.last)
+    def last(self, selector: str, page: Page, work: Work, query: Query = EVERYTHING) -> Marks:
+        return self._tail(selector, query, page, work, Tail.last)
 
-    def follow(self, selector: str, position: Marks, page: Page, work: Work) -> Marks:
-        return self._tail(selector, page, work, lambda tail: tail.follow(position))
+    def follow(self, selector: str, query: Query, position: Marks, page: Page, work: Work) -> Marks:
+        return self._tail(selector, query, page, work, lambda tail: tail.follow(position))
 
-    def _tail(self, selector: str, page: Page, work: Work, read: Callable[[Tail], Marks]) -> Marks:
+    def _tail(
+        self, selector: str, query: Query, page: Page, work: Work, read: Callable[[Tail], Marks]
+    ) -> Marks:
         try:
-            return read(Tail(self.feed(selector, work), page))
+            return read(Tail(self.feed(selector, work, query), page))
         except NoAnswer:
             raise Slow from None

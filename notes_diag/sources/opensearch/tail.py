@@ -3,15 +3,14 @@
 import heapq
 import re
 from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
-from notes_diag.query.work import Page, Stop
+from notes_diag.query.work import OutOfTime, Page, Stop
 from notes_diag.sources.opensearch.clauses import any_of, between
 from notes_diag.sources.opensearch.client import Json
 from notes_diag.sources.opensearch.feed import OpenSearchFeed
-from notes_diag.sources.opensearch.paging import Step, walk
+from notes_diag.sources.opensearch.paging import Step
 from notes_diag.sources.opensearch.refusals import BY_STATUS, Trouble
 from notes_diag.sources.remote.entry import Entry
 
@@ -19,7 +18,8 @@ HOLE_SECONDS = 60.0
 _MOST_HOLES = 64
 _LOOK_BACK = 32  # the last numbers of a shard, among which a new tail looks for holes
 _SHARDS_AT_ONCE = 64
-_MOST_NEWEST = 4000
+_MOST_TOO_NEW = 4000
+_FILTERED_BATCH = 250  # of each shard, when most documents may be left out
 _NO_TEXT = {"_source": False}
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class Marks(NamedTuple):
 class Tail:
     def __init__(self, feed: OpenSearchFeed, page: Page) -> None:
         self._selection = feed.selection
-        self._judge = feed.judge
+        self._feed = feed
         self._page = page
         self._work = feed.work
         self._work.read.update(feed.names)
@@ -96,33 +96,45 @@ class Tail:
         return Marks(marks)
 
     def follow(self, position: Marks) -> Marks:
-        asked, marks = monotonic(), self._still_valid(position.shards)
+        """Every new document is fetched, since one that the cluster left out would look like a hole."""
+        marks, shards = self._still_valid(position.shards), self._shards()
+        while self._follow_batch(shards, marks):
+            if self._work.out_of_time():
+                self._work.stop_reason = Stop.TIME
+                break
+        return Marks(marks)
+
+    def _follow_batch(self, shards: list[Shard], marks: dict[Shard, Progress]) -> bool:
+        """Moves the marks on. Returns whether the page could take more, and a shard may have more."""
+        asked = monotonic()
+        size = max(self._page.room + 1, _FILTERED_BATCH if self._feed.judge.query.filters else 0)
         bodies = {
-            shard: self._in_sequence(shard, False, self._page.room + 1)
-            | {"query": marks.get(shard, Progress()).unseen()}
-            for shard in self._shards()
+            shard: self._in_sequence(shard, False, size) | {"query": marks.get(shard, Progress()).unseen()}
+            for shard in shards
         }
         replies = dict(self._ask_shards(bodies))
         for entry in heapq.merge(
             *map(self._entries, replies, replies.values()), key=lambda each: each.time or 0
         ):
-            if not self._take(entry):
-                return Marks(marks)
+            if not self._offer(entry):
+                return False
+            self._work.scanned_lines += 1
             shard, hit = entry.place
             marks[shard] = marks.get(shard, Progress()).with_(hit["sort"][0], _witness(hit))
-        if any(reply["full"] for reply in replies.values()):  # max_result_window is less than a page
-            self._work.stop_reason = Stop.SIZE
-            return Marks(marks)
+            if replies[shard]["full"] and hit is replies[shard]["hits"]["hits"][-1]:
+                return True  # its next document may come before the other shards'
         for shard in replies.keys() & marks.keys():
             holes = tuple(hole for hole in marks[shard].holes if asked - hole.noticed < HOLE_SECONDS)
             marks[shard] = marks[shard]._replace(holes=holes)
-        return Marks(marks)
+        return False
 
     def _entries(self, shard: Shard, reply: Json) -> list[Entry]:
         return [self._selection.entry(hit, hit["sort"][1], (shard, hit)) for hit in reply["hits"]["hits"]]
 
-    def _take(self, entry: Entry) -> bool:
-        return self._page.take(self._judge.read(entry).record())
+    def _offer(self, entry: Entry) -> bool:
+        """False if it matches, and the page has no room for it."""
+        row = self._feed.match(entry, self._work.coverage)
+        return not row or self._page.take(self._feed.judge.record(row))
 
     def _shards(self) -> list[Shard]:
         """A search says how many shards it went to, which the stock read-only role cannot ask otherwise."""
@@ -166,13 +178,22 @@ class Tail:
 
     def _offer_newest(self, marks: Mapping[tuple[str, int], Progress]) -> None:
         """Only what the marks cover: the rest was written since they were taken, and `follow` gives it."""
-        selection = self._selection
+        page, work, wanted, too_new = self._page, self._work, self._page.room, 0
         # `explain` is what makes a hit name its shard.
-        searches = [(group, {"query": group.query(), "explain": True}) for group in selection.groups if marks]
-        for hit, _ in islice(walk(selection, searches, True, Step(), self._page.room), _MOST_NEWEST):
-            is_covered = marks.get(_shard_of(hit), Progress()).has(hit["sort"][2])
-            if is_covered and not (self._take(selection.entry(hit, hit["sort"][0])) and self._page.room):
-                return
+        hits = self._feed.candidates(None, True, Step(), wanted, {"explain": True}) if marks else ()
+        try:
+            for hit, _ in hits:
+                if not marks.get(_shard_of(hit), Progress()).has(hit["sort"][2]):
+                    too_new += 1
+                elif not (self._offer(self._selection.entry(hit, hit["sort"][0])) and page.room):
+                    break
+                if too_new > _MOST_TOO_NEW or work.out_of_time():
+                    raise OutOfTime
+        except OutOfTime:
+            work.stop_reason = Stop.TIME
+        if self._feed.judge.query.filters:
+            found, is_whole = wanted - page.room, bool(page.room) and not work.stop_reason
+            work.scanned_lines += self._feed.scanned(found, found, 0, is_whole)
 
     def _in_sequence(self, shard: Shard, newest: bool, size: int) -> Json:
         group = self._selection.group_of[shard.index_name]

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from notes_diag.query.filters.window import Window
 from notes_diag.query.grouping import Grouping
-from notes_diag.query.query import Query
+from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import OutOfTime, Page, Stop, Work
 from notes_diag.records.clip import RECORD_LIMIT
@@ -27,7 +27,6 @@ from notes_diag.trust.refusal import Refusal
 
 _SAMPLE = 20  # entries at each end of a log, for its times and field names
 _MANY = 1000
-_ALL = Query()
 
 F = TypeVar("F", bound=Feed)
 
@@ -63,16 +62,19 @@ class ScanningSource(Source, Generic[F]):
         sizes = feed.sizes()
         return [Listed(name, partial(_details, feed, name), sizes.get(name)) for name in feed.names]
 
-    def last(self, selector: str, page: Page, work: Work) -> Any:
-        feed = self.feed(selector, work)
-        self._scan(feed, True, None, lambda row: page.take(row.record()), page.room)
+    def last(self, selector: str, page: Page, work: Work, query: Query = EVERYTHING) -> Any:
+        feed = self.feed(selector, work, query)
+
+        def offer(row: EntryRow) -> bool:
+            return page.take(feed.judge.record(row)) and page.room > 0
+
+        self._scan(feed, True, None, offer, page.room)
         return Bookmark(feed.end())
 
-    def follow(self, selector: str, position: Any, page: Page, work: Work) -> Any:
-        feed = self.feed(selector, work)
-        return Bookmark(
-            self._scan(feed, False, position, lambda row: page.take(row.record()), page.room).place
-        )
+    def follow(self, selector: str, query: Query, position: Any, page: Page, work: Work) -> Any:
+        feed = self.feed(selector, work, query)
+        reached = self._scan(feed, False, position, lambda row: page.take(feed.judge.record(row)), page.room)
+        return Bookmark(reached.place)
 
     def search(
         self,
@@ -125,7 +127,9 @@ class ScanningSource(Source, Generic[F]):
             raise self.too_slow if work.stop_reason else NoRecordThere
         return found[0]
 
-    def feed(self, selector: str, work: Work, query: Query = _ALL, grouping: Grouping | None = None) -> F:
+    def feed(
+        self, selector: str, work: Work, query: Query = EVERYTHING, grouping: Grouping | None = None
+    ) -> F:
         try:
             return self.open(selector, Judge(self.policy, self._dialects, query, grouping), work)
         except NoAnswer:
