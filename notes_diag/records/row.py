@@ -57,7 +57,8 @@ class Row:
 
     def read_header(self) -> Header:
         header = self.origin.dialect.header(self.caption)
-        return header._replace(level=self.part.level) if self.part.level else header
+        level, format = self.part.level or header.level, self.part.format or header.format
+        return header if self.part is ALONE else header._replace(level=level, format=format)
 
     def read_fields(self) -> Mapping[str, str]:
         return {**self.origin.fields, **self.origin.dialect.fields(self.caption)}

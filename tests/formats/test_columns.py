@@ -27,6 +27,8 @@ NAMES = [
     "a.b",
     "id",
     "route",
+    "duration",
+    "method",
     'a"b',
 ]
 PLAIN = Dialect(CLOCK)

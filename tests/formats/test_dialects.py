@@ -211,7 +211,7 @@ def test_a_declared_nginx_format(declare):
     assert read(text, *names, declared=declared) == [
         ("26-03-14 09:00", "error", "192.0.2.1", "/a/<*>", "0.5, 0.1 : 0.2", "0.801", "0.801s", "shop", "ab")
     ]
-    assert detect(text, declared).template(text.encode().strip()) == "GET <*> status=502"
+    assert detect(text, declared).template(text.encode().strip()) == "GET /a/<*> status=502"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from notes_diag.records.formats import LEVELS, read_fields, read_header, route_of, starts_record
-from notes_diag.records.formats.fields import DERIVED
+from notes_diag.records.formats.derived import SOURCE_KEYS
 from notes_diag.records.formats.layouts import LAYOUTS
 from notes_diag.records.formats.stamps import declared_form
 from notes_diag.records.patterns import template
@@ -26,10 +26,10 @@ def test_a_sample_is_read(name, text, expected):
 
 def test_every_layout_has_samples_and_leaves_derived_keys_alone():
     """A block looks for those keys in pairs and JSON only."""
-    others = {key for keys, _ in DERIVED.values() for key in keys} - {"path"}
+    others = set().union(*SOURCE_KEYS.values()) - SOURCE_KEYS.keys()
     for layout in LAYOUTS:
         assert layout.samples
-        assert not others & layout.columns.keys()
+        assert others & layout.columns.keys() <= ({"request_time"} if "duration" in layout.columns else set())
 
 
 def test_the_manual_lists_every_layout_and_time_directive():
@@ -43,12 +43,12 @@ def test_the_manual_lists_every_layout_and_time_directive():
 @pytest.mark.parametrize(
     ("name", "key"),
     [
-        ("aws-elb", "GET <*> status=502"),
-        ("haproxy", "GET <*> status=502"),
-        ("uwsgi", "GET <*> status=500"),
-        ("gin", "POST <*> status=500"),
-        ("w3c", "GET <*> status=500"),
-        ("ingress-nginx", "GET <*> status=504"),
+        ("aws-elb", "GET /cart/<*> status=502"),
+        ("haproxy", "GET /x status=502"),
+        ("uwsgi", "GET /cart status=500"),
+        ("gin", "POST /pay status=500"),
+        ("w3c", "GET /x status=500"),
+        ("ingress-nginx", "GET /x status=504"),
         ("nginx-error", "upstream timed out"),
         ("postgresql", "deadlock detected"),
         ("postgresql-csv", "no such table"),

@@ -164,7 +164,9 @@ def test_a_log_and_a_heartbeat_that_stop_inside_the_window(tmp_path):
 
 def test_more_traffic_is_one_finding(tmp_path):
     write(tmp_path / "app.log", calm(5) + [x for x in calm(6, 6000) if x[0] > HOUR and "path" in x[3]])
-    assert [key for _, key in sure(overview(tmp_path))] == [f"request status={n}" for n in (500, 200)]
+    assert [key for _, key in sure(overview(tmp_path))] == [
+        f"request status={n} route=/health" for n in (500, 200)
+    ]
 
 
 @pytest.mark.parametrize("start", [0.4 * HOUR, 1.2 * HOUR])

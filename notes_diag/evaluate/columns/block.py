@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from notes_diag.evaluate.columns.fields import keys_to_try, written_field
+from notes_diag.evaluate.columns.fields import may_have, written_field
 from notes_diag.evaluate.columns.headers import heads_of, levels_of, times_of
 from notes_diag.evaluate.columns.lines import Bytes, Flags, Ints, Lines
 from notes_diag.evaluate.columns.parts import LaidOut, Parts
 from notes_diag.evaluate.columns.times import NO_TIME, Instants, read_values
 from notes_diag.evaluate.columns.values import Values
+from notes_diag.records.formats.derived import DERIVED
 from notes_diag.records.formats.dialect import Dialect
-from notes_diag.records.formats.fields import DERIVED, tidied
 from notes_diag.records.formats.patterns import decoded
 
 
@@ -135,20 +135,36 @@ class Columns:
         return rows, Parts(Lines.of(list(self._lines.each(rows))))
 
     def _field(self, name: str) -> tuple[list[str], Ints]:
-        values = self._written(name, np.ones(len(self._lines), bool))
-        if name in DERIVED:
-            values.texts = [tidied(name, text) for text in values.texts]
-            self._put_derived(values, name)
+        every = np.ones(len(self._lines), bool)
+        values = self._derived(name) if name in DERIVED else self._written(name, every)
         if len(rows := np.flatnonzero(values.unsure)):
             values.put(rows, [self._dialect.fields(line).get(name) for line in self._lines.each(rows)])
         return values.texts, values.index
 
-    def _put_derived(self, values: Values, name: str) -> None:
-        sources, read = DERIVED[name]
-        values.open = (values.index < 0) & ~values.unsure
-        for key in sources if self._dialect.layouts else keys_to_try(self._parts, sources, values):
-            if len(rows := np.flatnonzero(values.open)):
-                values.take(self._written(key, values.open), rows, rows, read)
+    def _derived(self, name: str) -> Values:
+        values = Values(np.ones(len(self._lines), bool))
+        for key, read, beside in DERIVED[name]:
+            if not values.open.any():
+                break
+            if key != name and not self._may_have(key, values.open):
+                continue
+            wanted = self._having_any(beside, values) if beside else values.open
+            if len(rows := np.flatnonzero(wanted)):
+                values.take(self._written(key, wanted), rows, rows, None if read is str else read)
+        return values
+
+    def _having_any(self, keys: tuple[str, ...], values: Values) -> Flags:
+        """The open lines that have one of these fields."""
+        having = np.zeros(len(self._lines), bool)
+        for key in keys:
+            if self._may_have(key, lacking := values.open & ~having):
+                found = self._written(key, lacking)
+                values.doubt(found.unsure)
+                having |= found.index >= 0
+        return having & values.open
+
+    def _may_have(self, key: str, wanted: Flags) -> bool:
+        return bool(self._dialect.layouts) or may_have(self._parts, key, wanted)
 
     def _written(self, name: str, wanted: Flags) -> Values:
         if not self._dialect.layouts:

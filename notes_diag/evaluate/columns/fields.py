@@ -1,6 +1,6 @@
 """`formats.fields` for a block: the same sources, the one that counts most first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from notes_diag.evaluate.columns.values import Values
 from notes_diag.records.formats import access, syslog
 from notes_diag.records.formats.opening import Opening
 from notes_diag.records.formats.patterns import decoded
+from notes_diag.records.formats.processes import read_pid
 
 
 def written_field(parts: Parts, name: str, wanted: Flags) -> Values:
@@ -60,9 +61,11 @@ def _put_pairs(values: Values, parts: Parts, name: str) -> None:
 
 
 def _put_tag(values: Values, parts: Parts, name: str) -> None:
+    lines = parts.lines
     if name in syslog.FIELDS:
-        lines = parts.lines
         _put_spans(values, parts, name, Alike(lines, lines.starts, lines.ends, syslog.read_tag))
+    if name == "pid" and values.open.any():
+        _put_spans(values, parts, name, Alike(lines, lines.starts, lines.ends, read_pid))
 
 
 _TEXT_SOURCES: tuple[Callable[[Values, Parts, str], None], ...] = (
@@ -73,19 +76,11 @@ _TEXT_SOURCES: tuple[Callable[[Values, Parts, str], None], ...] = (
 )
 
 
-def keys_to_try(parts: Parts, keys: tuple[str, ...], values: Values) -> Iterator[str]:
-    """Of many keys, those that a line which is still open may have. A few searches rule out most."""
+def may_have(parts: Parts, key: str, wanted: Flags) -> bool:
+    """False only if none of the wanted lines has the key. A search or two rules out most keys."""
     lines = parts.lines
-    is_escaped = bool(lines.backslashes) and lines.has(b"\\u00")
-    open_endings: dict[bytes, bool] = {}
-    for key in keys:
-        if key in access.FIELDS or is_escaped:  # then it need not be written in the line
-            yield key
-        elif parts.objects:
-            if values.open.any() and all(lines.has(part.encode()) for part in key.split(".")):
-                yield key
-        else:
-            if (ending := f"{key[-4:]}=".encode()) not in open_endings:
-                open_endings[ending] = bool(values.open.take(lines.rows_of(lines.find(ending))).any())
-            if open_endings[ending]:
-                yield key
+    if key in access.FIELDS or (lines.backslashes and lines.has(b"\\u00")):
+        return True  # it need not be written in the line
+    if parts.objects:
+        return all(lines.has(part.encode()) for part in key.split("."))
+    return bool(wanted.take(lines.rows_of(lines.find(f"{key[-4:]}=".encode()))).any())

@@ -7,7 +7,7 @@ from notes_diag.evaluate.columns.groups import Alike
 from notes_diag.evaluate.columns.lines import Lines
 from notes_diag.evaluate.columns.marks import Bits, Bytes, Flags, Marks, between, bits_at, earlier, later
 from notes_diag.records.formats.opening import Opening
-from notes_diag.records.patterns.shape import MARK, STATUS_CUES, WITHOUT_MARKS, left_out
+from notes_diag.records.patterns.shape import MARK, STATUS_CUES, VERSION_CUE, WITHOUT_MARKS, left_out
 
 _PAD = 8  # line feeds before the text, so that eight bytes precede every word
 _MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
@@ -47,6 +47,9 @@ def shapes_of(lines: Lines, openings: Alike[Opening]) -> bytes:
     kept = _statuses(array, three_digits)
     if b"\\" in text:
         kept |= first & later(_pack(array == ord("\\")))
+    if lines.has(VERSION_CUE):
+        slash, letter = (_pack(array == byte) for byte in VERSION_CUE)
+        kept |= later(slash) & letter & earlier(digit)
     digit &= ~_fill(kept, word)
 
     # From a word's first digit to its end, and then back from the end to its start.

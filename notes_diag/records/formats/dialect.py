@@ -5,7 +5,8 @@ from datetime import UTC
 from typing import TYPE_CHECKING
 
 from notes_diag.records.formats import habits
-from notes_diag.records.formats.fields import with_derived, written_fields
+from notes_diag.records.formats.derived import with_derived
+from notes_diag.records.formats.fields import written_fields
 from notes_diag.records.formats.header import NO_HEADER, Header, read_header, starts_record
 from notes_diag.records.formats.instants import ORDERS, Clock
 from notes_diag.records.formats.layout import Layout, Match

@@ -66,6 +66,20 @@ PATH_KEYS = _names(
     url.path url.original url.full httpRequest.requestUrl ClientRequestURI cs-uri-stem endpoint request
     """
 )
+CLIENT_KEYS = _names(
+    """
+    client_ip clientIp clientIP remote_addr remote_ip remoteAddr request.client_ip request.remote_ip
+    request.remote_addr req.remoteAddress client.ip client.address httpRequest.remoteIp ClientHost ClientIP
+    """
+)
+# By the unit that the name states, or that the one program which uses the name counts in.
+DURATION_KEYS = {
+    "ms": _names("duration_ms durationMs elapsed_ms elapsedMs latency_ms took_ms response_time_ms"),
+    "s": _names("request_time rt Query_time duration_s duration_sec duration_seconds"),
+    "us": _names("duration_us"),
+    "ns": _names("duration_ns event.duration"),
+}
+SPELLED_DURATION_KEYS = _names("latency elapsed took httpRequest.latency")  # if the value has a unit
 TRACE_KEYS = _names(
     """
     exc_info exc_text stack_trace stacktrace stackTrace StackTrace stack traceback exception Exception @x

@@ -13,6 +13,7 @@ from notes_diag.records.formats.routes import path_of
 Match = re.Match[str]
 Read = Callable[[str], str | None]
 _ABSENT = (None, "", "-")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e-[0-9]+)?")
 
 
 def _method(request: str) -> str | None:
@@ -32,9 +33,9 @@ def _query(target: str) -> str | None:
     return target.partition("?")[2] or None
 
 
-def _in_unit(unit: str) -> Read:
+def in_unit(unit: str) -> Read:
     """Proxies write -1 for a request that was never answered."""
-    return lambda number: number + unit if number.replace(".", "", 1).isdecimal() else None
+    return lambda number: number + unit if _NUMBER.fullmatch(number) else None
 
 
 def _sum_of_seconds(numbers: str) -> str | None:
@@ -52,11 +53,14 @@ _DERIVED: dict[str, dict[str, Read]] = {
     "_clients": {"client": lambda clients: clients.partition(",")[0].strip()},
     "_crash": {"level": lambda _: "fatal"},
     "_status": {"status": http_status},
-    "_s": {"duration": _in_unit("s")},
-    "_ms": {"duration": _in_unit("ms")},
+    "_s": {"duration": in_unit("s")},
+    "_ms": {"duration": in_unit("ms")},
+    **{
+        f"_{step}_ms": {f"time_{step}": in_unit("ms")} for step in ("request", "queue", "connect", "response")
+    },
     "_spelled": {"duration": lambda text: text.replace(" msecs", "ms").replace(" micros", "us")},
     # IIS counts whole milliseconds; others follow the W3C draft, which asks for seconds with a fraction.
-    "_s_or_ms": {"duration": lambda number: _in_unit("s" if "." in number else "ms")(number)},
+    "_s_or_ms": {"duration": lambda number: in_unit("s" if "." in number else "ms")(number)},
     "_sum_s": {"duration": _sum_of_seconds},
 }
 
@@ -151,8 +155,8 @@ class Layout:
         if message := self.field(found, "message"):
             return b" " + first_line(message)  # indented, so that it is not read as an opening
         if "method" in self.columns:
-            status = self.field(found, "status")
-            return f"{self.field(found, 'method') or 0} 0{f' status={status}' if status else ''}".encode()
+            method, path, status = (self.field(found, name) for name in ("method", "path", "status"))
+            return first_line(f"{method or 0} {path or 0}{f' status={status}' if status else ''}")
         return b""
 
     def stamp(self, found: Match) -> str:

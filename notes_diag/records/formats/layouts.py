@@ -18,6 +18,7 @@ _STATUS = r"(?P<status>\d{3}|-)"
 _AGENT = rf'"(?P<referer>{STRING})" "(?P<user_agent>{STRING})"'
 _COMBINED = rf'[^\[]*+\[[^]]*+\] "{STRING}" \d++ \S++ "{STRING}" "{STRING}"'
 _SECONDS = r"-?\d{1,9}(?:\.\d{1,9})?"
+_POSTGRESQL_PID = r"(?:(?=(?>(?:(?!:  )[^\[]){0,200})\[(?P<pid>\d++)[]-])|)"  # the prefix's first bracket
 
 # fmt: off
 LAYOUTS = (
@@ -46,14 +47,25 @@ LAYOUTS = (
     ),
     Layout(
         "haproxy",
-        rf"{_SYSLOG}{_ADDRESS} \[[^]]*+\] (?P<frontend>\S++) (?P<backend>[^\s/]++)/(?P<server>\S++) (?:-?\d++/){{4}}\+?(?P<_ms>\d++) "
+        rf"{_SYSLOG}{_ADDRESS} \[[^]]*+\] (?P<frontend>\S++) (?P<backend>[^\s/]++)/(?P<server>\S++) "
+        r"(?P<_request_ms>-?\d++)/(?P<_queue_ms>-?\d++)/(?P<_connect_ms>-?\d++)/(?P<_response_ms>-?\d++)/\+?(?P<_ms>\d++) "
         rf'(?P<status>\d{{3}}|-1) \+?(?P<bytes>\d++) \S++ \S++ (?P<termination_state>\S++) [^"]*+"(?P<_request>[^"]*+)',
         cues=(b"/0000:00:00:00.000] ", b" HTTP/"), after=("haproxy", "syslog", "iso8601"),
         samples={
             'Mar 15 14:02:05 lb haproxy[7]: 203.0.113.9:5122 [15/Mar/2024:14:02:04.655] in app/a 1/0/3/6/10 502 27 - - SH-- 1/1/1/1/0 0/0 "GET /x HTTP/1.1"':
-                "error client=203.0.113.9 backend=app server=a duration=10ms path=/x program=haproxy",
+                "error client=203.0.113.9 backend=app server=a duration=10ms time_request=1ms time_queue=0ms time_connect=3ms time_response=6ms path=/x program=haproxy pid=7",
             '::1:5122 [15/Mar/2024:14:02:05.000] in~ app/<NOSRV> 0/-1/-1/-1/+7 503 27 - - SC-- 9/9/0/0/0 0/0 {shop} "GET /x HTTP/2.0"':
-                "error client=::1 server=<NOSRV> duration=7ms termination_state=SC--",
+                "error client=::1 server=<NOSRV> duration=7ms time_connect= termination_state=SC--",
+        },
+    ),
+    Layout(
+        "haproxy",  # in TCP mode
+        rf"{_SYSLOG}{_ADDRESS} \[[^]]*+\] (?P<frontend>\S++) (?P<backend>[^\s/]++)/(?P<server>\S++) "
+        r"(?P<_queue_ms>-?\d++)/(?P<_connect_ms>-?\d++)/\+?(?P<_ms>\d++) \+?(?P<bytes>\d++) (?P<termination_state>\S\S) ",
+        cues=(b"/0000:00:00:00.000] ",), after=("haproxy", "syslog", "iso8601"),
+        samples={
+            "Mar 15 14:02:05 lb haproxy[7]: 203.0.113.9:5122 [15/Mar/2024:14:02:00.000] db pg/b 0/2/5007 212 sD 1/1/1/1/0 0/0":
+                "- server=b time_connect=2ms duration=5007ms termination_state=sD",
         },
     ),
     Layout(
@@ -82,6 +94,12 @@ LAYOUTS = (
             '192.0.2.1 - - [15/Mar/2024:14:02:05 +0000] "GET /x HTTP/1.1" 200 9 "-" "curl" "-" 0.123 0.120':
                 "info request_time=0.123 duration=0.123s path=/x",
         },
+    ),
+    Layout(
+        "access",  # Rack's CommonLogger, which ends in seconds with four decimals
+        rf'[^\[]*+\[[^]]*+\] "{STRING}" \d++ \S++ (?P<_s>\d{{1,5}}\.\d{{4}})$',
+        cues=(b"0.0000",), after=("access",),
+        samples={'192.0.2.1 - - [15/Mar/2024:14:02:05 +0000] "POST /pay HTTP/1.1" 500 - 0.2412': "error duration=0.2412s path=/pay"},
     ),
     Layout(
         "access",  # with a client that no header begins with
@@ -158,6 +176,18 @@ LAYOUTS = (
         },
     ),
     Layout(
+        "apache-error",
+        r"\[[^]]*+\] \[(?:(?P<module>\w*+):)?\w++\] (?=\[(?:pid|client) )(?:\[pid (?P<pid>\d++)(?::tid (?P<tid>\d++))?\] )?"
+        r"(?:[^\[]{0,200}+\[client (?P<client>[\d.]++(?=[]:])|[^]\s]+?)(?::\d++)?\] )?"
+        r"(?:.{0,200}?\b(?P<error_code>AH\d{5}): )?(?:.*, referer: (?P<referer>\S++)$)?",
+        cues=(b"] [",), after=("ctime",),
+        samples={
+            "[Fri Mar 15 14:02:05.000000 2024] [proxy:error] [pid 21:tid 40] (111)Connection refused: [client ::1:5122] AH00957: no backend, referer: http://shop.example/":
+                "error module=proxy pid=21 tid=40 client=::1 error_code=AH00957 referer=http://shop.example/",
+            "[Fri Mar 15 14:02:05 2024] [error] [client 192.0.2.1] File does not exist: /var/www/a": "error client=192.0.2.1 module= pid=",
+        },
+    ),
+    Layout(
         "w3c",  # IIS with no #Fields line that fits. Its columns can be left out, but keep their order
         r"\S++ \S++ (?:\S++ ){0,3}?(?P<method>[A-Z]{3,16}) (?P<path>/\S*+) (?:(?P<query>\S++) \d{1,5} (?:(?P<user>\S++) )?(?P<client>[\da-f]*+[.:][\da-f.:%]++) "
         r"(?:HTTP/\S++ )?(?:(?P<user_agent>(?!https?:)[^\s/=]++/\S++|-) (?:(?P<referer>https?:\S++) )?)?)?(?:\S++ ){0,9}?"
@@ -172,18 +202,18 @@ LAYOUTS = (
     ),
     Layout(
         "postgresql",  # whatever its log_line_prefix holds
-        rf".{{0,255}}?(?<![A-Za-z])(?P<level>{POSTGRESQL_LEVELS}):  (?:duration: (?P<_ms>[\d.]++) ms)?",
+        rf"{_POSTGRESQL_PID}.{{0,255}}?(?<![A-Za-z])(?P<level>{POSTGRESQL_LEVELS}):  (?:duration: (?P<_ms>[\d.]++) ms)?",
         cues=(b":  ",), after=("iso8601", "syslog", "epoch"),
         samples={
             "2024-03-15 14:02:05 UTC [77] ann shop DBeaver 24 - Main client backend ERROR:  deadlock detected": "error",
-            "2024-03-15 14:02:05 UTC [77]: user=ann db=shop app=my app LOG:  duration: 1200.5 ms  statement: SELECT 1": "info duration=1200.5ms db=shop",
+            "2024-03-15 14:02:05 UTC [77]: user=ann db=shop app=my app LOG:  duration: 1200.5 ms  statement: SELECT 1": "info duration=1200.5ms db=shop pid=77",
         },
     ),
     Layout(
         "postgresql",  # with names before the time
-        rf"\S.{{0,120}}?(?P<time>\d{{4}}-\d\d-\d\d [\d:.]++ \S++).{{0,120}}?(?<![A-Za-z])(?P<level>{POSTGRESQL_LEVELS}):  ",
+        rf"{_POSTGRESQL_PID}\S.{{0,120}}?(?P<time>\d{{4}}-\d\d-\d\d [\d:.]++ \S++).{{0,120}}?(?<![A-Za-z])(?P<level>{POSTGRESQL_LEVELS}):  ",
         cues=(b":  ",), after=("",),
-        samples={"ann shop My App [77] 2024-03-15 14:02:05 UTC FATAL:  no role": "fatal"},
+        samples={"ann shop My App [77] 2024-03-15 14:02:05 UTC FATAL:  no role": "fatal pid=77"},
     ),
     Layout(
         "postgresql-csv",

@@ -194,7 +194,8 @@ KINDS = (
     ),
     Kind(Role.DUMP, FATAL, RUBY, (rf"{_RUBY_PLACE}[^'\n]*+': ",), _RUBY_SAMPLE),
     Kind(
-        Role.FRAMES, ERROR, RUBY, (rf"(?:{NAME} \(.*\):\n\s*+|\tfrom )?{_RUBY_PLACE}",),
+        Role.FRAMES, ERROR, RUBY,
+        (rf"(?:{NAME} \(.*\):\n\s*+|\tfrom |(?:(?=[A-Z]){NAME}: .*\n)?\t)?{_RUBY_PLACE}",),
         "NoMethodError (undefined method 'id' for nil):\n\napp/models/cart.rb:5:in 'total'",
     ),
     Kind(  # PHP's command line may write it twice: to its log and to the screen

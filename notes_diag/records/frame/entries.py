@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     start: int  # of its first line
     caption: bytes
     level: int = 0
+    format: str = ""  # if not the caption's
 
 
 Entries = tuple[list[Entry], int]  # and the position of the line after them
@@ -106,20 +107,36 @@ _SLOW_QUERY = by_line(
 )
 _FIGURE = by_line(r"\b(\w++): ++([^\s:]++)(?!\S)")
 _BANNER = by_line(rf"{_MYSQL_BANNER}(?:Tcp port: .*\n)?(?:Time +Id .*\n)?")
+_SLOW_REQUEST = by_line(
+    r"\[(?P<time>[^]\n]++)\] ++\[pool (?P<pool>[^]\n]++)\] pid (?P<pid>\d++)\n"
+    r"script_filename = (?P<script_filename>.*)\n"
+    r"(?:\[0x\w++\] (?P<function>\S+)\(\) (?P<source>.*)\n(?:\[0x\w++\] (?P<caller>\S+)\(\) .*\n)?)?"
+    r"(?>(?:\[0x\w++\] .*\n)*)"
+)
 _APT_RUN = by_line(r"Start-Date: .*\n(?>(?:(?!Start-Date)[A-Z][\w-]*+: .*\n)*)")
 
 
 def read_slow_query(text: bytes, start: int) -> Entries | None:
     """MySQL and MariaDB. A query in the same second as the last one has no `# Time:` line."""
     if banner := _BANNER.match(text, start):
-        return [Entry(start, b"")], banner.end()
+        return [Entry(start, b"", format="mysql-slow")], banner.end()
     if not (found := _SLOW_QUERY.match(text, start)) or found.end() == start:
         return None
     said = {name: value for name, value in found.groupdict().items() if value}
     time, epoch = said.pop("time", b""), said.pop("epoch", b"")
     figures = _FIGURE.compiled.findall(said.pop("id", b"") + b"\n" + said.pop("figures", b""))
     fields = {"time": time if b"T" in time else epoch or time} | said
-    return [Entry(start, _caption({name.decode(): value for name, value in figures} | fields))], found.end()
+    caption = _caption({name.decode(): value for name, value in figures} | fields)
+    return [Entry(start, caption, format="mysql-slow")], found.end()
+
+
+def read_slow_request(text: bytes, start: int) -> Entries | None:
+    """PHP-FPM prints the stack of a request that is taking too long, innermost call first."""
+    if not (found := _SLOW_REQUEST.match(text, start)):
+        return None
+    fields = {name: value for name, value in found.groupdict().items() if value}
+    message = b"slow request" + (b" in %s()" % found["function"] if found["function"] else b"")
+    return [Entry(start, _caption(fields | {"message": message}), format="php-fpm-slow")], found.end()
 
 
 def read_apt_run(text: bytes, start: int) -> Entries | None:
@@ -128,7 +145,11 @@ def read_apt_run(text: bytes, start: int) -> Entries | None:
     pairs = (line.partition(b": ") for line in found[0].split(b"\n")[:-1])
     fields = {name.decode(): value for name, _, value in pairs}
     lead = {"time": fields.pop("Start-Date"), "message": fields.get("Commandline", b"apt")}
-    return [Entry(start, _caption(lead | fields), ERROR if "Error" in fields else 0)], found.end()
+    return [Entry(start, _caption(lead | fields), ERROR if "Error" in fields else 0, "apt")], found.end()
+
+
+def read_report(text: bytes, start: int) -> Entries | None:
+    return read_slow_query(text, start) or read_slow_request(text, start) or read_apt_run(text, start)
 
 
 def _caption(fields: dict[str, bytes]) -> bytes:

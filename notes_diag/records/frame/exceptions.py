@@ -15,6 +15,7 @@ NAME = r"[A-Za-z_$][\w$]{0,99}+(?>(?:(?:\.|::|\\{1,2}|\+)[A-Za-z_$<][\w$<>`]{0,9
 TELLING_NAME = rf"(?=[\w$.\\]{{0,200}}?(?:Error|Exception|Throwable|Timeout|Fault)(?:[:$ ]|$)){NAME}"
 AFTER_NAME = r"(?=: |:?$| \[\w++\]: | \(\w++\): )"  # Node and .NET may add a code
 FAULTHANDLER_FRAME = r'[^"\n]*+", line \w++ in '  # unlike a traceback's, no exception follows it
+SINATRA_LEAD = r"[\d: -]{19} - (?=[A-Z])"
 _MARGIN = r"(?: {2,64}\| )?"  # of a Python exception group
 _PYTHON_SOURCE = rf'{_MARGIN}  (?! *+(?:\| ++)?File "| *+\| \S| *+\+-).*'  # under a frame
 
@@ -47,6 +48,9 @@ _SIGNS = (
     Sign((b":in ",), by_line(rf"^\S++(?<=:in) [`'].*\((?=[A-Z])({NAME})\)$"), True),
     Sign((b":in ",), by_line(rf"\((?=[A-Z])({NAME})\)\n\S++(?<=:in) ")),
     Sign((b":in ",), by_line(rf"^(?=[A-Z])(?!Traceback)({NAME}) \(.*\):$")),
+    # Sinatra's `TIME - Errno::ENOSPC - message:`, and Rack's `KeyError: message`
+    Sign((b":in ",), by_line(rf"\A{SINATRA_LEAD}({NAME}) - ")),
+    Sign((b":in ",), by_line(rf"^(?=[A-Z])({NAME}): .*\n\t\S++(?<=:in) ")),
     Sign((b"Uncaught ",), by_line(rf"Fatal error: ++Uncaught (?:exception ')?({NAME})")),
     Sign(
         (b"terminat",), by_line(r"(?:throwing an instance of '|uncaught exception of type )([\w:]{1,200}\w)")

@@ -5,11 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.formats.layouts import find_layout
 from notes_diag.records.formats.levels import ERROR, WARNING, level_of
+from notes_diag.records.formats.opening import read_opening
 from notes_diag.records.frame import syslog
 from notes_diag.records.frame.crashes import Kind, Role
 from notes_diag.records.frame.entries import JUL_LINES, NO_RECORD
-from notes_diag.records.frame.exceptions import by_line, root_exception
+from notes_diag.records.frame.exceptions import SINATRA_LEAD, by_line, root_exception
 from notes_diag.records.frame.heads import has_header
 from notes_diag.records.frame.scanning import Mark, Scanner
 
@@ -26,11 +28,12 @@ class Part(NamedTuple):
     crash: bool = False  # it is a crash of its own, and not a logger's line with a trace attached
     exception: str = ""  # the class of its root exception
     unrecognised: int = 0  # unindented lines that joined it only because nothing recognised them
+    format: str = ""  # overrides the caption's
 
 
 # An access log's level comes from a status, and no trace is ever attached to it.
 _REQUEST = by_line(r'(?!.*\b(?:ERROR|WARN)).* HTTP/[\d.]++"? \d\d\d\b')
-_BEGINS_TRACE = by_line(r".*(?:Error|Exception|[Ff]atal error|Traceback|panic|[Ss]tack)")
+_BEGINS_TRACE = by_line(rf".*(?:Error|Exception|[Ff]atal error|Traceback|panic|[Ss]tack)|{SINATRA_LEAD}")
 # No `except` is above these frames of Python's.
 _UNCAUGHT = by_line(r"in _run_module_as_main$|in <module>\n +(?:sys\.exit|raise SystemExit)\(")
 # A logger may well catch what `main()` raises, but not as a mere warning.
@@ -53,11 +56,22 @@ def divide(run: bytes, level: int | None, joins: bool, dialect: Dialect) -> Sequ
         return _under_two_lines(run[second:], caption, level, joins, dialect)
     if turns := syslog.unwrapped(run):
         return _under_syslog(turns, level, dialect)
+    if level is not None and _is_request(run[: second - 1], dialect):
+        return _divide(run, level, joins, dialect, is_request=True)
     if level and level >= WARNING and len(run) < _LONGEST_REMEMBERED and _says_only_its_level(run, second):
         parts = _under_any_line(_MESSAGE.compiled.sub(b": .", run[second:]), level, joins, dialect)
         if len(parts) == 1:
             return parts if parts[0].exception else [parts[0]._replace(exception=root_exception(run))]
     return _divide(run, level, joins, dialect)
+
+
+def _is_request(line: bytes, dialect: Dialect) -> bool:
+    """Whether it is a line of an access log, in any layout."""
+    format = read_opening(line).format
+    if format == "access" or (b" HTTP/" in line and format != "json" and _REQUEST.match(line)):
+        return True
+    found = dialect.own_layout(line) or find_layout(line, format)
+    return bool(found and "method" in found[0].columns and "status" in found[0].columns)
 
 
 def _says_only_its_level(run: bytes, second: int) -> bool:
@@ -70,11 +84,13 @@ def _under_any_line(lines: bytes, level: int, joins: bool, dialect: Dialect) -> 
     return tuple(_divide(b"-\n" + lines, level, joins, dialect))
 
 
-def _divide(run: bytes, level: int | None, joins: bool, dialect: Dialect) -> list[Part]:
+def _divide(
+    run: bytes, level: int | None, joins: bool, dialect: Dialect, is_request: bool = False
+) -> list[Part]:
     if b" \n" in run:  # as when text was copied from a terminal
         run = b"\n".join(line.rstrip(b" ") for line in run.split(b"\n"))
-    scanner = Scanner(run, dialect, headed=level is not None, joins=joins, stamped=False)
-    return _parts(run, scanner.marks(), level)
+    scanner = Scanner(run, dialect, headed=level is not None, joins=joins, stamped=False, closed=is_request)
+    return _parts(run, scanner.marks(), None if is_request else level)
 
 
 def _under_two_lines(rest: bytes, caption: bytes, level: int, joins: bool, dialect: Dialect) -> list[Part]:
@@ -109,7 +125,8 @@ def _parts(text: bytes, marks: list[Mark], level: int | None) -> list[Part]:
     for nth, (mark, end) in enumerate(zip(marks, ends, strict=True)):
         own, kind, unrecognised = text[mark.start : end], mark.kind, mark.unrecognised
         if mark.entry:
-            parts.append(Part(line, mark.entry.caption, mark.entry.level, unrecognised=unrecognised))
+            _, caption, given, format = mark.entry
+            parts.append(Part(line, caption, given, unrecognised=unrecognised, format=format))
         elif not kind:
             exception = _exception_under(own) if level is not None and not nth else ""
             parts.append(Part(line, exception=exception, unrecognised=unrecognised))

@@ -23,10 +23,16 @@ class Mark:
 
 
 class Scanner:
-    def __init__(self, text: bytes, dialect: Dialect, *, headed: bool, joins: bool, stamped: bool) -> None:
-        """`headed`: the first line is a logger's. `stamped`: each had a header, so indents do not join."""
+    def __init__(
+        self, text: bytes, dialect: Dialect, *, headed: bool, joins: bool, stamped: bool, closed: bool = False
+    ) -> None:
+        """`headed`: the first line is a logger's. `closed`: it is whole, and takes not even an indented line.
+
+        `stamped`: each line had a header, so indents do not join.
+        """
         self._text, self._dialect = text, dialect
-        self._headed, self._joins, self._stamped = headed, joins, stamped
+        self._headed, self._joins, self._stamped = headed, joins and not closed, stamped
+        self._closed = closed
         self._marks: list[Mark] = []
         self._runtime: Runtime | None = None  # of the crash that is under way
         self._awaits_trace = False
@@ -84,7 +90,7 @@ class Scanner:
         if found := entries.read_object(text, at):
             if not self._stands_alone(found[0][0]):
                 return found[1]
-        elif not (found := entries.read_slow_query(text, at) or entries.read_apt_run(text, at)):
+        elif not (found := entries.read_report(text, at)):
             return 0
         for entry in found[0]:
             self._begin(Mark(entry.start, entry=entry))
@@ -107,6 +113,8 @@ class Scanner:
         elif (self._runtime or not self._stamped) and (indented := _INDENTED.match(text, at)):
             if not self._unknown and (not last or _is_void(last)):
                 self._begin(Mark(at, entry=None if indented[0].strip() else Entry(at, b"", NO_RECORD)))
+            elif not self._unknown and self._closed and len(self._marks) == 1 and indented[0].strip():
+                self._begin(Mark(at))
             return indented.end()
         elif self._stamped or not _BRACKETS.match(text, at):
             self._unknown.append(at)

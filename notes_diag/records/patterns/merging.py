@@ -17,10 +17,13 @@ from notes_diag.trust.masking import mask
 Words = tuple[str, ...]
 
 _GAP = re.compile(r"""([ =,;:()\[\]{}"'|]+)""")
+_GAP_OR_SLASH = re.compile(r"""([ =,;:()\[\]{}"'|/]+)""")
+_ROUTE = re.compile(r"(?<=[ =])/\S*+")  # no other path is left in a template
 _IDENTIFIER = re.compile(r"\w[._@/-]\w")
 _PREPOSITIONS = frozenset(["for", "from", "by", "для", "от"])
 _NOTHING = frozenset(["null", "none", "None", "nil", "-"])
 _MOST_NAMES = 6
+_MOST_SEGMENTS = 50  # more in one place of a route are slugs or a scanner's guesses, and no handlers
 _RARE = 4  # a word is rare if the commonest of its template is this many times as common
 _MOST_COMPARED = 8000  # of one family; comparing cannot be cancelled, and holds every word in memory
 
@@ -44,15 +47,22 @@ def merge(counts: Mapping[str, int]) -> dict[str, str]:
 def belongs(template: str, key: str) -> bool:
     """Whether `template` is in the group that `merge` called `key`."""
     if NAME not in key:
-        return template == key
+        return template == key or ("/" in template and _without_route(template) == key)
     (words, gaps), (wanted, key_gaps) = _split(template), _split(key)
     return gaps == key_gaps and _fits(words, wanted)
+
+
+def _without_route(template: str) -> str:
+    """`GET <*> status=500` selects every route."""
+    return _ROUTE.sub(VARIABLE, template).replace(f" route={VARIABLE}", "")
 
 
 def _split(template: str) -> tuple[Words, Words]:
     """The words, and the gaps between them. An exception's class is a last gap, so it never varies."""
     text, mark, cause = template.partition(CAUSE)
-    parts = _GAP.split(text) + ([mark + cause, ""] if mark else [])
+    parts = (_GAP_OR_SLASH if _ROUTE.search(text) else _GAP).split(text) + (
+        [mark + cause, ""] if mark else []
+    )
     return tuple(parts[::2]), tuple(parts[1::2])
 
 
@@ -152,7 +162,9 @@ def _varies(values: set[str], key: Words, gaps: Words, at: int) -> bool:
     is_field = mark == "=" or (mark == ":" and next_gap != " ")
     if NAME in values:
         return True
-    if mark in ("=", ":") and TELLING_NAME.search(before):
+    if gap.endswith("/"):
+        return len(values) > _MOST_SEGMENTS
+    if next_gap.startswith("()") or (mark in ("=", ":") and TELLING_NAME.search(before)):
         return False
     names = values - {VARIABLE}
     if before.lower() in NAMING_WORDS or (before, after) == ("for", "from") or is_quoted or names <= _NOTHING:

@@ -4,14 +4,17 @@ from notes_diag.records.formats import keys
 from notes_diag.records.formats.levels import http_status
 from notes_diag.records.formats.objects import read_object
 from notes_diag.records.formats.pairs import read_pairs
-from notes_diag.records.formats.patterns import Pattern
+from notes_diag.records.formats.patterns import Pattern, decoded
+from notes_diag.records.formats.routes import path_of
 from notes_diag.records.formats.severity import message_start
 from notes_diag.records.frame.exceptions import root_exception
 from notes_diag.records.patterns.shape import split_mark
 from notes_diag.records.patterns.words import tells_outcome
 
 _LONGEST = 1500
-_REQUEST = Pattern(r'(?:[^"]|""){0,300}?\] "(?:([A-Z]{3,16}) )?(?>(?:[^"\\]|\\.)*)" (\d++)(?: |$)')
+_REQUEST = Pattern(
+    r'(?:[^"]|""){0,300}?\] "(?:([A-Z]{3,16}) ([^\s"\\?]*+))?(?>(?:[^"\\]|\\.)*)" (\d++)(?: |$)'
+)
 _LOGFMT = Pattern(r"""(?:[\w.@-]++=(?:"[^"]*+"|'[^']*+'|\S*+) ++){0,8}?(?:msg|message)=(?!audit\()""")
 _HEADER_PAIRS = Pattern(
     rf'(?>(?:(?:{"|".join(keys.PAIR_LEVEL_KEYS)}|date|time|ts|timestamp)=(?:"[^"]*+"|\S*+) ++)*)'
@@ -30,7 +33,8 @@ def message(shaped: bytes, level_column: bool, unwrap: bool = True) -> tuple[str
     follows, rest = split_mark(shaped)
     if not rest.startswith(b"{"):
         if b'] "' in rest and (request := _REQUEST.match(rest)):
-            return f"{(request[1] or b'0').decode()} 0 status={request[2].decode()}", False
+            method, target, status = (decoded(part or b"0") for part in request.groups())
+            return f"{method} {path_of(target) or 0} status={status}", False
         rest = rest[message_start(rest, follows, level_column, tells_outcome) :].strip()
     if rest.startswith((b'{"', b'{ "')):
         fields = read_object(rest)
@@ -62,7 +66,10 @@ def _of_fields(fields: dict[str, str], unwrap: bool) -> str:
     if key is None:
         names = [name for name in fields if name not in _HEADER_KEYS]
         return " ".join(_pair(name, fields[name]) for name in names[:40])
-    details = (_pair(name, fields[name]) for name in sorted(_DETAILS.intersection(fields)))
+    details = [_pair(name, fields[name]) for name in sorted(_DETAILS.intersection(fields))]
+    if any(http_status(fields[name]) for name in keys.STATUS_KEYS if name in fields):
+        paths = (path_of(fields[name]) for name in ("route", *keys.PATH_KEYS) if name in fields)
+        details += [f"route={path}" for path in filter(None, paths)][:1]
     text = _first_line(fields[key])  # which may be a whole log line
     return " ".join([message(text.encode(), False, False)[0] if unwrap else text, *details])
 

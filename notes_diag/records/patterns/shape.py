@@ -19,6 +19,7 @@ STATUS_CUES = (
         for mark in (b"=", b'="', b": ", b'":', b'": ', b'":"', b'": "', b'\\":')
     ),
 )
+VERSION_CUE = b"/v"  # /v1/pay and /v2/pay are two routes
 # UTF-8 has no use for the bytes from here up. One of them stands for the opening, and says what follows it.
 MARK = 0xF8
 WITHOUT_MARKS = bytes(min(byte, MARK - 1) for byte in range(256))
@@ -49,5 +50,6 @@ def split_mark(shaped: bytes) -> tuple[int, bytes]:
 def _collapse(word: re.Match[bytes]) -> bytes:
     line, start, text = word.string, word.start(), word[0]
     is_status = len(text) == 3 and text.isdigit() and line.endswith(STATUS_CUES, 0, start)
+    is_version = text[1:2].isdigit() and line.endswith(VERSION_CUE, 0, start + 1)
     # After a backslash the word begins with an escape, which JSON needs whole.
-    return text if is_status or line.endswith(b"\\", 0, start) else b"0"
+    return text if is_status or is_version or line.endswith(b"\\", 0, start) else b"0"

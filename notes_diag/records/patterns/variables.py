@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from notes_diag.records.formats.keys import PATH_KEYS
+from notes_diag.records.formats.routes import route_of
 from notes_diag.records.patterns.words import MONTH, NAMING_WORDS, TELLING_NAME, WEEKDAY
 
 VARIABLE = "<*>"
@@ -17,6 +19,13 @@ _STATUS = re.compile(
     r"((?:[Ss]tatus(?:_?[Cc]ode)?|\b(?:http_|response_)?code)(?:(?:=|\\?\": ?)\"?|: (?=5))|HTTP/[0.]++\" )"
     r"([1-5][0-9][0-9])\b"
 )
+_METHOD = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE)"
+_TARGET = re.compile(
+    rf"(?:\b{_METHOD} |(?<![\w.-])(?:route|{'|'.join(map(re.escape, PATH_KEYS))})=)"
+    r"""(["']?)(/[^\s"']*+)(?:\1|(?= ))"""
+)
+_IS_REQUEST = re.compile(f"{_METHOD} /")
+_ROUTE = "\ud80a"  # holds the route's place meanwhile
 _QUOTED_VALUE = re.compile(r"""(?<![\w.-])([\w.-]++)=("(?>(?:[^"\\]|\\.)*)"|'[^']*+')""")
 _FIELD = re.compile(r"(?<![\w.-])([\w.-]++)=[^\s,;&=)\]}\"']++(?!=)")
 _ID_NAME = re.compile(r"(?:[_.-]id|[a-z]I[Dd]|path|url|uri)$")
@@ -49,14 +58,19 @@ _RUN = re.compile(rf"0(?: {_UNIT}\b(?!=))?(?>(?:{_NEXT}| ?\({_NEXT}*\)| ?\[{_NEX
 
 
 def with_variables(message: str) -> str:
+    route, statuses = "", 0
+    if "tatus" in message or "code" in message or "HTTP/" in message:
+        message, statuses = _STATUS.subn(_keep, message)
+    # Any other path is a variable, but a request's says which handler ran.
+    if "/" in message and (target := _TARGET.search(message)) and (statuses or _IS_REQUEST.match(message)):
+        route = (route_of(target[2]) or VARIABLE).translate(_REVEAL)
+        message = message[: target.start(1)] + _ROUTE + message[target.end() :]
     if "=" in message and ('="' in message or "='" in message):
         message = _QUOTED_VALUE.sub(_quoted_value, message)
-    if "tatus" in message or "code" in message or "HTTP/" in message:
-        message = _STATUS.sub(_keep, message)
     text = " ".join([_word(word) if len(word) > 80 else _known_word(word) for word in message.split()])
     text = _RUN.sub("0", _DATE.sub("0", text))
     text = text.replace("0", VARIABLE)
-    return text if text.isascii() else text.translate(_REVEAL)
+    return text if text.isascii() else text.translate(_REVEAL).replace(_ROUTE, route)
 
 
 def _keep(found: re.Match[str]) -> str:
@@ -64,7 +78,7 @@ def _keep(found: re.Match[str]) -> str:
 
 
 def _quoted_value(found: re.Match[str]) -> str:
-    return found[0] if TELLING_NAME.search(found[1]) else found[1] + "=0"
+    return found[0] if TELLING_NAME.search(found[1]) or _ROUTE in found[2] else found[1] + "=0"
 
 
 def _word(word: str) -> str:
@@ -80,7 +94,8 @@ _known_word = lru_cache(maxsize=20_000)(_word)
 
 def _field(found: re.Match[str]) -> str:
     name = found[1]
-    return name + "=0" if name.lower() in NAMING_WORDS or _ID_NAME.search(name) else found[0]
+    is_id = name.lower() in NAMING_WORDS or _ID_NAME.search(name)
+    return name + "=0" if is_id and _ROUTE not in found[0] else found[0]
 
 
 def _atom(found: re.Match[str]) -> str:

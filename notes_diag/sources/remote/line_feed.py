@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from notes_diag.query.work import Work
 from notes_diag.records.decode.cleaning import clean
-from notes_diag.records.formats.fields import DERIVED
+from notes_diag.records.formats.derived import keys_for
 from notes_diag.records.row import Origin
 from notes_diag.sources.remote.dialects import HEAD_LINES
 from notes_diag.sources.remote.entry import Entry
@@ -60,7 +60,7 @@ class LineFeed(Feed):
         since, until = self.judge.query.since, self.judge.query.until
         since, until = since and since - _MARGIN, until and until + _MARGIN
         place, named = after or Place(), self.judge.fields
-        fields = [*named, *(key for name in named if name in DERIVED for key in DERIVED[name][0])]
+        fields = [key for name in named for key in keys_for(name)]
         with closing(
             self.lines(Scope(self.names, fields, since, until), newest, place.backlog.read)
         ) as lines:

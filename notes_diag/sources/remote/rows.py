@@ -8,8 +8,8 @@ from datetime import tzinfo
 from notes_diag.records.clip import RECORD_LIMIT
 from notes_diag.records.decode.cleaning import ESCAPE, clean
 from notes_diag.records.formats import Header
+from notes_diag.records.formats.derived import DERIVED, keys_for, with_derived
 from notes_diag.records.formats.dialect import Dialect
-from notes_diag.records.formats.fields import DERIVED, tidied, with_derived
 from notes_diag.records.frame.heads import ORDINARY_LINE, has_header
 from notes_diag.records.frame.parts import Part, divide
 from notes_diag.records.frame.runs import ALONE
@@ -71,10 +71,12 @@ class EntryRow(Row):
 
     def read_fields(self) -> Mapping[str, str]:
         """The source's own fields, and for the rest those in the message, as in a file."""
-        own = {name: tidied(name, value) for name, value in self._own_fields(self._named).items()}
-        for name in self._named:
-            if name not in own and name in DERIVED and (given := self._own_fields(DERIVED[name][0])):
-                own |= {name: value} if (value := with_derived(given).get(name)) else {}
+        own = self._own_fields(self._named)
+        for name in DERIVED.keys() & self._named:
+            is_settled = name in own and not DERIVED[name][0].beside
+            given = {name: own[name]} if is_settled else self._own_fields(keys_for(name))
+            if (value := with_derived(given).get(name)) is not None:
+                own[name] = value
         if len(own) == len(self._named):
             return own
         return {**self.entry.envelope, **super().read_fields(), **own}
