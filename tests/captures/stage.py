@@ -31,10 +31,17 @@ def wait_for(port):
 
 
 class Stage(ExitStack):
+    programs = HERE / "programs"
+    stop_signal = signal.SIGINT
+
+    def __init__(self, folder=None):
+        super().__init__()
+        self.folder = folder
+
     def __enter__(self):
         super().__enter__()
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        shutil.copytree(HERE / "programs", self.folder, dirs_exist_ok=True)
+        self.folder = self.folder or Path(self.enter_context(tempfile.TemporaryDirectory()))
+        shutil.copytree(self.programs, self.folder, dirs_exist_ok=True)
         self.folder.chmod(0o755)
         self.logs = self.folder / "logs"
         self.logs.mkdir()
@@ -60,7 +67,7 @@ class Stage(ExitStack):
                 user=user,
                 start_new_session=True,
             )
-        self.callback(_stop, process)
+        self.callback(_stop, process, self.stop_signal)
         if port:
             wait_for(port)
         return process
@@ -84,7 +91,7 @@ class Stage(ExitStack):
         return re.sub(rb"\b%s\b" % re.escape(socket.gethostname().encode()), b"shop-1", text)
 
 
-def _stop(process):
+def _stop(process, stop_signal):
     with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, stop_signal)
     process.wait()
