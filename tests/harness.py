@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from notes_diag import workers
 from notes_diag.audit.wire import Wire
 from notes_diag.query.work import TIME_BUDGET, Work
-from notes_diag.sources.files.schedule.pieces import BLOCK_BYTES
+from notes_diag.sources.files.io.settings import BLOCK_BYTES
 from notes_diag.sources.files.source import FileSource
 from notes_diag.tools.seal import seal, to_json
 from notes_diag.tools.workspace import Workspace

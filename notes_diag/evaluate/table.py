@@ -10,7 +10,8 @@ from notes_diag.evaluate.columns import Columns, Lines
 from notes_diag.evaluate.framed import FramedBlock
 from notes_diag.query.columns import Column
 from notes_diag.query.matcher import Literal, Matcher
-from notes_diag.query.table import UNTIMED, Array, Values
+from notes_diag.query.table import NO_TIMES, UNTIMED, Array, BlockFacts, Values
+from notes_diag.records.formats import ASSUMED_YEAR
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import with_exception
@@ -101,6 +102,27 @@ class RecordTable(FramedBlock):
     @property
     def crashes(self) -> Array:
         return self._of_parts(lambda part: part.crash) > 0
+
+    def facts(self, newlines: int, with_times: bool) -> BlockFacts | None:
+        """What it has worked out so far, for the index; `with_times`, its times in any case.
+
+        None if that is nothing, or depends on more than this block.
+        """
+        worked_out = vars(self)
+        if "rows" not in worked_out:
+            return None
+        if not len(rows := self.rows):
+            return BlockFacts(newlines, NO_TIMES, levels=0, unrecognised=0)
+        facts = BlockFacts(newlines, unrecognised=int(self.unrecognised.take(rows).sum()))
+        if with_times or "times" in worked_out:
+            if self.has_moving_times:
+                return None
+            own = self.times.take(rows)
+            times = (int(own.min()), int(own.max())) if own.min() != UNTIMED else None
+            facts = facts._replace(times=times, yearless=bool((self.assumed & ASSUMED_YEAR).any()))
+        if "levels" in worked_out:
+            facts = facts._replace(levels=int(np.bitwise_or.reduce(1 << self.levels.take(rows))))
+        return facts
 
     def values(self, column: Column, rows: Array) -> Values:
         return column.of_all(self, rows)

@@ -53,6 +53,7 @@ class Literal:
         self.spellings = tuple(needle(each, caseless) for each in spellings)
         raw = [before_masking(each) for each in spellings]
         self.needles: Needles = tuple(needle(each, caseless) for each in raw) if all(raw) else None
+        self.required = [self.needles] if self.needles else []
 
     def find(self, text: bytes) -> int:
         for spelling in self.spellings:
@@ -73,7 +74,7 @@ class Matcher:
     def __init__(self, shown: Literal | Regex) -> None:
         self.shown = shown
         self.is_regex = isinstance(shown, Regex)
-        self.needles = shown.needles
+        self.needles, self.required = shown.needles, shown.required  # see regex_needles
         sought = b"".join(each.text for each in shown.spellings) if isinstance(shown, Literal) else b""
         # The escapes that could hide a needle. For a regex any could, such as a line end before its `^`.
         self._escapes = [b"\\u", *(each for char, each in SHORT_ESCAPES.items() if char in sought)]

@@ -55,35 +55,53 @@ def _worth(choice: list[str]) -> float:
     return min(map(len, choice), default=0) / math.sqrt(len(choice) or 1)
 
 
-def _alternatives(tokens: Iterator[tuple[str, str]]) -> list[str]:
-    """Read up to the closing bracket. One of the strings is in every match; none, if that is unknown."""
-    branches: list[list[str]] = []
-    choices: list[list[str]] = [[]]
-    run = ""  # the literal characters just read
-    group: list[str] = []  # the group just read, which a repeat may still make optional
+class _Known(NamedTuple):
+    """Of the matches of a part of a regex."""
+
+    exact: list[str] | None  # all that it can match, if those are few
+    required: list[list[str]]  # each match holds a string of each of these choices
+
+
+def _in_a_row(parts: list[_Known]) -> _Known:
+    """`(a|b)c` matches exactly `ac` or `bc`, and longer strings are rarer."""
+    run, required, is_exact = [""], [], True
+    for exact, own in parts:
+        if exact is not None and len(run) * len(exact) <= _MOST_NEEDLES:
+            run = [start + end for start in run for end in exact]
+        else:
+            required += [run, *(own if exact is None else ())]
+            run, is_exact = exact or [""], False
+    required = [[before_masking(each) for each in choice] for choice in (*required, run)]
+    return _Known(run if is_exact else None, [choice for choice in required if all(choice)])
+
+
+def _one_of(branches: list[_Known]) -> _Known:
+    if len(branches) == 1:
+        return branches[0]
+    exact = [each for branch in branches for each in branch.exact or ()]
+    best = [each for branch in branches for each in max(branch.required, key=_worth, default=[""])]
+    return _Known(
+        exact if all(branch.exact for branch in branches) and len(exact) <= _MOST_NEEDLES else None,
+        [best] if all(best) and len(best) <= _MOST_NEEDLES else [],
+    )
+
+
+def _group(tokens: Iterator[tuple[str, str]]) -> _Known:
+    """Read up to the closing bracket."""
+    branches: list[list[_Known]] = [[]]
     for kind, token in tokens:
-        if kind == "repeat":
-            # The repeated character is left out of the run, since a further repeat may make it optional.
-            choices.append([before_masking(run[:-1])])
-            run = ""
-            group = group if re.match(r"\+|\{0*[1-9]", token) else []
-            continue
-        choices.append(group)
-        group = []
-        if kind == "char":
-            run += token[-1]
-            continue
-        choices.append([before_masking(run)])
-        run = ""
-        if kind == "open":
-            group = _alternatives(tokens)
-        elif kind in ("bar", "close"):
-            branches.append(max(choices, key=_worth))
-            choices = [[]]
-            if kind == "close":
-                break
-    found = [literal for branch in branches for literal in branch]
-    return found if all(map(_worth, branches)) and len(found) <= _MOST_NEEDLES else []
+        parts = branches[-1]
+        if kind == "close":
+            break
+        if kind == "bar":
+            branches.append([])
+        elif kind == "open":
+            parts.append(_group(tokens))
+        elif kind == "repeat" and parts:
+            parts[-1] = _Known(None, parts[-1].required if re.match(r"\+|\{0*[1-9]", token) else [])
+        else:
+            parts.append(_Known([token[-1]] if kind == "char" else None, []))
+    return _one_of(list(map(_in_a_row, branches)))
 
 
 def _tokens(pattern: str) -> list[tuple[str, str]]:
@@ -119,13 +137,15 @@ def regex_size(pattern: str) -> int:
     return sum(sizes)
 
 
-def regex_needles(pattern: str, caseless: bool) -> Needles:
-    """For a valid regex. Syntax that this does not know gives None, which is only slower."""
+def regex_needles(pattern: str, caseless: bool) -> list[tuple[Needle, ...]]:
+    """Every match of a valid regex holds a needle of each of these choices. The most telling is first.
+
+    Syntax that this does not know gives none, which is only slower.
+    """
     tokens = _tokens(pattern)
     if any(kind == "unknown" for kind, _ in tokens):
-        return None
+        return []
     caseless = caseless or bool(re.search(r"\(\?[a-zA-Z-]*i", pattern))
-    literals = _alternatives(iter([*tokens, ("close", ")")]))
-    if not literals or min(map(len, literals)) < _SHORTEST:
-        return None
-    return tuple(needle(literal, caseless) for literal in literals)
+    choices = [each for each in _group(iter(tokens)).required if min(map(len, each)) >= _SHORTEST]
+    choices = sorted(choices, key=_worth, reverse=True)[:_MOST_NEEDLES]
+    return [tuple(needle(literal, caseless) for literal in choice) for choice in choices]

@@ -69,7 +69,8 @@ class Regex:
         self._line_by_line = bool(re.search(r"\\[Az]|\(\?[a-zA-Z]*(?:-[a-zA-Z]*m|R)", pattern))
         self._quick_bytes = _MOST_STEPS // (regex_size(pattern) or 1)
         self._untimed = 0
-        self.needles = regex_needles(pattern, caseless)
+        self.required = regex_needles(pattern, caseless)
+        self.needles = self.required[0] if self.required else None
         self.blind_to_masks = blind_to_masks(pattern)
         self.group_names = frozenset(re.findall(r"(?<!\\)\(\?P?<([^>=!]+)>", pattern))
 

@@ -55,10 +55,10 @@ class BlockFacts(NamedTuple):
     """What the index knows of the records that start in one block. None is unknown."""
 
     newlines: int
-    bare: bool = False  # no colour code, escape or split line, so a search of the stored bytes is sure
     times: tuple[int, int] | None = None  # the earliest and the latest, if no record lacks one
     levels: int | None = None  # a bit for each that occurs, 0 among them
     unrecognised: int | None = None
+    yearless: bool | None = None  # whether some time took its year from the file's modification time
 
 
 def numbered(values: Sequence[Any]) -> Values:

@@ -13,9 +13,6 @@ _MOST = 3  # each takes about 45 MB, and the limit on memory covers them all
 _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 COUNT = min(max(_CORES, 2), _MOST)
 
-# Caches add how to empty themselves. A worker that has had nothing to do for a while calls each.
-when_idle: list[Callable[[], None]] = []
-
 _pool: "Pool | None" = None  # one for the process, whatever it serves
 _starting = threading.Lock()
 
@@ -31,5 +28,5 @@ def start(*warm_ups: Callable[[], None]) -> "Pool":
         if _pool is None:
             from notes_diag.workers.pool import Pool
 
-            _pool = Pool(warm_ups)
+            _pool = Pool(COUNT, warm_ups)
         return _pool

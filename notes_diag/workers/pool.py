@@ -12,7 +12,6 @@ from queue import LifoQueue
 from select import select
 from typing import Any, Generic, Protocol, TypeVar
 
-from notes_diag import workers
 from notes_diag.trust.refusal import Refusal
 from notes_diag.workers.process import POLL_SECONDS, serve
 
@@ -98,11 +97,11 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, warm_ups: Sequence[Callable[[], None]]) -> None:
+    def __init__(self, count: int, warm_ups: Sequence[Callable[[], None]]) -> None:
         self._idle: LifoQueue[_Worker] = LifoQueue()
-        for number in range(workers.COUNT):
+        for number in range(count):
             self._idle.put(_Worker(number, warm_ups))
-        self._feeders = ThreadPoolExecutor(workers.COUNT)
+        self._feeders = ThreadPoolExecutor(count)
         self._room = threading.Lock()
 
     def submit(

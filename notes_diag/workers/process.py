@@ -12,9 +12,9 @@ from contextvars import Context
 from multiprocessing.connection import Connection
 from typing import Any
 
-from notes_diag import workers
 from notes_diag.trust import faults
 from notes_diag.trust.refusal import Refusal
+from notes_diag.workers.caches import when_idle
 
 POLL_SECONDS = 0.01
 _PAUSE, _IDLE = 1.0, 60.0
@@ -57,14 +57,13 @@ def serve(
     warnings.simplefilter("ignore")
     gc.enable()
     cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else [0]
-    polled = 0.0
+    polled, told = 0.0, False
 
     def told_to_stop() -> bool:
-        nonlocal polled
-        if time.monotonic() < polled + POLL_SECONDS:
-            return False
-        polled = time.monotonic()
-        return connection.poll()
+        nonlocal polled, told
+        if not told and time.monotonic() >= polled + POLL_SECONDS:
+            polled, told = time.monotonic(), connection.poll()
+        return told
 
     pending = list(warm_ups)
     if pending:  # all on one core, which leaves the others to the server, which is starting too
@@ -76,13 +75,13 @@ def serve(
             if pending and not connection.poll(_PAUSE):
                 _attempt(pending.pop(0))
                 continue
-            for empty in () if connection.poll(_IDLE) else workers.when_idle:
+            for empty in () if connection.poll(_IDLE) else when_idle:
                 empty()
             if task := connection.recv():  # None is an order to stop that came late
                 # Left alone, the kernel often runs the workers on the one core that woke them, at half
                 # the speed. So each steps onto a core of its own, and is then free to be moved again.
                 _keep_to([cores[core % len(cores)]])
                 _keep_to(cores)
-                polled = time.monotonic()
+                polled, told = time.monotonic(), False
                 function, arguments = task
                 connection.send(_attempt(function, *arguments, told_to_stop))

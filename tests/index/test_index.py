@@ -1,6 +1,7 @@
 """The index saves reading, follows a log through rotation, and never changes an answer."""
 
 import gzip
+import mmap
 import os
 import random
 import shutil
@@ -14,14 +15,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from notes_diag.query.needles import needle
+from notes_diag.query.query import parse_query
 from notes_diag.query.work import Work
-from notes_diag.sources.files import index
-from notes_diag.sources.files.index import store
+from notes_diag.sources.files.index import store, verifying
+from notes_diag.sources.files.index.answers import Answers
 from notes_diag.sources.files.index.entry import Entry
 from notes_diag.sources.files.io.reader import Reader
 from notes_diag.sources.files.io.unpacker import Unpacker
-from notes_diag.sources.files.schedule import runner
+from notes_diag.sources.files.scan import run as runner
 from tests.harness import REPO, Tools, in_this_process, served
 
 BLOCK = 1 << 16
@@ -162,15 +163,75 @@ def test_an_edit_in_place_is_seen(logs, append):
     assert found == answers(logs, questions, index=False) and found[0]["total"] >= 3
 
 
-def test_what_is_taken_on_trust_is_reported_until_idle_time_checks_it(logs, monkeypatch):
+def edit(path, old, new):
+    with path.open("r+b") as file:
+        file.seek(path.read_bytes().index(old))
+        file.write(new)
+    time.sleep(0.03)
+
+
+def test_what_a_call_has_no_time_to_check_makes_it_incomplete_and_spares_no_small_file(logs, monkeypatch):
+    (logs / "other.log").write_bytes(b"".join(DAYS[2].splitlines(True)[100:3000]))
     build(logs)
-    monkeypatch.setattr(index, "VERIFIED_BYTES", 4 * BLOCK)
+    monkeypatch.setattr(verifying, "CHECKING_SHARE", 0)
+    monkeypatch.setattr(verifying, "_INLINE_BYTES", 5 * BLOCK)
     with (logs / "app.log").open("ab") as file:
         file.write(b"2026-03-04 23:59:59 INFO served\n")
-    time.sleep(0.03)
-    assert answers(logs, QUESTIONS[3:4])[0]["coverage"]["unverified_bytes"] > 4 * BLOCK
-    Tools(logs, block=BLOCK).workspace.files.build_index("", Work(1 << 30), politely=True)
-    assert answers(logs, QUESTIONS[3:4]) == answers(logs, QUESTIONS[3:4], index=False)
+    edit(logs / "other.log", b"2026-03-02 03:00", b"2026-02-01 03:00")
+    question = [("log_summary", {"until": "2026-03-01"})]
+    (hurried,) = answers(logs, question)
+    assert (hurried["total"], hurried["complete"]) == (1, False)
+    assert hurried["coverage"]["unverified_bytes"] > 4 * BLOCK
+    monkeypatch.setattr(verifying, "CHECKING_SHARE", 0.5)
+    (checked,) = answers(logs, question)
+    assert checked["complete"] and [checked] == answers(logs, question, index=False)
+
+
+@pytest.mark.parametrize("room", [b"", bytes(5 * BLOCK), b" " * 5 * BLOCK], ids=["none", "NULs", "spaces"])
+def test_a_write_through_a_memory_map_is_seen(logs, room):
+    line, at = b"\n2026-02-01 00:00:00 FATAL written through the map\n", len(DAYS[4]) - 200 * (not room)
+    (logs / "app.log").write_bytes(DAYS[4] + room)
+    questions = [("log_search", {"text": "through the map"}), ("log_summary", {"until": "2026-03-01"})]
+    with (logs / "app.log").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[at : at + len(line)] = mapped[at : at + len(line)]  # only a page's first write moves the times
+        time.sleep(0.03)
+        build(logs)
+        answers(logs, questions)
+        mapped[at : at + len(line)] = line
+        found, counted = answers(logs, questions)
+    assert (len(found["matches"]), counted["total"]) == (1, 1)
+
+
+def logs_in_the_index(logs):
+    return sum(path.name == store.ENTRY for path in cached(logs))
+
+
+def test_the_entry_of_a_deleted_or_emptied_log_goes_at_the_next_build(logs):
+    build(logs)
+    build(logs, timezone=ZoneInfo("Asia/Kathmandu"))
+    (logs.parent / "cache/notes-diag" / ("0" * 32)).mkdir()
+    (logs.parent / "cache/notes-diag" / ("0" * 32) / store.ENTRY).write_text("as an earlier release left it")
+    (logs / "app.log.3.gz").unlink()
+    (logs / "app.log.2.gz").rename(logs / "app.log.3.gz")
+    os.truncate(logs / "app.log", 0)
+    Tools(logs, block=BLOCK).workspace.files.build_index("app.log.1.gz", Work(), politely=True)
+    assert logs_in_the_index(logs) == 2 * 2
+    for path in logs.iterdir():
+        path.unlink()
+    build(logs)
+    assert not cached(logs)
+
+
+def test_a_build_removes_another_servers_entries_only_with_their_logs(logs, tmp_path):
+    build(logs)
+    (other := tmp_path / "other").mkdir()
+    (logs / "app.log.3.gz").unlink()
+    (logs / "app.log").rename(logs / "app.log.0")
+    build(other)
+    assert logs_in_the_index(logs) == 3
+    shutil.rmtree(logs)
+    build(other)
+    assert not cached(logs)
 
 
 def flip_bytes(rng, path):
@@ -197,7 +258,7 @@ def test_damage_changes_no_answer_and_is_mended(logs, share_read, damage):
     build(logs)
     entry = next(path for path in cached(logs) if path.name == store.ENTRY)
     for path in cached(logs):
-        if path.name != store.ENTRY or path == entry:
+        if path.name not in (store.ENTRY, store.OWNER) or path == entry:
             DAMAGE[damage](rng, path)
     assert answers(logs, QUESTIONS[:5]) == expected
     build(logs)
@@ -229,14 +290,19 @@ def test_it_holds_no_credential_and_confirms_none(logs):
     seen = b""
     for path in cached(logs):
         seen += path.read_bytes()
-        if isinstance(sections := store.read(str(path)), tuple) and path.name != store.ENTRY:
+        if isinstance(sections := store.read(str(path)), tuple) and path.name not in (
+            store.ENTRY,
+            store.OWNER,
+        ):
             seen += b"".join(map(zlib.decompress, sections))
     assert b"login password=***" in seen and SECRET.encode() not in seen
     for path in (path for path in cached(logs) if path.name == store.ENTRY):
-        entry = Entry(str(path.parent), store.read(str(path)))
-        assert all(entry.lacks(block, (needle(f"password={SECRET}", True),)) for block in entry.facts)
-        assert not entry.lacks(0, (needle("login password", True),))
-        entry.close()
+        entry = Entry(str(path.parent))
+        guess, common = (
+            Answers(entry, parse_query(None, text=text), None, 1000)
+            for text in (f"password={SECRET}", "login password")
+        )
+        assert all(map(guess.has, entry.facts)) and not common.has(0)
 
 
 def test_a_log_that_only_starts_like_an_indexed_one_learns_nothing_from_it(logs, tmp_path):
@@ -312,8 +378,8 @@ def test_a_full_disk_or_a_read_only_home_changes_no_answer(large, tmp_path, opti
 
 def test_an_idle_server_builds_it(large, tmp_path):
     def filtered():
-        entries = (Entry("", store.read(str(path))) for path in tmp_path.glob("notes-diag/*/entry"))
-        return sum(bool(entry.filters) for entry in entries)
+        entries = (Entry(str(path.parent)) for path in tmp_path.glob("notes-diag/*/entry"))
+        return sum(any(not blob.kind for blob in entry.blobs.values()) for entry in entries)
 
     with served("--logs", large, XDG_CACHE_HOME=str(tmp_path)) as server:
         deadline = time.monotonic() + 120

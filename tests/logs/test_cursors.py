@@ -9,10 +9,11 @@ import shutil
 import pytest
 
 from notes_diag.query.query import parse_query
+from notes_diag.sources.files.cursor.direction import Direction
 from notes_diag.sources.files.cursor.marks import Mark
-from notes_diag.sources.files.scan import scan_all
-from notes_diag.sources.files.schedule import runner
-from notes_diag.sources.files.schedule.pieces import Piece, State
+from notes_diag.sources.files.scan import run as runner
+from notes_diag.sources.files.scan.contract import Piece, State
+from notes_diag.sources.files.scan.piece import scan_all
 from notes_diag.tools.cursors import BadCursor, WrongCursor
 from tests.harness import Tools
 
@@ -268,13 +269,13 @@ def test_compressing_as_a_cursor_is_looked_up_is_no_gap(tmp_path, monkeypatch, a
     assert poll() == (log.written[3:], False)
 
 
-@pytest.mark.parametrize("newest", [False, True])
-def test_a_piece_without_candidates_can_be_stopped_between_blocks(tmp_path, newest):
+@pytest.mark.parametrize("direction", Direction)
+def test_a_piece_without_candidates_can_be_stopped_between_blocks(tmp_path, direction):
     (tmp_path / "a.log").write_text("line\n" * 20_000)
     files = Tools(tmp_path, block=1024).workspace.files
     (generation,) = files._catalog.select("").logs[0].generations
-    job = files._job._replace(query=parse_query(None, text="absent"), newest=newest)
-    piece = Piece(Mark("a.log", generation, 0), 10_240, 81_920, 1, 0)
+    job = files._job._replace(query=parse_query(None, text="absent"), direction=direction)
+    piece = Piece(Mark("a.log", generation, 0), *direction.ordered([10_240, 81_920]))
     asked = itertools.count()
-    (outcome,) = scan_all(job, [piece], lambda: next(asked) >= 5)
-    assert outcome.state is State.STOPPED and 0 < outcome.passed <= 5 * 205
+    (result,) = scan_all(job, [piece], lambda: next(asked) >= 5)
+    assert result.state is State.STOPPED and 0 < result.reached.passed <= 5 * 205

@@ -14,10 +14,10 @@ from notes_diag.query.coverage import COUNTS
 from notes_diag.query.regexes import Regex
 from notes_diag.query.work import Work
 from notes_diag.records.frame import anchors, runs
-from notes_diag.sources.files import index, scan
-from notes_diag.sources.files.index import building, entry
+from notes_diag.sources.files.index import entry, verifying
 from notes_diag.sources.files.io import window
-from notes_diag.sources.files.schedule import runner
+from notes_diag.sources.files.scan import indexing, piece, sinks
+from notes_diag.sources.files.scan import run as runner
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.log_summary import NoNumbers
 from notes_diag.trust.escape import escape
@@ -32,7 +32,7 @@ GROUPINGS = ["status", "level", "minute", "5m,level", "status,took", "level,hour
 @pytest.fixture(params=["records", "tables", "workers"])
 def path(request, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(index, "_is_settled", lambda _: True)
+    monkeypatch.setattr(verifying, "is_settled", lambda _: True)
     if request.param == "workers":
         monkeypatch.setattr(runner, "INLINE_BYTES", 0)
         monkeypatch.setattr(runner, "INLINE_BYTES_COLD", 0)
@@ -47,12 +47,17 @@ def path(request, monkeypatch, tmp_path):
             (window, "FIRST_MARGIN", 16),
             (window, "KEY_REACH", 400),
         ),
-        *((scan, "MOST_LINES", 40), (scan, "_EXAMPLES", 1), (scan, "_EXAMPLES_OF_ARCHIVE", 2)),
+        *(
+            (piece, "MOST_LINES", 40),
+            (indexing, "MOST_LINES", 40),
+            (sinks, "EXAMPLES", 1),
+            (sinks, "EXAMPLES_OF_ARCHIVE", 2),
+        ),
         *(
             (entry, "RUN", 4),
-            (building, "RUN", 4),
+            (indexing, "RUN", 4),
             (entry, "COUNTS_SHARE", 0.01),
-            (building, "COUNTS_SHARE", 0.01),
+            (indexing, "COUNTS_SHARE", 0.01),
         ),
     ):
         monkeypatch.setattr(module, name, value)

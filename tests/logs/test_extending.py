@@ -12,7 +12,7 @@ from notes_diag.query.filters.base import verdict
 from notes_diag.query.grouping import KEYS, Grouping
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import Work
-from notes_diag.sources.files.schedule import runner
+from notes_diag.sources.files.scan import run as runner
 from tests.harness import Tools, in_this_process
 
 

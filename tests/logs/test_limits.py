@@ -11,9 +11,9 @@ import pytest
 from notes_diag import workers
 from notes_diag.query import tally
 from notes_diag.query.work import OutOfTime, Work
-from notes_diag.sources.files import scan
 from notes_diag.sources.files.io.unpacker import Unpacker
-from notes_diag.sources.files.schedule import runner
+from notes_diag.sources.files.scan import run as runner
+from notes_diag.sources.files.scan.piece import Scan
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import Skipped
 from tests.harness import Tools, in_this_process
@@ -54,17 +54,17 @@ def test_pages_over_many_small_files_count_each_line_once(tmp_path, order):
 def test_a_page_that_runs_out_of_time_on_one_log_offers_no_later_record(tmp_path, monkeypatch, inline):
     (tmp_path / "a.log").write_text("2026-03-02T10:00:00Z INFO wanted later\n" * 5)
     (tmp_path / "b.log").write_bytes(LINE * 2000 + b"2026-03-01T11:00:00Z INFO wanted first\n")
-    tools, take = Tools(tmp_path, block=1 << 14), scan.Scan._take
+    tools, take = Tools(tmp_path, block=1 << 14), Scan._take
 
     def slow(self, lo, hi):
         if lo > 50_000:
             time.sleep(0.3)
-            self.reader.check()
+            self._reader.check()
             raise OutOfTime
         return take(self, lo, hi)
 
     with monkeypatch.context() as patch:
-        patch.setattr(scan.Scan, "_take", slow)
+        patch.setattr(Scan, "_take", slow)
         tools.seconds = 0.25
         page = tools("log_search", text="wanted", limit=2)
     assert (page["stop_reason"], page["matches"]) == ("time_budget", [])
@@ -110,7 +110,7 @@ def test_a_fault_in_a_worker_is_located_and_quotes_nothing(capfd):
     from notes_diag.workers.pool import Pool
 
     with pytest.raises(Refusal) as refusal:
-        Pool(()).submit(int, ("text from a log",), Work()).result()
+        Pool(1, ()).submit(int, ("text from a log",), Work()).result()
     errors = capfd.readouterr().err
     assert refusal.value.code == "internal_error" and "regex" not in refusal.value.message
     assert "workers/process.py:" in errors and "from a log" not in errors

@@ -12,7 +12,7 @@ import pytest
 
 from notes_diag.sources.base import NoSuchLog
 from notes_diag.sources.files.discover import catalog
-from notes_diag.sources.files.schedule import runner
+from notes_diag.sources.files.scan import run as runner
 from notes_diag.sources.files.source import NotALog
 from notes_diag.trust.roots import OutsideRoots
 from tests.harness import Tools

@@ -1,8 +1,13 @@
 """Log files as a source.
 
-discover/ says which files make up a log, and cursor/ where a cursor stands in each.
-schedule/ cuts them into pieces, runs those, and merges the answers; index/ spares it what is known.
-scan.py answers one piece: io/ gives it the records of each block, and probe.py passes over idle blocks.
+Each of these imports only those below it:
+
+scan/      plans pieces, runs them, and merges their results
+index/     remembers what scans report of each block
+skip/      shows that a block cannot match
+cursor/    where a cursor stands in each file
+discover/  which files make up a log
+io/        a file's bytes, and the records of each block
 """
 
 import os

@@ -5,17 +5,16 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from notes_diag.query.work import Work
+from notes_diag.query.work import OutOfTime, Work
 from notes_diag.records.record import Record
 from notes_diag.records.row import Row
 from notes_diag.sources.base import SAMPLED_LINE_BYTES, Details
-from notes_diag.sources.files.cursor.marks import Mark
-from notes_diag.sources.files.discover.generation import Generation
-from notes_diag.sources.files.io.content import is_legacy, why_unread
+from notes_diag.sources.files.io.content import starts_in_code_page, why_unread
+from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.reader import END, Reader
+from notes_diag.sources.files.io.settings import Settings
 from notes_diag.sources.files.io.unpacker import NeedsRoom
-from notes_diag.sources.files.schedule.pieces import Job
 from notes_diag.trust.walk import Skipped
 
 _RECORDS = 50  # looked at from each end
@@ -27,17 +26,15 @@ def _sample(file: LogFile, lo: int, hi: int, backwards: bool) -> list[Row]:
     return [row for each in file.window(lo, hi).passages for row in islice(each.rows(backwards), _RECORDS)]
 
 
-def _ends(job: Job, mark: Mark, reader: Reader) -> tuple[str, list[Row], list[Row]]:
-    file = LogFile(job, mark, reader)
+def _ends(file: LogFile) -> tuple[str, list[Row], list[Row]]:
+    reader = file.reader
     head, tail = _sample(file, reader.origin, reader.origin + _SAMPLE_BYTES, False), []
-    with suppress(NeedsRoom):
-        if reader.sequential and mark.generation.size <= _SMALL_ARCHIVE:
+    with suppress(NeedsRoom, OutOfTime):
+        if reader.sequential and reader.generation.size <= _SMALL_ARCHIVE:
             reader.read(64 * _SMALL_ARCHIVE, 64 * _SMALL_ARCHIVE + 1)
         if reader.end < END:
             tail = _sample(file, max(reader.origin, reader.end - _SAMPLE_BYTES), reader.end, True)
-    formats = Counter(
-        row.header.format for row in head + tail
-    )  # which also reads them while the file is open
+    formats = Counter(row.header.format for row in head + tail)  # which reads them while the file is open
     plain = formats.pop("", 0) > 4 * formats.total()
     name = "plain" if plain or not formats else formats.most_common(1)[0][0]
     return file.envelope.name if file.envelope and file.envelope.fields else name, head, tail
@@ -46,26 +43,26 @@ def _ends(job: Job, mark: Mark, reader: Reader) -> tuple[str, list[Row], list[Ro
 class Sample(NamedTuple):
     """A file of a listing, which is read only if it is shown. It holds little, since there may be 100,000."""
 
-    job: Job
+    settings: Settings
     log: str
     generation: Generation
 
     def details(self, work: Work) -> Details:
-        return _details(self.job, Mark(self.log, self.generation, 0), work)
+        return _details(*self, work)
 
 
-def _details(job: Job, mark: Mark, work: Work) -> Details:
-    name = mark.generation.name
+def _details(settings: Settings, log: str, generation: Generation, work: Work) -> Details:
+    name = generation.name
     try:
-        with Reader(job.roots, mark.generation, work.out_of_time) as reader:
-            if reason := why_unread(name, reader):
+        with Reader(settings.roots, generation, work.out_of_time) as reader:
+            if reason := why_unread(reader):
                 work.skipped[name] = reason
                 return Details()
-            format, head, tail = _ends(job, mark, reader)
-            if trouble := reader.trouble or (
-                not reader.encoding and is_legacy(reader.head) and Skipped.NOT_UTF8
-            ):
+            format, head, tail = _ends(LogFile(settings, reader, log))
+            if trouble := reader.trouble or (starts_in_code_page(reader) and Skipped.NOT_UTF8):
                 work.skipped[name] = trouble
+    except OutOfTime:
+        return Details()
     except OSError:
         work.skipped[name] = Skipped.UNREADABLE
         return Details()

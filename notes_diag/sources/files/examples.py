@@ -7,10 +7,9 @@ from notes_diag.query.tally import RANK_BITS
 from notes_diag.query.work import Work
 from notes_diag.records.record import Record
 from notes_diag.sources.files.cursor.marks import Mark
-from notes_diag.sources.files.discover.generations import COMPRESSED
-from notes_diag.sources.files.index import Index
-from notes_diag.sources.files.schedule.pieces import Job, Piece, State
-from notes_diag.sources.files.schedule.runner import run
+from notes_diag.sources.files.index.cache import Index
+from notes_diag.sources.files.scan.contract import Job, Piece, State
+from notes_diag.sources.files.scan.run import run
 
 OFFSET = (1 << RANK_BITS) - 1
 
@@ -26,21 +25,22 @@ def fetch(
         rank, offset = place >> RANK_BITS, place & OFFSET
         if not (mark := mark_of(rank)):
             continue
-        packed = mark.generation.name.endswith(COMPRESSED)
+        packed = mark.generation.is_compressed
         if packed and rank not in kept:
-            kept[rank] = index.examples(job, mark)
+            # One that was kept may be clipped where it does not show the text.
+            kept[rank] = (lambda _: None) if job.query and job.query.matcher else index.examples(mark)
         if packed and (record := kept[rank](offset)):
             found[place] = record
         else:
-            behind = offset - wanted[-1][1].lo if wanted and wanted[-1][0] >> RANK_BITS == rank else offset
+            behind = offset - wanted[-1][1].start if wanted and wanted[-1][0] >> RANK_BITS == rank else offset
             wanted.append((place, Piece(mark._replace(held=0), offset, offset + 1, 1, behind * packed)))
     for roomy in (False, True):
         places_left, again = iter(wanted), []
         with closing(run(job, (piece._replace(roomy=roomy) for _, piece in wanted), work)) as answers:
-            for (piece, outcome), (place, _) in zip(answers, places_left, strict=False):
-                if outcome.hits:
-                    found[place] = outcome.hits[0].record
-                elif outcome.state is State.NEEDS_ROOM:
+            for (piece, result), (place, _) in zip(answers, places_left, strict=False):
+                if result.hits:
+                    found[place] = result.hits[0].record
+                elif result.state is State.NEEDS_ROOM:
                     again.append((place, piece))
         wanted = again
     return found

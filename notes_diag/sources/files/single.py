@@ -5,12 +5,13 @@ from notes_diag.query.work import OutOfTime, Page, Work
 from notes_diag.records.lines import count_newlines, skip_lines
 from notes_diag.records.record import Record
 from notes_diag.sources.base import NoRecordThere
+from notes_diag.sources.files.cursor.direction import BACKWARDS
 from notes_diag.sources.files.cursor.marks import Mark
-from notes_diag.sources.files.index import Index
+from notes_diag.sources.files.index.cache import Index
 from notes_diag.sources.files.io.reader import Reader
-from notes_diag.sources.files.schedule.merging import Pass
-from notes_diag.sources.files.schedule.pieces import Job
-from notes_diag.sources.files.schedule.progress import LogProgress, Progress
+from notes_diag.sources.files.scan.contract import Job
+from notes_diag.sources.files.scan.merge import Pass
+from notes_diag.sources.files.scan.progress import LogProgress, Progress
 from notes_diag.trust.refusal import Refusal
 
 
@@ -23,16 +24,11 @@ class NotReached(Refusal):
 
 def _place(job: Job, mark: Mark, offset: int | None, line: int, work: Work) -> int:
     """The offset itself or that of the line, once it is known to lie in the file."""
-
-    def check() -> None:
-        if work.out_of_time():
-            raise OutOfTime
-
-    with Reader(job.roots, mark.generation, check, roomy=True) as reader:
-        reader.resume(mark.generation)
+    with Reader(job.settings.roots, mark.generation, work.out_of_time, roomy=True) as reader:
+        reader.resume()
         at, left = reader.origin, line - 1
-        while offset is None and (data := reader.read(at, at + job.block_bytes)):
-            check()
+        while offset is None and (data := reader.read(at, at + job.settings.block_bytes)):
+            reader.check()
             if (newlines := count_newlines(data)) >= left:
                 offset = at + skip_lines(data, 0, left)
             at, left = at + len(data), left - newlines
@@ -43,7 +39,7 @@ def _place(job: Job, mark: Mark, offset: int | None, line: int, work: Work) -> i
 
 def read(job: Job, mark: Mark, offset: int | None, line: int, index: Index, work: Work) -> Record:
     """It is the first record that a scan backwards from there meets."""
-    job, found = job._replace(query=Query(), newest=True, most=None), []
+    job, found = job._replace(query=Query(), direction=BACKWARDS, most=None), []
     try:
         place = _place(job, mark, offset, line, work)
     except (OSError, OutOfTime):

@@ -16,17 +16,21 @@ from notes_diag.sources.base import Listed, NoLogs, NoSuchLog, NotOneFile, Sourc
 from notes_diag.sources.files import examples, single
 from notes_diag.sources.files.cursor import resume
 from notes_diag.sources.files.cursor.bookmark import NOTHING_SIFTED, Bookmark, Marks, Sifted
-from notes_diag.sources.files.cursor.marks import Mark, at_the_end
+from notes_diag.sources.files.cursor.direction import BACKWARDS, FORWARDS
+from notes_diag.sources.files.cursor.marks import Mark, at_the_end, secure
 from notes_diag.sources.files.details import Sample
 from notes_diag.sources.files.discover.catalog import Catalog, Log
-from notes_diag.sources.files.index import Index
+from notes_diag.sources.files.index import expiry
+from notes_diag.sources.files.index.cache import Index
 from notes_diag.sources.files.index.idle import IdleTime
+from notes_diag.sources.files.io.settings import BLOCK_BYTES, Settings
 from notes_diag.sources.files.io.unpacker import Changed
-from notes_diag.sources.files.schedule.account import Account
-from notes_diag.sources.files.schedule.merging import Pass
-from notes_diag.sources.files.schedule.pieces import BLOCK_BYTES, Job
-from notes_diag.sources.files.schedule.progress import LogProgress, is_small
-from notes_diag.sources.files.schedule.sieve import sieve
+from notes_diag.sources.files.scan.account import Account
+from notes_diag.sources.files.scan.contract import Job
+from notes_diag.sources.files.scan.merge import Pass
+from notes_diag.sources.files.scan.plan import is_small
+from notes_diag.sources.files.scan.progress import LogProgress
+from notes_diag.sources.files.skip.sieve import sieve
 from notes_diag.trust.escape import escape_line
 from notes_diag.trust.policy import Policy
 from notes_diag.trust.refusal import Refusal
@@ -47,12 +51,15 @@ class FileSource(Source):
     def __init__(self, policy: Policy, roots: Roots, block_bytes: int = BLOCK_BYTES) -> None:
         self._roots = roots
         self._catalog = Catalog(roots, policy.encodings)
-        self._job = Job(roots, policy.timezone, policy.mask_secrets, dict(policy.formats), block_bytes)
-        self.index = Index(policy)
+        self._settings = Settings(
+            roots, policy.timezone, policy.mask_secrets, dict(policy.formats), block_bytes
+        )
+        self._job = Job(self._settings)
+        self.index = Index(policy, self._settings)
         self._idle = IdleTime()
 
     def _select(self, selector: str, job: Job, work: Work) -> tuple[list[Log], Sifted]:
-        sift = partial(sieve, job, work) if job.query and job.query.needles else None
+        sift = partial(sieve, self._roots, job.query, work) if job.query and job.query.needles else None
         logs, skipped, sifted = self._catalog.select(selector, sieve=sift)
         work.skipped |= skipped
         work.read.update(sifted)
@@ -64,11 +71,19 @@ class FileSource(Source):
         return logs, Sifted({name: size for name, (_, size) in sifted.items()}, time.time())
 
     def build_index(self, selector: str, work: Work, politely: bool) -> None:
-        job, marks = self._files(selector, work)
-        if (large := [mark for mark in marks if not is_small(job, mark)]) and self.index.cache:
-            from notes_diag.sources.files.index.building import build
+        """Whatever is selected, the entries of deleted logs are removed first."""
+        from notes_diag.sources.files.scan.indexing import build
 
-            build(self.index, job, large, work, politely)
+        if self.index.cache:
+            marks = self._large_files("", work)
+            expiry.remove_deleted(self.index.cache, self._roots, {mark.fingerprint for mark in marks})
+            marks = self._large_files(selector, work) if selector else marks
+            build(self.index, self._settings, marks, work, politely)
+
+    def _large_files(self, selector: str, work: Work) -> list[Mark]:
+        marks, size = self._files(selector, work)[1], self._settings.block_bytes
+        large = (secure(self._roots, mark) for mark in marks if not is_small(mark.generation, size))
+        return [mark for mark in large if mark.fingerprint]
 
     def index_when_idle(self) -> None:
         self._idle.use_for(partial(self.build_index, "", politely=True))
@@ -76,14 +91,14 @@ class FileSource(Source):
     def _files(self, selector: str, work: Work) -> tuple[Job, Iterator[Mark]]:
         """A mark at the start of each selected file."""
         logs, _ = self._select(selector, self._job, work)
-        return self._job, chain.from_iterable(resume.start(logs, self._job))
+        return self._job, chain.from_iterable(resume.start(logs))
 
     def listing(self, selector: str, work: Work) -> list[Listed]:
         rows = []
         for log in self._select(selector, self._job, work)[0]:
             total = sum(each.size for each in log.generations) if len(log.generations) > 1 else None
             for each in log.selected():
-                owner, look = "" if each.live else log.name, Sample(self._job, log.name, each).details
+                owner, look = "" if each.live else log.name, Sample(self._settings, log.name, each).details
                 rows.append(Listed(each.name, look, each.size, int(each.modified) * SECOND, owner, total))
         return rows
 
@@ -100,7 +115,7 @@ class FileSource(Source):
                         ends.add(Mark(log.name, generation, generation.size, drained=True))
             if not changed:
                 break
-        job = self._job._replace(query=query, newest=True)
+        job = self._job._replace(query=query, direction=BACKWARDS)
         self._read(
             selector, job, (logs, NOTHING_SIFTED), work, partial(Pass.merge, page=page, tail=True), False
         )
@@ -120,7 +135,7 @@ class FileSource(Source):
         page: Page,
         work: Work,
     ) -> Bookmark | None:
-        job = self._job._replace(query=query, newest=newest, context=context)
+        job = self._job._replace(query=query, direction=BACKWARDS if newest else FORWARDS, context=context)
         after = self._read(
             selector, job, position or self._select(selector, job, work), work, partial(Pass.merge, page=page)
         )
@@ -163,8 +178,7 @@ class FileSource(Source):
         if (missing := {*places} - {*found}) and not work.out_of_time():  # their files were rotated since
             gone = tuple(marks[rank] for rank in {place >> RANK_BITS for place in missing})
             moved = {
-                each.rank: each
-                for each in resume.find(self._catalog, self._roots, selector, Marks(gone))[1].values()
+                each.rank: each for each in resume.find(self._catalog, selector, Marks(gone))[1].values()
             }
             found |= examples.fetch(job, missing, moved.get, self.index, work)
         return [
@@ -195,12 +209,12 @@ class FileSource(Source):
         bookmark = start if isinstance(start, Bookmark) else Bookmark(Marks(), {}, start[1])
         work.deadline += work.seconds * (bookmark.patience - 1)
         work.skipped |= bookmark.skipped
-        moved = False
+        moved, counting = False, job.grouping is not None
         for attempt in range(resume.ATTEMPTS):
             if attempt or isinstance(start, Bookmark):
-                logs, starts = resume.resume(self._catalog, job, selector, bookmark, work)
+                logs, starts = resume.resume(self._catalog, selector, bookmark, job.direction, counting, work)
             else:
-                logs, starts = start[0], resume.start(start[0], job)
+                logs, starts = start[0], resume.start(start[0], job.direction, counting)
             work.planned = work.done + sum(each.size for log in logs for each in log.generations)
             # Noting where each of very many files stands takes time too, which must come out of the budget.
             work.deadline -= min(len(logs) * _SECONDS_TO_SETTLE, work.seconds / 2) * (not attempt)

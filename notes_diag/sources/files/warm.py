@@ -41,9 +41,8 @@ def for_the_index() -> None:
 
 
 def for_large_scans() -> None:
-    import isal.igzip_lib  # noqa: F401
-
-    import notes_diag.sources.files.index.counts  # noqa: F401
+    import isal.igzip_lib
+    import isal.isal_zlib  # noqa: F401
 
     _count(20)
     Regex(r"\w", caseless=True)

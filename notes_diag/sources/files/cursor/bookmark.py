@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from notes_diag.sources.files.cursor.marks import Mark
-from notes_diag.sources.files.discover.generation import STATUS_BYTES, Generation, Site
+from notes_diag.sources.files.io.generation import STATUS_BYTES, Generation, Site
 from notes_diag.sources.files.io.reader import Fingerprint
 
 _NOWHERE = Site("")

@@ -2,8 +2,7 @@
 
 from notes_diag.sources.files.cursor.marks import Mark, at_the_end, check_before
 from notes_diag.sources.files.discover.catalog import Log
-from notes_diag.sources.files.discover.generation import Generation
-from notes_diag.sources.files.discover.generations import COMPRESSED
+from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.reader import Head, Reader
 from notes_diag.trust.roots import Roots
 
@@ -34,7 +33,7 @@ class Finder:
             old, now = mark.generation, in_place(mark)
             heirs = [now] if now and now.size >= old.size else []
             if not mark.fingerprint and not mark.drained:  # it may have been compressed before its first read
-                packed = (each for each in members.get(mark.log, ()) if each.name.endswith(COMPRESSED))
+                packed = (each for each in members.get(mark.log, ()) if each.is_compressed)
                 heirs += [each for each in packed if each.modified >= old.modified]
             if heir := next((each for each in heirs if each.name not in self.found), None):
                 self._pair(mark._replace(fingerprint=None), heir)
@@ -49,7 +48,7 @@ class Finder:
     def _starts_like(self, generation: Generation, mark: Mark) -> bool:
         if generation.name not in self._heads:
             try:
-                with Reader(self._roots, generation, bool) as reader:
+                with Reader(self._roots, generation) as reader:
                     self._heads[generation.name] = Head(reader.origin, reader.head)
             except OSError:
                 self._heads[generation.name] = None
@@ -61,7 +60,7 @@ class Finder:
         if not self._starts_like(generation, mark):
             return False
         try:
-            with Reader(self._roots, generation, bool) as reader:
+            with Reader(self._roots, generation) as reader:
                 if reader.compressed:
                     return True
                 shrunk = (

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import stringzilla as sz
 
-from notes_diag.sources.files.discover.generation import Generation
+from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.reader import END, Fingerprint, Reader
 from notes_diag.trust.roots import Roots
 
@@ -15,7 +15,7 @@ _CHECK_BYTES = 256
 class Mark(NamedTuple):
     log: str
     generation: Generation
-    position: int  # reading goes on with the records that start here or above; for newest first, below
+    position: int  # reading goes on with the records that start here or above; backwards, below
     line: int | None = None  # the newlines before the position
     fingerprint: Fingerprint | None = None
     check: int | None = None  # a digest of the bytes just before the position
@@ -38,8 +38,8 @@ def secure(roots: Roots, mark: Mark) -> Mark:
     if mark.fingerprint and mark.position < END and (mark.check is not None or not mark.generation.live):
         return mark
     try:
-        with Reader(roots, mark.generation, bool) as reader:
-            if mark.fingerprint and not reader.has(mark.fingerprint):
+        with Reader(roots, mark.generation) as reader:
+            if not reader.has(mark.fingerprint):
                 return mark
             position = reader.end if mark.position == END else mark.position  # later writes stay out
             return mark._replace(
@@ -51,7 +51,7 @@ def secure(roots: Roots, mark: Mark) -> Mark:
 
 def at_the_end(roots: Roots, log: str, generation: Generation) -> Mark:
     """The mark from which only later writes are read."""
-    with Reader(roots, generation, bool) as reader:
+    with Reader(roots, generation) as reader:
         position, held, line = END, 0, None
         if not reader.compressed:
             reader.read(END - 1, END)  # a UTF-16 file has to be decoded to find its end

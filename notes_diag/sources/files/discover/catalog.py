@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from notes_diag.sources.files.discover.containers import Containers, Shown, fields_of_file, is_container
 from notes_diag.sources.files.discover.evidence import Evidence
 from notes_diag.sources.files.discover.families import Families
-from notes_diag.sources.files.discover.generation import Log as Log
 from notes_diag.sources.files.discover.placing import Homes, Placer
 from notes_diag.sources.files.discover.selector import Selector, stem_of
+from notes_diag.sources.files.io.generation import Log as Log
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
 
@@ -34,7 +34,7 @@ class Selected(NamedTuple):
 
 class Catalog:
     def __init__(self, roots: Roots, encodings: Mapping[str, str]) -> None:
-        self._roots = roots
+        self.roots = self._roots = roots
         self._encodings = encodings
         self._containers = Containers(roots)
         self._evidence = Evidence(roots)

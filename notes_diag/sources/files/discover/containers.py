@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from notes_diag.sources.files.discover.generation import Fields, status_of
+from notes_diag.sources.files.io.generation import Fields, status_of
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder, Skipped
 

@@ -9,8 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from notes_diag.records.formats import Clock, read_header
-from notes_diag.sources.files.discover.generation import Generation
-from notes_diag.sources.files.discover.generations import COMPRESSED
+from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.reader import Reader
 from notes_diag.trust.roots import Roots
 
@@ -90,7 +89,7 @@ class Evidence:
     @staticmethod
     def by_size(files: list[Generation]) -> Verdict:
         """Where records have no times: a log that rolls by size leaves all but one file full, or packed."""
-        sizes = sorted(file.size for file in files if not file.name.endswith(COMPRESSED))
+        sizes = sorted(file.size for file in files if not file.is_compressed)
         if len(sizes) == 1 < len(files):
             return Verdict.IN_TURN
         if not sizes or sizes[-1] < _LEAST_FULL:

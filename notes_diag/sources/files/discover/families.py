@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from notes_diag.sources.files.discover.containers import Shown, fields_of_file, fields_of_folder
 from notes_diag.sources.files.discover.evidence import MOST_FILES, Evidence, Verdict
-from notes_diag.sources.files.discover.generation import Generation, Log, Site, status_of
-from notes_diag.sources.files.discover.generations import COMPRESSED, Claim, annex_of, unpacked, within
+from notes_diag.sources.files.discover.generations import Claim, annex_of, unpacked, within
 from notes_diag.sources.files.discover.order import Member, oldest_first
 from notes_diag.sources.files.discover.placing import Homes, Move, Placer, own_place
 from notes_diag.sources.files.discover.selector import Selector, parent_of
+from notes_diag.sources.files.io.generation import COMPRESSED, Generation, Log, Site, status_of
 from notes_diag.trust.walk import Skipped
 
 _WITNESSES = 6  # of a family's files, the newest are enough to show logs that run side by side

@@ -7,8 +7,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
-NOT_READ = (".zip", ".lz4", ".lzo", ".lzma", ".7z", ".Z", ".br")
+from notes_diag.sources.files.io.generation import COMPRESSED, NOT_READ
+
 _PACKED = COMPRESSED + NOT_READ
 _ITSELF = " ~"  # sorts after the date of any archive that was made from a dated file
 

@@ -1,11 +1,7 @@
 """Tallies in the index: keeping one, and answering a query from it as if each of its groups were a record."""
 
 import marshal
-import os
-import time
 from typing import Any
-
-from isal import isal_zlib
 
 from notes_diag.query.aggregates.base import NEVER
 from notes_diag.query.columns import Bucket, Column, File
@@ -18,51 +14,71 @@ from notes_diag.query.tally import Tally
 from notes_diag.records.formats import Header
 from notes_diag.records.record import Record
 from notes_diag.sources.files.index import store
-from notes_diag.sources.files.index.entry import Counted
-from notes_diag.sources.files.schedule.pieces import Job, Outcome, Piece
+from notes_diag.sources.files.index.report import Blob, TallyKind
+
+_GROUPS, _EXAMPLES = range(2)  # the sections of a blob
 
 
-def new_blob() -> str:
-    """Names sort by age."""
-    return f"{time.time_ns() >> 20:012x}{os.urandom(6).hex()}"
+def signature(query: Query) -> str | None:
+    """What tells the filters, apart from the window, from others. None if they need the records' text."""
+    filters = query.without(Window).filters
+    if not all(each.columns is not None and all(column.name for column in each.columns) for each in filters):
+        return None
+    return store.name_for([each.signature for each in filters]) if filters else ""
+
+
+def kind_of(query: Query, grouping: Grouping) -> TallyKind | None:
+    """None if such a tally cannot be kept."""
+    filters = signature(query)
+    if filters is None or grouping.collected or not all(column.name for column in grouping.columns):
+        return None
+    measured = grouping.measured.name if grouping.measured else ""
+    return filters, tuple(column.name for column in grouping.keys), measured
+
+
+def serves(kind: TallyKind, query: Query, grouping: Grouping) -> bool:
+    """Whether the query can be answered from such a tally, for blocks that lie wholly in its window."""
+    (filters, keys, measured), needed, own = kind, list(grouping.keys), signature(query)
+    if own is None or grouping.collected or (filters and filters != own):
+        return False
+    if not filters:
+        needed += [column for each in query.filters for column in each.columns or ()]
+    has_measure = not grouping.measured or grouping.measured.name == measured != ""
+    return has_measure and all(column.is_among(keys) for column in needed)
 
 
 def _parts(tally: Tally) -> dict[str, Any]:
     return {**tally.aggregates, "places": tally.places, "lines": tally.lines}
 
 
-def keep(
-    folder: str, blocks: range, filters: str, tally: Tally, coverage: Coverage, examples: bool, room: int
-) -> list[Counted]:
-    """Empty if it cannot be kept. An archive's examples are kept too, since they are slow to fetch."""
-    grouping = tally.grouping
-    if grouping.collected or not all(column.name for column in grouping.columns):
-        return []
-    columns = [numbered([key[n] for key in tally.numbers]) for n in range(len(grouping.keys))]
+def packed(tally: Tally, judged: Coverage | None, with_examples: bool, room: int) -> bytes | None:
+    """None if it takes more room. `judged` is what the filters that its records passed could not judge."""
+    from isal import isal_zlib
+
+    columns = [numbered([key[n] for key in tally.numbers]) for n in range(len(tally.grouping.keys))]
     groups = (
         [(values, codes.astype("int32").tobytes()) for values, codes in columns],
         {name: [each.tobytes() for each in part.arrays()] for name, part in _parts(tally).items()},
-        (coverage.counts(), sorted(coverage.fields_seen)) if filters else None,
+        judged and (judged.counts(), sorted(judged.fields_seen)),
     )
-    records = {at: (x.text, tuple(x.header), *x[3:8]) for at, x in tally.examples.items() if examples}
+    records = {at: (x.text, tuple(x.header), *x[3:8]) for at, x in tally.examples.items() if with_examples}
     for kept in (records, {}):
         data = store.pack(tuple(isal_zlib.compress(store.pack(each), 1) for each in (groups, kept)))
         if len(data) <= room:
-            blob, names = new_blob(), tuple(column.name for column in grouping.keys)
-            measured = grouping.measured.name if grouping.measured else ""
-            counted = Counted(blocks.start, blocks.stop, filters, names, measured, blob, len(data))
-            return [counted] if store.write(f"{folder}/{blob}", data) else []
-    return []
+            return data
+    return None
 
 
-def _load(folder: str, counted: Counted, section: int) -> Any:
-    sections = store.read(f"{folder}/{counted.blob}")
+def _load(folder: str, blob: Blob, section: int) -> Any:
+    from isal import isal_zlib
+
+    sections = store.read(f"{folder}/{blob.name}")
     return sections and marshal.loads(isal_zlib.decompress(sections[section]))
 
 
-def examples(folder: str, counted: Counted) -> dict[int, Any]:
+def examples(folder: str, blob: Blob) -> dict[int, Any]:
     """By offset, each as `example` takes it."""
-    return _load(folder, counted, 1) or {}
+    return _load(folder, blob, _EXAMPLES) or {}
 
 
 def example(stored: Any) -> Record:
@@ -89,25 +105,28 @@ class _CountedTable:
         return values, np.frombuffer(codes, "int32").take(rows).astype(np.int64)
 
 
-def _add(
-    name: str, counted: Counted, stored: Any, query: Query, tally: Tally, coverage: Coverage, line: int
-) -> None:
+def add_to(
+    tally: Tally, coverage: Coverage, query: Query, name: str, folder: str, blob: Blob, line: int
+) -> bool:
+    """Add a blob of the file with this name, which begins after so many lines. False if it is damaged."""
     import numpy as np
 
     from notes_diag.evaluate.block import admit, groups_of
 
+    if not (stored := _load(folder, blob, _GROUPS)) or not blob.kind:
+        return False
     columns, arrays, judged = stored
     kept = Tally(Grouping((), tally.grouping.measured))
     for part_name, part in _parts(kept).items():
         for array, data in zip(part.arrays(), arrays[part_name], strict=True):
             array.frombytes(data)
     kept.lines = kept.lines.shifted(line)
-    table, rows = _CountedTable(name, counted.columns, columns, kept), np.arange(len(kept.counts))
+    table, rows = _CountedTable(name, blob.kind[1], columns, kept), np.arange(len(kept.counts))
     if judged:
         coverage.add_counts(judged[0])
         coverage.fields_seen |= frozenset(judged[1])
     else:
-        verdicts = admit(query, table, rows, coverage)
+        verdicts = admit(query.without(Window), table, rows, coverage)
         weights = (np.array(kept.aggregates[each].arrays()[0]) for each in ("count", "unrecognised"))
         for doubt, _, added in verdicts.counts(*weights):
             coverage.count(doubt, int(added.sum()))
@@ -116,14 +135,4 @@ def _add(
         groups = np.full(len(kept.counts), -1)
         groups[rows] = groups_of(tally, table, rows)
         tally.merge(kept, groups)
-
-
-def recount(job: Job, piece: Piece, outcome: Outcome) -> bool:
-    """Give the outcome its tally. False if some blob is missing or damaged."""
-    assert job.query and job.grouping
-    outcome.tally, query = Tally(job.grouping), job.query.without(Window)
-    for counted, line in piece.counted:
-        if not (stored := _load(piece.folder, counted, 0)):
-            return False
-        _add(piece.mark.generation.name, counted, stored, query, outcome.tally, outcome.coverage, line)
     return True

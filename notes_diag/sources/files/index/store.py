@@ -4,8 +4,8 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Container
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -14,7 +14,7 @@ import stringzilla as sz
 from notes_diag.trust import masking
 
 MAX_BYTES = 2 << 30
-ENTRY = "entry"
+ENTRY, OWNER, _MASKING = "entry", "owner", "masking"
 _ORPHAN_SECONDS = 600  # a blob that no entry names may be one that another process is about to name
 
 
@@ -40,9 +40,22 @@ def name_for(*parts: object) -> str:
     return f"{sz.hash(text):016x}{sz.hash(text, 1):016x}"
 
 
+def new_blob_name() -> str:
+    """Names sort by age."""
+    return f"{time.time_ns() >> 20:012x}{os.urandom(6).hex()}"
+
+
+def digest(data: bytes) -> int:
+    return int(sz.hash(data))
+
+
 def _seal(path: str, data: bytes) -> bytes:
     """Binds the data to its place too, so that no file can stand in for another."""
     return int(sz.hash(data, sz.hash("/".join(path.split("/")[-2:])) >> 1)).to_bytes(8)
+
+
+def sealed(data: bytes, path: str) -> bytes:
+    return _seal(path, data) + data
 
 
 def pack(value: object) -> bytes:
@@ -65,7 +78,7 @@ def write_bytes(path: str, data: bytes) -> bool:
 
 
 def write(path: str, data: bytes) -> bool:
-    return write_bytes(path, _seal(path, data) + data)
+    return write_bytes(path, sealed(data, path))
 
 
 def read(path: str) -> Any:
@@ -78,61 +91,39 @@ def read(path: str) -> Any:
     return marshal.loads(data) if data and seal == _seal(path, data) else None
 
 
-@contextmanager
-def locked(folder: str) -> Iterator[bool]:
-    """Whether this process has the folder to itself. It waits only briefly, since a commit is optional."""
-    import fcntl
-
-    descriptor = -1
-    try:
-        with suppress(OSError):
-            os.makedirs(folder, 0o700, exist_ok=True)
-            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        for _ in range(50 * (descriptor >= 0)):
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError:
-                time.sleep(0.002)
-            else:
-                yield True
-                return
-        yield False
-    finally:
-        if descriptor >= 0:
-            os.close(descriptor)
-
-
-def sweep(folder: str, named: set[str], dropped: set[str]) -> None:
+def sweep(folder: str, named: Container[str], dropped: Container[str]) -> None:
+    """Remove an entry's blobs that it no longer names."""
     with suppress(OSError):
         for file in list(os.scandir(folder)):
-            if file.name != ENTRY and file.name not in named:
+            if file.name not in (ENTRY, OWNER) and file.name not in named:
                 with suppress(OSError):
                     if file.name in dropped or file.stat().st_mtime < time.time() - _ORPHAN_SECONDS:
                         os.unlink(file.path)
 
 
-def _folders(cache: str) -> Iterator[tuple[float, int, str]]:
-    """When each log's folder was last used, its size and its path."""
-    with suppress(OSError):
-        for folder in list(os.scandir(cache)):
-            with suppress(OSError):
-                if len(folder.name) == 32 and folder.is_dir(follow_symlinks=False):
-                    yield (
-                        folder.stat().st_mtime,
-                        sum(x.stat().st_size for x in os.scandir(folder)),
-                        folder.path,
-                    )
+def folders(cache: str) -> list[str]:
+    """Of all logs."""
+    with suppress(OSError), os.scandir(cache) as found:
+        return [each.path for each in found if len(each.name) == 32 and each.is_dir(follow_symlinks=False)]
+    return []
+
+
+def remove(folder: str) -> None:
+    import shutil
+
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def trim(cache: str, most: int) -> int:
     """Remove the least recently used logs' folders until the rest fit. Returns the size of those."""
-    import shutil
-
-    folders = sorted(_folders(cache))
-    size = sum(each for _, each, _ in folders)
-    for _, own, path in folders:
+    used = []
+    for folder in [*folders(cache), f"{cache}/{_MASKING}"]:
+        with suppress(OSError):
+            used.append((os.stat(folder).st_mtime, sum(x.stat().st_size for x in os.scandir(folder)), folder))
+    size = sum(own for _, own, _ in used)
+    for _, own, folder in sorted(used):
         if size > most or not most:
-            shutil.rmtree(path, ignore_errors=True)
+            remove(folder)
             size -= own
     return size
 
@@ -143,10 +134,10 @@ def keep_masking_in(cache: str) -> None:
     def kept(make: Callable[[], bytes]) -> bytes:
         import hyperscan
 
-        name = name_for(code_version(), hyperscan.__version__, os.uname(), sz.__capabilities__)
-        path = f"{cache}/{name}/masking"
-        if (data := read(path)) is None:
-            write(path, pack(data := make()))
+        key = name_for(code_version(), hyperscan.__version__, os.uname(), sz.__capabilities__)
+        made_for, data = read(path := f"{cache}/{_MASKING}/compiled") or ("", b"")
+        if made_for != key:
+            write(path, pack((key, data := make())))
         return bytes(data)
 
     masking.keep_compiled(kept)

@@ -1,78 +1,106 @@
-"""Find which of an entry's blocks a changed file still has."""
+"""Whether a file has changed since its entry was made, and which of the entry's blocks it still has."""
 
+import time
 from collections.abc import Callable
 
 from notes_diag import workers
 from notes_diag.query.work import OutOfTime, Work
-from notes_diag.sources.files.cursor.marks import Mark
+from notes_diag.sources.files.index import store
 from notes_diag.sources.files.index.entry import Entry
+from notes_diag.sources.files.index.report import stored_digest
+from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.reader import Reader
 from notes_diag.sources.files.io.window import Check
-from notes_diag.sources.files.schedule.pieces import Job
+from notes_diag.trust.roots import Roots
 
+CHECKING_SHARE = 0.5  # of a call's time
 _INLINE_BYTES = 16 << 20
+_PADDING = 64  # so many equal bytes at a file's end are room that its writer has made
 
 
-def _intact(
-    job: Job, mark: Mark, checks: list[tuple[int, Check]], stop: Callable[[], bool]
-) -> list[int] | None:
-    """The blocks whose bytes are as they were. None if that could not be found out."""
+def is_settled(generation: Generation) -> bool:
+    """A write within the same tick of the file system's clock would leave the file looking untouched."""
+    tick = 20_000_000 if generation.changed % 10**9 else 2 * 10**9
+    return abs(time.time_ns() - generation.changed) > tick
 
-    def check() -> None:
-        if stop():
-            raise OutOfTime
 
+def version_of(reader: Reader, block_bytes: int) -> bytes:
+    """The same only while the file is; empty if nothing can vouch for that.
+
+    A write through a memory map may leave the file's times as they were. Such a writer makes room first and
+    then fills it, so the last block is part of the version, and a file with room at its end has none.
+    """
+    generation = reader.generation
+    if not is_settled(generation):
+        return b""
+    if reader.compressed:
+        return generation.status
+    last = reader.stored(max(generation.size - block_bytes, 0), generation.size)
+    return b"" if len(set(last[-_PADDING:])) < 2 else generation.status + store.digest(last).to_bytes(8)
+
+
+def _check(
+    roots: Roots,
+    generation: Generation,
+    checks: list[tuple[int, Check]],
+    until: float,
+    stop: Callable[[], bool],
+) -> dict[int, bool]:
+    """For each block that there was time for, whether its bytes are as they were."""
+    holds: dict[int, bool] = {}
     try:
-        with Reader(job.roots, mark.generation, check) as reader:
-            intact = [block for block, each in checks if not check() and each.holds(reader)]  # type: ignore[func-returns-value]
+        with Reader(roots, generation, lambda: time.monotonic() >= until or stop()) as reader:
+            for block, check in checks:
+                reader.check()
+                holds[block] = check.holds(reader)
             if reader.sequential:  # damage may lie in its very last bytes
                 reader.read(checks[-1][1].end, checks[-1][1].end + 1)
-            return [] if reader.trouble else intact
+            if not reader.trouble:
+                return holds
     except OutOfTime:
-        return None
+        return holds
     except OSError:
-        return []
+        pass
+    return {block: False for block, _ in checks}
 
 
-def verify(
-    entry: Entry, job: Job, mark: Mark, reader: Reader, budget: int, work: Work
-) -> tuple[int, int] | None:
-    """Drop what no longer holds. Returns the bytes checked and those taken on trust, or None if cut short.
-
-    The newest blocks are checked first. Only a plain file that has stayed in place is ever trusted.
-    """
-    generation = mark.generation
-    if (*LogFile(job, mark, reader).reading, reader.origin) != entry.reading:
-        entry.forget()
-        return 0, 0
-    if reader.sequential and entry.stored_digest == reader.stored_digest(generation.size):
-        return 0, 0
-    checks = sorted(entry.checks.items())
-    due = checks[max(len(checks) - budget // job.block_bytes, 0) :] if budget > 0 else []
-    if len(due) < len(checks) and (reader.sequential or entry.identity != generation.identity):
-        return None
-    size = len(due) * job.block_bytes
-    if not due or (size <= _INLINE_BYTES and not reader.sequential):
-        results = [_intact(job, mark, due, work.out_of_time) if due else []]
-    else:
-        share = len(due) if reader.sequential else -(-len(due) // workers.COUNT)
-        parts = (due[at : at + share] for at in range(0, len(due), share))
-        tasks = [workers.start().submit(_intact, (job, mark, part), work) for part in parts]
-        results = [task.result() for task in tasks]
-    if None in results:
-        return None
-    intact = {block for result in results for block in result or ()}
-    # One block that differs is reason enough to trust none that was not checked.
-    spoilt = any(block not in intact and not check.last for block, check in due)
-    trusted = (
-        set() if spoilt else {block for block, check in checks[: len(checks) - len(due)] if not check.last}
+def _check_all(file: LogFile, checks: list[tuple[int, Check]], work: Work) -> dict[int, bool]:
+    """A plain file's newest blocks come first."""
+    reader, until = file.reader, work.deadline - work.seconds * (1 - CHECKING_SHARE)
+    where = file.settings.roots, reader.generation
+    if not checks:
+        return {}
+    if not reader.sequential and len(checks) * file.settings.block_bytes <= _INLINE_BYTES:
+        return _check(*where, checks[::-1], work.deadline, work.out_of_time)
+    shares = (
+        [checks] if reader.sequential else [checks[::-1][n :: workers.COUNT] for n in range(workers.COUNT)]
     )
-    entry.drop_blocks(entry.facts.keys() - intact - trusted)
-    entry.facts = {block: facts._replace(bare=False) for block, facts in entry.facts.items()}
+    tasks = [workers.start().submit(_check, (*where, share, until), work) for share in shares]
+    return {block: holds for task in tasks for block, holds in (task.result() or {}).items()}
+
+
+def verify(entry: Entry, file: LogFile, only_its_end: bool, work: Work) -> int | None:
+    """Drop what no longer holds, and return how many blocks there was no time to check.
+
+    Those are kept only for a plain file that has stayed in place and shows no edit. Otherwise it returns
+    None, and the entry cannot be used in this call.
+    """
+    reader = file.reader
+    if file.reading != entry.reading:
+        entry.forget()
+        return 0
+    if reader.compressed and entry.stored_digest == stored_digest(reader):
+        return 0
+    due = sorted(each for each in entry.checks.items() if each[1].last or not only_its_end)
+    holds = _check_all(file, due, work)
+    unchecked = {block for block, check in due if block not in holds}
+    is_edited = any(not holds.get(block, True) and not check.last for block, check in due)
+    if unchecked and (is_edited or reader.sequential or entry.identity != reader.generation.identity):
+        return None
+    kept = {block for block, check in entry.checks.items() if holds.get(block, not check.last)}
+    entry.drop_blocks(entry.facts.keys() - kept)
     if not any(check.last for check in entry.checks.values()):
         entry.ending = None
-    entry.stored_digest = (
-        reader.stored_digest(generation.size) if reader.sequential and entry.ending else None
-    )
-    return size, len(trusted) * job.block_bytes
+    entry.stored_digest = stored_digest(reader) if reader.compressed and entry.ending else None
+    return len(unchecked & kept)

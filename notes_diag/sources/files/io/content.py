@@ -5,7 +5,7 @@ import re
 
 import stringzilla as sz
 
-from notes_diag.sources.files.discover.generations import NOT_READ
+from notes_diag.sources.files.io.generation import NOT_READ
 from notes_diag.sources.files.io.reader import PRINT_BYTES, Reader
 from notes_diag.trust.walk import Skipped
 
@@ -29,9 +29,9 @@ def _looks_binary(data: bytes) -> bool:
     return runs > 3 + data.count(b"\n") // 2 or controls > 8 + len(data) // 20
 
 
-def why_unread(name: str, reader: Reader) -> Skipped | None:
+def why_unread(reader: Reader) -> Skipped | None:
     """None for text. A log that starts with a binary payload is known by its last line, and is read."""
-    head, base = reader.head, name.rpartition("/")[2]
+    head, base = reader.head, reader.generation.name.rpartition("/")[2]
     if base.endswith(NOT_READ) or head.startswith(_PACKED) or head[257:262] == b"ustar":
         return Skipped.ARCHIVE
     if not (known := head.startswith(_MAGIC)) and 0 not in head:
@@ -55,6 +55,11 @@ def is_legacy(data: bytes, stray: int = 4) -> bool:
     text, used = codecs.utf_8_decode(sample, "ignore", False)  # the sample may end inside a character
     invalid = used - len(text.encode())
     return invalid > stray and invalid > len(text) - len(text.encode("ascii", "ignore"))
+
+
+def starts_in_code_page(reader: Reader) -> bool:
+    """One that the policy does not name."""
+    return not reader.encoding and is_legacy(reader.head)
 
 
 def is_plain(data: bytes) -> bool:

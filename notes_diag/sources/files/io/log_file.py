@@ -1,10 +1,12 @@
 """One open generation: how its lines are read, and its records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from time import gmtime
+from typing import Any
 
+from notes_diag.query.matcher import Matcher
 from notes_diag.records.decode import envelopes
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.decode.joining import decode
@@ -15,11 +17,10 @@ from notes_diag.records.lines import line_starts
 from notes_diag.records.passage import StreamRow
 from notes_diag.records.record import Record
 from notes_diag.records.row import Origin
-from notes_diag.sources.files.cursor.marks import Mark
 from notes_diag.sources.files.io.long_lines import abridge
 from notes_diag.sources.files.io.reader import Reader
+from notes_diag.sources.files.io.settings import Settings
 from notes_diag.sources.files.io.window import Layout, Window
-from notes_diag.sources.files.schedule.pieces import Job
 from notes_diag.sources.files.timeline import Timeline
 from notes_diag.trust.masking import mask
 
@@ -30,25 +31,35 @@ _HARD_WON: dict[tuple[object, ...], Dialect] = {}
 
 
 class LogFile:
-    def __init__(self, job: Job, mark: Mark, reader: Reader) -> None:
-        self.job, self.reader, generation = job, reader, mark.generation
-        self._mask = mask if job.masks else bytes
+    def __init__(
+        self,
+        settings: Settings,
+        reader: Reader,
+        log: str,
+        previous: float | None = None,
+        fence: int = 0,
+        sought: Sequence[Matcher] = (),
+    ) -> None:
+        """`previous` and `fence` are as in a Mark. Of a line too long to hold, what is `sought` is kept."""
+        self.settings, self.reader, self._sought, generation = settings, reader, sought, reader.generation
+        self._mask = mask if settings.masks else bytes
         head = reader.read(reader.origin, reader.origin + SAMPLE_BYTES)
         if len(head) == SAMPLE_BYTES and head.count(b"\n") < 4:
             head = reader.read(reader.origin, reader.origin + _LONG_SAMPLE)
         self.envelope = envelopes.detect(clean(head))
         head = head[: head.rfind(b"\n") + 1 or None] if reader.origin + len(head) < reader.end else head
         self._sample = self._streams(reader.origin, head)
-        version = generation.status, job.zone, job.masks, job.declared(mark)
-        self.dialect = self._detect(mark, version)
+        declared = settings.declared(generation.name, log)
+        version = generation.status, settings.zone, settings.masks, declared
+        self.dialect = self._detect(declared, version)
         size = None if reader.sequential else generation.size
-        timeline = Timeline(self.dialect, self._lines_from, size, generation.modified, mark.previous, version)
-        origin = Origin(generation.name, self.dialect, job.masks, dict(generation.fields), timeline)
-        self._layout = Layout(origin, self.envelope, mark.fence, self._abridge)
+        timeline = Timeline(self.dialect, self._lines_from, size, generation.modified, previous, version)
+        origin = Origin(generation.name, self.dialect, settings.masks, dict(generation.fields), timeline)
+        self._layout = Layout(origin, self.envelope, fence, self._abridge)
 
-    def _detect(self, mark: Mark, version: tuple[object, ...]) -> Dialect:
+    def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:
         """Each piece of a file is opened anew, so a dialect that took more than the file's ends is kept."""
-        job, head, read_far = self.job, self._masked(self._sample), False
+        head, read_far = self._masked(self._sample), False
         if known := _HARD_WON.get(version):
             return known
 
@@ -57,9 +68,8 @@ class LogFile:
             read_far = True
             return map(self._masked, self._stretches(self.reader.origin, SAMPLE_BYTES, 1 << 18))
 
-        dialect = Dialect.detect(
-            Clock(job.zone, mark.generation.modified), head, self._tail, job.declared(mark), blocks
-        )
+        clock = Clock(self.settings.zone, self.reader.generation.modified)
+        dialect = Dialect.detect(clock, head, self._tail, declared, blocks)
         if read_far:
             if len(_HARD_WON) >= 100:
                 _HARD_WON.clear()
@@ -111,17 +121,13 @@ class LogFile:
             yield from sorted(lines) if len(streams) > 1 else lines
 
     def _abridge(self, start: int, end: int) -> bytes:
-        searches = self.job.query.searches if self.job.query else ()
-        return abridge(self.reader, start, end, [each.matcher for each in searches], self._mask)
+        return abridge(self.reader, start, end, self._sought, self._mask)
 
     @property
     def reading(self) -> tuple[object, ...]:
         """What its first lines and its modification time decide about how every line is read."""
-        return (
-            self.envelope and self.envelope.name,
-            self.dialect.key,
-            gmtime(self.dialect.clock.modified).tm_year,
-        )
+        year = gmtime(self.dialect.clock.modified).tm_year
+        return self.envelope and self.envelope.name, self.dialect.key, year, self.reader.origin
 
     @cached_property
     def first_timed(self) -> Header | None:
@@ -143,13 +149,9 @@ class LogFile:
             yield from sorted(rows, key=lambda row: row.place, reverse=backwards)
             at, size = lo if backwards else hi, min(size * 2, 1 << 18)
 
-    def record(self, row: StreamRow) -> Record:
-        job, matcher = self.job, self.job.query and self.job.query.matcher
-        record = row.record(matcher.find if matcher else None, job.most)
-        if not job.context:
-            return record
+    def with_context(self, record: Record, place: int, context: int) -> Record:
         before, after = (
-            tuple(each.record() for each in islice(rows, job.context))
-            for rows in (self.rows(row.place, True), self.rows(row.place + 1, False))
+            tuple(each.record() for each in islice(rows, context))
+            for rows in (self.rows(place, True), self.rows(place + 1, False))
         )
         return record._replace(before=before[::-1], after=after)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import stringzilla as sz
 
-from notes_diag.sources.files.discover.generation import Generation
-from notes_diag.sources.files.discover.generations import COMPRESSED
+from notes_diag.query.work import OutOfTime
 from notes_diag.sources.files.io import unpacker as unpacking
+from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.unpacker import Changed, Unpacker
 from notes_diag.trust.roots import NotRegular, OutsideRoots, Roots
 from notes_diag.trust.walk import Skipped
@@ -37,14 +37,19 @@ class Fingerprint(NamedTuple):
         return head.origin == self.origin and sz.hash(head.data[: self.length]) == self.digest
 
 
+class Ending(NamedTuple):
+    length: int
+    last_line: int  # where an unfinished last line starts; the length if there is none
+
+
 class Reader:
     """Offsets count bytes after decompression; in a UTF-16 file, bytes of its UTF-8 form."""
 
     def __init__(
-        self, roots: Roots, generation: Generation, check: Callable[[], object], roomy: bool = False
+        self, roots: Roots, generation: Generation, stop: Callable[[], bool] = bool, roomy: bool = False
     ) -> None:
-        """`check` is called between long reads, and may raise to stop them. See NeedsRoom for `roomy`."""
-        self.check = check
+        """`stop` is asked between long reads, which then raise OutOfTime. See NeedsRoom for `roomy`."""
+        self.generation, self._stop = generation, stop
         self.encoding = generation.encoding  # of what `read` returns
         self.end = generation.size
         self._roomy = roomy
@@ -64,16 +69,20 @@ class Reader:
             self.close()
             raise
 
+    def check(self) -> None:
+        if self._stop():
+            raise OutOfTime
+
     def _use(self, unpacker: Unpacker) -> None:
         if self._unpacker:
             self._unpacker.close()
         self._unpacker, unpacker.descriptor = unpacker, self._descriptor
         self.end = END if unpacker.end is None else unpacker.end
 
-    def resume(self, generation: Generation) -> None:
+    def resume(self) -> None:
         """Take over from an earlier reader of this archive, and leave the same to a later one."""
         if self._unpacker:
-            self._paused_as = generation.version, generation.encoding, self._first
+            self._paused_as = self.generation.status, self.generation.encoding, self._first
             if earlier := unpacking.resume(self._paused_as):
                 self._use(earlier)
 
@@ -130,16 +139,21 @@ class Reader:
             end, size = start, min(size * 16, _STRIDE)
         return end
 
-    def stored_digest(self, size: int) -> int:
-        """Of the file as it is on disk, which for an archive is quicker than reading its text."""
-        parts = (os.pread(self._descriptor, _STRIDE, at) for at in range(0, size, _STRIDE))
-        return int(sz.hash(repr([sz.hash(part) for part in parts])))
+    def ending(self) -> Ending:
+        last, end = self.last_line(), self.end
+        is_padding = last < end and self.read(end - 1, end) == b"\0" == self.read(last, last + 1)
+        return Ending(last if is_padding else end, last)
+
+    def stored(self, lo: int, hi: int) -> bytes:
+        """Bytes as they are on disk, with no decompressing or decoding."""
+        return os.pread(self._descriptor, min(hi, self.generation.size) - lo, lo)
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint(self.origin, len(self.head), sz.hash(self.head))
 
-    def has(self, known: Fingerprint) -> bool:
-        return known.fits(Head(self.origin, self.head))
+    def has(self, known: Fingerprint | None) -> bool:
+        """Whether it starts as it did. Of a file that was empty or never read, nothing is known."""
+        return not (known and known.length) or known.fits(Head(self.origin, self.head))
 
     def confirm(self) -> None:
         """Raise if the file was truncated and written again since it was opened."""
@@ -191,7 +205,7 @@ def _open(roots: Roots, generation: Generation) -> int:
                 continue
             # An archive never grows: if it seems to have, its inode has gone to another file.
             grown = status.st_size - generation.size
-            possible = grown == 0 or (grown > 0 and not generation.name.endswith(COMPRESSED))
+            possible = grown == 0 or (grown > 0 and not generation.is_compressed)
             if possible and (status.st_dev, status.st_ino) == generation.identity:
                 return descriptor
             os.close(descriptor)

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from notes_diag import workers
 from notes_diag.trust.walk import Skipped
+from notes_diag.workers.caches import when_idle
 
 _CHUNK = 1 << 18
 _KEEP = 5 << 20  # how far back it can be read without starting again
@@ -223,4 +223,4 @@ def _forget() -> None:
         _paused.popitem()[1].close()
 
 
-workers.when_idle.append(_forget)
+when_idle.append(_forget)

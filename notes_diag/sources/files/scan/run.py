@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from notes_diag import workers
 from notes_diag.query.work import Work
-from notes_diag.sources.files.scan import scan_all
-from notes_diag.sources.files.schedule.pieces import Job, Outcome, Piece
+from notes_diag.sources.files.scan.contract import Job, Piece, Result
+from notes_diag.sources.files.scan.piece import scan_all
 
 if TYPE_CHECKING:
     from notes_diag.workers.pool import Task
@@ -21,7 +21,7 @@ _FILE_BYTES = 1 << 16  # opening a file costs as much as reading this
 
 
 def _weight(piece: Piece) -> int:
-    return piece.weight + (0 if piece.answer else _FILE_BYTES)
+    return piece.weight + (0 if piece.known else _FILE_BYTES)
 
 
 def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
@@ -41,8 +41,8 @@ def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
         yield batch
 
 
-def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece, Outcome], None, None]:
-    """Pieces are drawn a little ahead of the outcomes. When time is up, the rest are dropped."""
+def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece, Result], None, None]:
+    """Pieces are drawn a little ahead of the results. When time is up, the rest are dropped."""
     # A tail reads little of each piece, and should not queue behind long scans.
     inline = INLINE_BYTES if workers.are_started() and job.selective else INLINE_BYTES_COLD
     for piece in pieces:
@@ -50,14 +50,14 @@ def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece,
         if inline < 0 or piece.roomy:
             batches = _batches(chain([piece], pieces))
             break
-        if not (outcomes := scan_all(job, [piece], work.out_of_time)):
+        if not (results := scan_all(job, [piece], work.out_of_time)):
             return
-        yield piece, outcomes[0]
+        yield piece, results[0]
     else:
         return
 
     pool = workers.start()
-    flying: deque[tuple[list[Piece], Task[list[Outcome]] | None]] = deque()
+    flying: deque[tuple[list[Piece], Task[list[Result]] | None]] = deque()
     try:
         while True:
             while len(flying) <= workers.COUNT and not work.out_of_time() and (batch := next(batches, None)):
@@ -66,10 +66,10 @@ def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece,
             if not flying:
                 return
             sent, task = flying.popleft()
-            outcomes = (task.result() or []) if task else scan_all(job, sent, bool)
+            results = (task.result() or []) if task else scan_all(job, sent, bool)
             work.stalled |= bool(task and task.stalled)
-            yield from zip(sent, outcomes, strict=False)
-            if len(outcomes) < len(sent):
+            yield from zip(sent, results, strict=False)
+            if len(results) < len(sent):
                 return
     finally:
         for _, task in flying:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 Fields = tuple[tuple[str, str], ...]
 
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+NOT_READ = (".zip", ".lz4", ".lzo", ".lzma", ".7z", ".Z", ".br")
 _STATUS = struct.Struct("QQqdq")
 STATUS_BYTES = _STATUS.size
 
@@ -35,6 +37,11 @@ class Generation(NamedTuple):
     @property
     def path(self) -> str:
         return self.site.folder + (self.site.file or self.name.rpartition("/")[2])
+
+    @property
+    def is_compressed(self) -> bool:
+        """By its name. A Reader goes by its first bytes."""
+        return self.name.endswith(COMPRESSED)
 
     @property
     def encoding(self) -> str:

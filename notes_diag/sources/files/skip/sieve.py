@@ -1,14 +1,15 @@
 """Among thousands of small files, set aside those that plainly hold no match, at a read apiece."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from notes_diag import workers
+from notes_diag.query.query import Query
 from notes_diag.query.work import Work
 from notes_diag.records.decode.envelopes import may_hide_text
 from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_plain
-from notes_diag.sources.files.schedule.pieces import Job
-from notes_diag.trust.roots import OutsideRoots
+from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder
 
 _LARGEST = 1 << 18
@@ -17,27 +18,29 @@ _TASKS = 6
 Sizes = dict[str, tuple[int, int]]  # by name, a file's lines and bytes
 
 
-def _sift(job: Job, batches: list[tuple[str, list[str]]], stop: Callable[[], bool]) -> list[Sizes]:
-    """For each folder, the sizes of those of the named files that hold no needle."""
-    needles = job.query.needles if job.query else None
-    sifted: list[Sizes] = [{} for _ in batches]
-    for (path, names), lines in zip(batches, sifted, strict=True):
-        try:
-            for name, data in job.roots.read_small(path, names if needles else [], _LARGEST):
+def cannot_match(file: bytes, query: Query) -> bool:
+    for needle in query.needles or ():
+        if needle.find(file) >= 0:
+            return False
+    return bool(query.needles) and is_plain(file) and not may_hide_text(file)
+
+
+def _sift(
+    roots: Roots, query: Query, folders: list[tuple[str, list[str]]], stop: Callable[[], bool]
+) -> list[Sizes]:
+    """For each folder, the sizes of those of the named files that cannot match."""
+    sifted: list[Sizes] = [{} for _ in folders]
+    for (path, names), sizes in zip(folders, sifted, strict=True):
+        with suppress(OSError, OutsideRoots):  # the scan meets the same error, and reports it
+            for name, data in roots.read_small(path, names, _LARGEST):
                 if stop():
                     return sifted
-                for needle in needles or ():
-                    if needle.find(data) >= 0:
-                        break
-                else:
-                    if is_plain(data) and not may_hide_text(data):
-                        lines[name] = count_newlines(data) + (data[-1:] not in b"\n"), len(data)
-        except (OSError, OutsideRoots):
-            continue  # the scan meets the same error, and reports it
+                if cannot_match(data, query):
+                    sizes[name] = count_newlines(data) + (data[-1:] not in b"\n"), len(data)
     return sifted
 
 
-def sieve(job: Job, work: Work, folders: list[tuple[Folder, list[str]]]) -> list[Sizes]:
+def sieve(roots: Roots, query: Query, work: Work, folders: list[tuple[Folder, list[str]]]) -> list[Sizes]:
     """`_sift` for each folder's names, shared among the workers."""
     share = sum(len(names) for _, names in folders) // _TASKS + 1
     tasks: list[list[tuple[int, list[str]]]] = [[]]
@@ -50,7 +53,7 @@ def sieve(job: Job, work: Work, folders: list[tuple[Folder, list[str]]]) -> list
                 tasks, room = [*tasks, []], share
     pool = workers.start()
     futures = [
-        pool.submit(_sift, (job, [(folders[number][0].path, names) for number, names in task]), work)
+        pool.submit(_sift, (roots, query, [(folders[number][0].path, names) for number, names in task]), work)
         for task in tasks
     ]
     found: list[Sizes] = [{} for _ in folders]

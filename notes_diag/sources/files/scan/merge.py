@@ -10,11 +10,12 @@ from notes_diag.query.tally import Tally
 from notes_diag.query.work import Page, Stop, Work
 from notes_diag.records.instants import SECOND
 from notes_diag.records.record import Record
+from notes_diag.sources.files.cursor.direction import BACKWARDS
 from notes_diag.sources.files.cursor.marks import COUNTED_BYTES, Mark
-from notes_diag.sources.files.index import Index
-from notes_diag.sources.files.schedule.pieces import Job, Outcome, Piece
-from notes_diag.sources.files.schedule.progress import LogProgress, Phase, Progress
-from notes_diag.sources.files.schedule.runner import run
+from notes_diag.sources.files.index.cache import Index
+from notes_diag.sources.files.scan.contract import Job, Piece, Result
+from notes_diag.sources.files.scan.progress import LogProgress, Phase, Progress
+from notes_diag.sources.files.scan.run import run
 from notes_diag.trust.walk import Skipped
 
 _LOOK_AHEAD = 1 << 24  # after a full page, this much more is read to tell whether it was the last
@@ -22,7 +23,7 @@ _SHARE = 4  # the logs together scan for this many pages' worth of hits at first
 _MOST_HITS = 300  # a result has no room for more
 _AT_ONCE = 2000  # logs in hand. There may be 100,000, and each costs memory until it is retired.
 
-Head = tuple[float, int, LogProgress]  # when a log's next hit is due, and the log's number
+Turn = tuple[float, int, LogProgress]  # when a log's next hit is due, and the log's number
 
 
 def _batches(logs: Iterable[LogProgress]) -> Iterator[list[LogProgress]]:
@@ -49,11 +50,12 @@ class Pass:
         self._tally: Tally | None = None
 
     def _bytes_left(self, log: LogProgress) -> int:
-        sizes = ((each.start.generation.size, each) for each in log.generations if not each.done)
-        return sum(
-            min(each.edge, size) if self._job.newest else size - each.edge if each.edge <= size else size
-            for size, each in sizes
-        )
+        end, left = self._job.direction.end, 0
+        for each in log.generations:
+            edge, size = each.reached.edge, each.start.generation.size
+            if not each.done:  # an offset past the size is in an archive's text, of which some may be left
+                left += size if edge > size else abs(min(end, size) - edge)
+        return left
 
     def _fill(self, logs: list[LogProgress], quota: int) -> bool:
         """Scan until each log has `quota` hits ready or is at its end. False if that was cut short."""
@@ -63,11 +65,11 @@ class Pass:
             asked: deque[tuple[LogProgress, Progress]] = deque()
             waiting = len(logs)
             with closing(run(self._job, self._plan(logs, quota, asked), self._work)) as answers:
-                for piece, outcome in answers:
+                for piece, result in answers:
                     log, progress = asked.popleft()
-                    passed, had = progress.passed, log.has(quota)
-                    if accepted := progress.accept(piece, outcome):
-                        self._account(progress, piece, outcome, passed)
+                    passed, had = progress.reached.passed, log.has(quota)
+                    if accepted := progress.accept(piece, result):
+                        self._account(progress, piece, result, passed)
                     if not log.has(quota):
                         if not accepted and not progress.done:
                             break  # plan again from where the log really stands
@@ -87,15 +89,16 @@ class Pass:
                 asked.append((log, progress))
                 yield piece
 
-    def _account(self, progress: Progress, piece: Piece, outcome: Outcome, passed: int) -> None:
+    def _account(self, progress: Progress, piece: Piece, result: Result, passed: int) -> None:
         work, mark = self._work, progress.start
-        work.done += max(min(piece.hi, mark.generation.size) - piece.lo, 0)
-        work.coverage.add_facts(outcome.coverage)
-        self.disturbed |= outcome.trouble is Skipped.VANISHED and not self._last
-        if outcome.trouble and outcome.trouble is not Skipped.VANISHED:
-            work.skipped[mark.generation.name] = outcome.trouble
-        if self._tally is not None and outcome.tally:
-            self._tally.merge(outcome.tally, rank=mark.rank, line=(mark.line or 0) + passed)
+        work.done += abs(min(piece.stop, mark.generation.size) - min(piece.start, mark.generation.size))
+        if result.coverage:
+            work.coverage.add_facts(result.coverage)
+        self.disturbed |= result.trouble is Skipped.VANISHED and not self._last
+        if result.trouble and result.trouble is not Skipped.VANISHED:
+            work.skipped[mark.generation.name] = result.trouble
+        if self._tally is not None and result.tally:
+            self._tally.merge(result.tally, rank=mark.rank, line=(mark.line or 0) + passed)
             self._tally.note_origin(mark.rank, mark)
             self._tally.keep_within_bounds()
 
@@ -108,20 +111,19 @@ class Pass:
 
     def _numbered(self, progress: Progress, tail: bool) -> Record:
         hit = progress.unused[-1]
-        too_long = tail and min(progress.edge, progress.start.generation.size) > COUNTED_BYTES
-        if progress.newlines is None and self._job.newest and not too_long:
+        too_long = tail and min(progress.reached.edge, progress.start.generation.size) > COUNTED_BYTES
+        if progress.newlines is None and self._job.direction is BACKWARDS and not too_long:
             progress.newlines = self._count_lines(progress)
         return hit.record._replace(line=progress.line_of(hit))
 
     def _count_lines(self, progress: Progress) -> int | None:
         """The newlines before where a scan from the end began."""
-        if progress.done:
-            return progress.passed
-        job, mark = self._job._replace(query=None, newest=False, context=0), progress.start
-        below = Progress(job, Mark(mark.log, mark.generation, 0, 0, mark.fingerprint), ceiling=progress.edge)
-        logs = [LogProgress([below])]
-        counted = not progress.edge or Pass(job, self._index, self._work)._fill(logs, 1)
-        return below.passed + progress.passed if counted and below.trouble is not Skipped.VANISHED else None
+        (edge, passed, _), mark, job = progress.reached, progress.start, Job(self._job.settings)
+        if progress.done or not edge:
+            return passed
+        below = Progress(job, Mark(mark.log, mark.generation, 0, 0, mark.fingerprint), stop=edge)
+        counted = Pass(job, self._index, self._work)._fill([LogProgress([below])], 1)
+        return below.reached.passed + passed if counted and below.trouble is not Skipped.VANISHED else None
 
     def _due(self, log: LogProgress) -> float | None:
         """A record without a time goes with its neighbours; a file without any, by when it was written."""
@@ -135,14 +137,14 @@ class Pass:
             if front.timed:
                 return float("-inf")
             log.time = int(front.start.generation.modified * SECOND)
-        return -(log.time or 0) if self._job.newest else log.time or 0
+        return self._job.direction * (log.time or 0)
 
-    def _first(self, logs: Iterable[LogProgress], wanted: int, most: int) -> tuple[list[Head], bool]:
+    def _first(self, logs: Iterable[LogProgress], wanted: int, most: int) -> tuple[list[Turn], bool]:
         """The logs whose next hits come first, and whether every log's next hit is known.
 
         A log that is set aside keeps when its hit is due, so no later page has to scan it to find out.
         """
-        heads: list[Head] = []
+        heads: list[Turn] = []
         known, numbers = True, count()
         for some in _batches(logs):
             quota = min(wanted, 1 + wanted * _SHARE // len(some))

@@ -1,14 +1,14 @@
-"""What a pass has done with each log: the lines and doubts that it adds, and where its cursor stands."""
+"""What a pass has done with each log: what it read and left out, and where its cursor stands."""
 
 from collections.abc import Iterable, Iterator
 
 from notes_diag.query.work import Work
 from notes_diag.sources.files.cursor.bookmark import Marks
+from notes_diag.sources.files.cursor.direction import BACKWARDS
 from notes_diag.sources.files.cursor.marks import Mark, secure
-from notes_diag.sources.files.discover.generations import COMPRESSED
 from notes_diag.sources.files.io.reader import END
-from notes_diag.sources.files.schedule.pieces import Job
-from notes_diag.sources.files.schedule.progress import LogProgress, Phase, Progress
+from notes_diag.sources.files.scan.contract import Job
+from notes_diag.sources.files.scan.progress import LogProgress, Phase, Progress
 from notes_diag.trust.walk import Skipped
 
 _READ_IN_PART = (None, Skipped.DAMAGED, Skipped.NOT_UTF8)
@@ -31,9 +31,11 @@ class Account:
         for marks in starts:
             # Before its turn comes, a plain file may be compressed and its inode given to a newer one.
             for at, mark in enumerate(marks if self._few or len(marks) > 1 else ()):
-                if not mark.fingerprint and not mark.generation.name.endswith(COMPRESSED):
-                    marks[at] = secure(job.roots, mark)
-            files = [Progress(job, mark) for mark in marks[:: -1 if job.newest or job.grouping else 1]]
+                if not mark.fingerprint and not mark.generation.is_compressed:
+                    marks[at] = secure(job.settings.roots, mark)
+            files = [
+                Progress(job, mark) for mark in (BACKWARDS if job.grouping else job.direction).ordered(marks)
+            ]
             # Order does not matter to a count, so no file has to wait for another.
             yield from (LogProgress([each]) for each in files) if job.grouping else [LogProgress(files)]
 
@@ -41,7 +43,7 @@ class Account:
         work, reached = self._work, log.reached()
         needed = self._goes_on or not log.outranked
         for number, each in enumerate(log.generations):
-            mark, lines, doubts = each.consumed()
+            mark, lines, left_out = each.consumed()
             name = mark.generation.name
             if log.due is not None and each is reached[-1]:
                 mark = mark._replace(due=log.due)
@@ -50,8 +52,8 @@ class Account:
             elif needed:
                 self._marks.add(mark)
             work.scanned_lines += lines
-            if any(doubts):
-                work.coverage.add_counts(doubts)
+            if any(left_out):
+                work.coverage.add_counts(left_out)
             self.moved |= bool(lines) or (mark.drained, mark.due) != (each.start.drained, each.start.due)
             self.unfinished |= bool(each.unused) or not each.done
             if each.trouble is Skipped.VANISHED:
@@ -67,9 +69,9 @@ class Account:
         elif len(self._unsecured) < 5000:
             self._unsecured.append(mark)
         else:
-            self._marks.add(secure(self._job.roots, mark))
+            self._marks.add(secure(self._job.settings.roots, mark))
 
     def marks(self) -> Marks:
         while self._unsecured:
-            self._marks.add(secure(self._job.roots, self._unsecured.pop()))
+            self._marks.add(secure(self._job.settings.roots, self._unsecured.pop()))
         return self._marks

@@ -1,0 +1,44 @@
+"""Where a scan puts the matches of each block: among its hits, or into a tally."""
+
+from notes_diag.evaluate.selection import Selection
+from notes_diag.query.coverage import Coverage
+from notes_diag.query.tally import Tally
+from notes_diag.records.passage import StreamRow
+from notes_diag.records.record import Record
+from notes_diag.sources.files.cursor.direction import BACKWARDS
+from notes_diag.sources.files.io.log_file import LogFile
+from notes_diag.sources.files.io.window import Window
+from notes_diag.sources.files.scan.contract import Hit, Job, Place
+
+EXAMPLES, EXAMPLES_OF_ARCHIVE = 100, 2000  # others are fetched when shown, which in an archive is slow
+
+
+def record_of(row: StreamRow, job: Job) -> Record:
+    matcher = job.query and job.query.matcher
+    return row.record(matcher.find if matcher else None, job.most)
+
+
+def add_counts(
+    job: Job, file: LogFile, selection: Selection, tally: Tally, coverage: Coverage, window: Window, line: int
+) -> None:
+    """`line` is the newlines before the window's block, from where the tally began."""
+    most = EXAMPLES_OF_ARCHIVE if file.reader.sequential else EXAMPLES
+    for group, offset, row in selection.count(tally, coverage):
+        tally.places.put(group, offset)
+        tally.lines.put(group, line + window.newlines_to(offset))
+        if len(tally.examples) < most and tally.grouping.has_examples:
+            tally.keep_example(offset, record_of(row(), job))
+
+
+def hit_of(row: StreamRow, job: Job, file: LogFile, window: Window, here: Place) -> tuple[Hit, Place]:
+    """The hit, and the place just past it. `here` is a place in the window that comes before it."""
+    begun, offset = window.newlines_to(here.edge), row.place
+
+    def at(edge: int) -> Place:
+        return Place(edge, here.passed + abs(window.newlines_to(edge) - begun), here.left_out)
+
+    record, start, inside = record_of(row, job), at(offset), at(offset + 1)
+    if job.context:
+        record = file.with_context(record, offset, job.context)
+    before, past = (inside, start) if job.direction is BACKWARDS else (start, inside)
+    return Hit(record, before, start.passed), past

@@ -1,1 +1,0 @@
-"""Cut logs into pieces, run them here or on the workers, and put the answers in order."""
