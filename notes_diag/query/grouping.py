@@ -46,6 +46,7 @@ class Grouping(NamedTuple):
     keys: tuple[Column, ...]
     measured: Column | None = None  # the field of `stats`
     collected: tuple[Collected, ...] = ()
+    sort: str = "count"  # decides which groups are kept when there is no room for all
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -85,10 +86,10 @@ def _key(name: str, given: Given) -> Column:
     return given.field(unquoted(name.removeprefix("field:")))
 
 
-def parse_grouping(group_by: str, stats: str, given: Given) -> Grouping:
+def parse_grouping(group_by: str, stats: str, given: Given, sort: str = "count") -> Grouping:
     names = key_names(group_by)
     keys = tuple(_key(name, given) for name in names)
     if not 0 < len(set(names)) == len(names) <= 2 or sum(isinstance(key, Bucket) for key in keys) > 1:
         raise BadGroupBy
     stats = unquoted(stats.strip().removeprefix("field:"))
-    return Grouping(keys, given.field(stats) if stats else None)
+    return Grouping(keys, given.field(stats) if stats else None, sort=sort)

@@ -7,9 +7,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any
 
 from notes_diag import workers
+from notes_diag.query.captures import Captures, group_names
 from notes_diag.query.needles import blind_to_masks, regex_needles, regex_size
 from notes_diag.query.work import RUNNING, OutOfTime
 from notes_diag.trust.refusal import Refusal
@@ -72,7 +72,7 @@ class Regex:
         self.required = regex_needles(pattern, caseless)
         self.needles = self.required[0] if self.required else None
         self.blind_to_masks = blind_to_masks(pattern)
-        self.group_names = frozenset(re.findall(r"(?<!\\)\(\?P?<([^>=!]+)>", pattern))
+        self.group_names = frozenset(group_names(pattern))
 
     def hit(self, text: bytes) -> bool:
         """Whether the regex matches anywhere in the text, across lines too."""
@@ -129,14 +129,8 @@ class Regex:
         return next(self.matching_lines(text), -1) >= 0 if b"\n" in text else self.hit(text)
 
     @cached_property
-    def _capturing(self) -> Any:
-        """Rust's engine gives no groups here. This one backtracks, so it has a time limit."""
-        import regex
-
-        try:
-            return regex.compile(self._flagged, regex.VERSION1)
-        except regex.error:
-            raise BadRegex from None
+    def _captures(self) -> Captures:
+        return Captures(*self._source)
 
     def group(self, text: bytes, name: str) -> str | None:
         """What a named group holds on the first line that matches."""
@@ -147,10 +141,9 @@ class Regex:
         elif not self.hit(text):
             return None
         try:
-            found = self._capturing.search(text.decode(errors="replace"), timeout=_CAPTURE_SECONDS)
+            return self._captures.find(text.decode(errors="replace"), name, _CAPTURE_SECONDS)
         except TimeoutError:
             raise SlowGroups from None
-        return found and found.groupdict().get(name)  # type: ignore[no-any-return]
 
 
 compiled = lru_cache(maxsize=4)(Regex)

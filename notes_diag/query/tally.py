@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from notes_diag.query.aggregates import AGGREGATES
 from notes_diag.query.aggregates.base import NEVER, Fold, Frequencies, is_many
+from notes_diag.query.aggregates.stats import Stats
 from notes_diag.query.grouping import Grouping, Key
 from notes_diag.query.table import Array
 from notes_diag.records.record import Record
@@ -27,7 +28,7 @@ class Tally:
     def __init__(self, grouping: Grouping, pinned: Container[Key] = ()) -> None:
         self.grouping = grouping
         self.pinned = pinned  # never dropped
-        self.approximate = False  # small groups were dropped, so counts are lower bounds
+        self.approximate = False  # groups were dropped, so counts are lower bounds
         self.origins: dict[Any, Any] = {}  # the source's note of what each rank stands for
         self._empty()
 
@@ -168,12 +169,15 @@ class Tally:
         return aggregate.of(0)
 
     def keep_within_bounds(self) -> None:
-        """Past the limit, the smaller half of the groups go."""
+        """Past the limit, the half of the groups go that the sort would put last."""
         if self.weight <= MAX_BYTES * (2 if self.pinned else 1):
             return
         counts, numbers = self.counts, self.numbers
         loose = [key for key in numbers if key not in self.pinned]
         loose.sort(key=lambda key: counts[numbers[key]], reverse=True)
+        if (sort := self.grouping.sort) != "count":
+            standings = cast(Stats, self.aggregates["stats"]).standings(sort)
+            loose.sort(key=lambda key: standings[numbers[key]], reverse=True)
         small = set(loose[len(loose) // 2 :])
         kept = self.regrouped(lambda key: DROPPED if key in small else key)
         kept.approximate |= bool(small)

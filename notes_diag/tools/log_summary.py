@@ -81,7 +81,7 @@ def _queries(query: Query, since: str, until: str, given: Given) -> list[Query]:
 
 def _begin(group_by: str, stats: str, sort: str, baseline: tuple[str, str], given: Given) -> Counting:
     queries = _queries(parse_query(given.zone, **given.values), *baseline, given)
-    grouping, span = parse_grouping(group_by, stats, given), buckets.extent(queries[0])
+    grouping, span = parse_grouping(group_by, stats, given, sort), buckets.extent(queries[0])
     if sort not in SORTS or (sort != "count" and not grouping.measured):
         raise BadSort
     if FITTING in key_names(group_by):
@@ -215,5 +215,5 @@ def log_summary(
         "cursor": work.stop_reason and workspace.cursors.put(call, summary, following, groups.weight),
         **account(workspace, work, *hints, zone_assumed=zone_assumed),
         # The counts are whole even when this page shows only some of the groups.
-        "complete": finished and not (work.incomplete or work.gap),
+        "complete": finished and not (work.incomplete or work.gap or approximate),
     }

@@ -49,4 +49,7 @@ class Hint(StrEnum):
     )
     PARTIAL_COUNTS = "The counts cover what was read so far. The cursor goes on, and gives the new totals."
     APPROXIMATE_OVERVIEW = "Too many groups to keep: findings' counts are lower bounds. `files` is exact."
-    APPROXIMATE = "There were too many groups to keep. `total` is exact; other counts are lower bounds."
+    APPROXIMATE = (
+        "There were too many groups to keep. `total` is exact, but a group may be missing or lack some "
+        "records. Select a group with `where` for its exact figures."
+    )

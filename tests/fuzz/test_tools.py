@@ -125,7 +125,8 @@ def test_any_log_is_answered(write, lines, modified, zone, group_by):
 def test_a_patterns_key_selects_its_records(write, lines):
     tools = Tools(write([LINES[0], *lines]))
     for group in tools.everything("log_summary"):
-        assert len(tools.everything(pattern=group["key"])) == group["count"], group
+        exactly = group["key"] + " ::" * (" :: " not in group["key"])
+        assert len(tools.everything(pattern=exactly)) == group["count"], group
 
 
 @EXAMPLES

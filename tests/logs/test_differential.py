@@ -128,7 +128,8 @@ def check_patterns(tools, expected, arguments):
     groups = tools("log_summary", **arguments, limit=1000)["matches"]
     assert sum(group["count"] for group in groups) == len(expected)
     for group in groups[:2]:
-        found = tools.everything(**arguments, pattern=group["key"], limit=1000)
+        exactly = group["key"] + " ::" * (" :: " not in group["key"])
+        found = tools.everything(**arguments, pattern=exactly, limit=1000)
         assert (len(found), found[0]["offset"]) == (group["count"], group["offset"])
 
 

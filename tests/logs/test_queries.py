@@ -109,8 +109,31 @@ def test_too_many_groups_keep_the_total_and_say_so(tmp_path, monkeypatch):
     monkeypatch.setattr(tally, "MAX_BYTES", 100_000)
     folder_of(tmp_path, a=[f"2026-03-01T10:00:00Z INFO id={n if n % 2 else 'top'}" for n in range(4000)])
     result = Tools(tmp_path, block=4096)("log_summary", group_by="id")
-    assert (result["total"], result["approximate"]) == (4000, True)
+    assert (result["total"], result["approximate"]) == (4000, True) and not result["complete"]
     assert (result["matches"][0]["key"], result["matches"][0]["count"]) == ("top", 2000)
+
+
+@pytest.mark.parametrize("sort", ["max", "sum", "p95"])
+def test_the_groups_that_are_kept_are_those_that_the_sort_wants(tmp_path, monkeypatch, sort):
+    monkeypatch.setattr(tally, "MAX_BYTES", 100_000)
+    lines = [f"2026-03-01T10:00:00Z INFO user=u{n // 2} took={n % 50}" for n in range(4000)]
+    for n in range(5):
+        lines.insert(n * 800, f"2026-03-01T10:00:00Z INFO user=slow{n} took={9000 - n}")
+    folder_of(tmp_path, a=lines)
+    result = Tools(tmp_path, block=4096)("log_summary", group_by="user", stats="took", sort=sort, limit=5)
+    assert [group["key"] for group in result["matches"]] == [f"slow{n}" for n in range(5)]
+    assert result["approximate"] and not result["complete"] and result["stats"]["count"] == 4005
+
+
+def test_a_key_without_a_class_selects_every_class(tmp_path):
+    trace = '\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n    f()\n{}: no'
+    ends = ["", trace.format("OSError"), trace.format("KeyError")]
+    lines = [f"2026-03-01T10:00:00Z ERROR write failed for user {x}{end}" for x in ("ann", "bob") for end in ends]
+    folder_of(tmp_path, a=[*lines, "2026-03-01T10:00:00Z ERROR write failed" + ends[1]])
+    tools = Tools(tmp_path)
+    for key, records in [("write failed for user <name>", 2), ("write failed for user ann", 1)]:
+        totals = [tools("log_summary", pattern=key + end)["total"] for end in ("", " :: OSError", " ::")]
+        assert totals == [3 * records, records, records]
 
 
 def test_a_clipped_trace_keeps_its_match_and_root_cause(tmp_path):

@@ -112,6 +112,11 @@ class Stats(Aggregate):
     def weight(self) -> int:
         return sum(part.weight() for part in self._parts())
 
+    def standings(self, sort: str) -> Sequence[float]:
+        """How each group stands in that order. For a percentile it is the maximum, which none exceeds."""
+        _, most, total = self._folds
+        return (total if sort == "sum" else most).numbers
+
     def above(self, group: int, bar: float) -> int:
         """How many of the group's numbers are larger, to three digits."""
         least = _code(bar)
