@@ -56,6 +56,7 @@ def _place(record: dict[str, Any]) -> str:
 
 
 def _numbers(stats: dict[str, float] | None, unit: str, names: tuple[str, ...]) -> str:
+    names += tuple(name for name in stats or () if name not in ("count", "min", *_FIGURES))
     shown = (f"{name} {stats[name]:,.12g}{unit}" for name in names if stats and name in stats)
     return "  ".join(shown) or "no numbers"
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable
 from datetime import tzinfo
+from functools import partial
 from typing import Any, NamedTuple
 
+from notes_diag.query.aggregates import AGGREGATES
 from notes_diag.query.columns import DAY, Bucket, Column, File, Level, Template
 from notes_diag.query.filters import Given
 from notes_diag.query.where import unquoted
@@ -40,6 +42,7 @@ class Collected(NamedTuple):
     name: str
     make: Callable[[], Any]
     reads: tuple[Column, ...] = ()
+    shown: bool = False  # the caller asked for it, with `stats`
 
 
 class Grouping(NamedTuple):
@@ -57,6 +60,10 @@ class Grouping(NamedTuple):
     @property
     def fields(self) -> list[str]:
         return [column.field for column in self.columns if column.field]
+
+    @property
+    def shown(self) -> tuple[Collected, ...]:
+        return tuple(each for each in self.collected if each.shown)
 
     @property
     def bucket(self) -> Bucket | None:
@@ -86,10 +93,20 @@ def _key(name: str, given: Given) -> Column:
     return given.field(unquoted(name.removeprefix("field:")))
 
 
+def _field(name: str, given: Given) -> Column | None:
+    name = unquoted(name.strip().removeprefix("field:"))
+    return given.field(name) if name else None
+
+
 def parse_grouping(group_by: str, stats: str, given: Given, sort: str = "count") -> Grouping:
     names = key_names(group_by)
     keys = tuple(_key(name, given) for name in names)
     if not 0 < len(set(names)) == len(names) <= 2 or sum(isinstance(key, Bucket) for key in keys) > 1:
         raise BadGroupBy
-    stats = unquoted(stats.strip().removeprefix("field:"))
-    return Grouping(keys, given.field(stats) if stats else None, sort=sort)
+    if (asked := re.fullmatch(r"(\w+)\((.*)\)", stats.strip())) and asked[1] in AGGREGATES:
+        column = _field(asked[2], given)
+        collected = Collected(
+            asked[1], partial(AGGREGATES[asked[1]], column), (column,) if column else (), True
+        )
+        return Grouping(keys, collected=(collected,))
+    return Grouping(keys, _field(stats, given), sort=sort)

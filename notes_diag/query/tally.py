@@ -5,7 +5,7 @@ from itertools import chain, islice, repeat
 from sys import getsizeof
 from typing import Any, cast
 
-from notes_diag.query.aggregates import AGGREGATES
+from notes_diag.query.aggregates import ALWAYS_KEPT
 from notes_diag.query.aggregates.base import NEVER, Fold, Frequencies, is_many
 from notes_diag.query.aggregates.stats import Stats
 from notes_diag.query.grouping import Grouping, Key
@@ -34,7 +34,9 @@ class Tally:
 
     def _empty(self) -> None:
         self.numbers: dict[Key, int] = {}
-        self.aggregates = {name: made for name, make in AGGREGATES.items() if (made := make(self.grouping))}
+        self.aggregates = {name: make() for name, make in ALWAYS_KEPT.items()}
+        if self.grouping.measured:
+            self.aggregates["stats"] = Stats(self.grouping.measured)
         self.aggregates |= {each.name: each.make() for each in self.grouping.collected}
         # Where each group's first record is. That record is its example.
         self.places, self.lines = Fold("minimum", NEVER), Fold("minimum", NEVER)
@@ -154,7 +156,7 @@ class Tally:
 
     def as_one(self) -> "Tally":
         """All its records as one group, whose key is empty."""
-        one = Tally(self.grouping._replace(keys=(), collected=()))
+        one = Tally(self.grouping._replace(keys=(), collected=self.grouping.shown))
         groups = one.number([()]) * len(self)
         for name, aggregate in one.aggregates.items():
             aggregate.merge(self.aggregates[name], groups)
@@ -162,8 +164,7 @@ class Tally:
 
     def whole(self, name: str) -> Any:
         """One aggregate over all its records."""
-        aggregate = AGGREGATES[name](self.grouping)
-        assert aggregate
+        aggregate = Tally(self.grouping).aggregates[name]
         aggregate.grow(1)
         aggregate.merge(self.aggregates[name], [0] * len(self))
         return aggregate.of(0)

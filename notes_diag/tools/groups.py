@@ -23,12 +23,11 @@ _EXAMPLE_SECONDS = 0.5  # beyond the call's budget, so that partial counts have 
 
 
 def show_stats(tally: Tally | None, key: Key) -> dict[str, Any] | None:
-    if (
-        tally is None
-        or not isinstance(stats := tally.aggregates.get("stats"), Stats)
-        or key not in tally.numbers
-    ):
+    if tally is None or key not in tally.numbers:
         return None
+    if not isinstance(stats := tally.aggregates.get("stats"), Stats):
+        asked = {each.name: tally.get(each.name, key) for each in tally.grouping.shown}
+        return {"count": tally.get("count", key), **asked} if asked else None
     if not (summary := stats.of(tally.numbers[key])):
         return {"count": 0}
     return dict(zip(("count", *summary._fields[1:]), summary, strict=True))

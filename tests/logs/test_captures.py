@@ -11,12 +11,13 @@ from notes_diag.query.captures import Captures
 from notes_diag.query.regexes import BadRegex, Regex
 from tests.harness import Tools
 
-ATOMS = r"""
+_UNSPACED = r"""
     a b k s S i I é ß σ 1 _ - . \. \- \# \t \r \x61 \x{e9} \u00e9 \u{3c3} \U00000062 \w \W \d \D \s \S \pL \PL
     \p{Greek} \p{Lu} \P{Ll} \p{sc=Latin} [ab] [^ab] [a-k] []a] [^]a] [a\]] [[:alpha:]] [[:^digit:]] [[:word:]]
-    [[:space:]] [[:upper:]] [a[bk]] [\w&&[^a]] [\w--\d] [a-k~~b-s] [a|b] [a||b] [(?P<no>] [-a] [\pL&&\p{Greek}]
-    (?-u:\w) (?-u:[a-z]) } ] < > & ~
-""".split() + [" ", r"\ ", "[ a]", r"\x 6 1"]  # noqa: SIM905
+    [[:space:]] [[:upper:]] [a[bk]] [\w&&[^a]] [\w--\d] [a-k~~b-s] [a|b] [a||b] [(?P<no>] [-a]
+    [\pL&&\p{Greek}] (?-u:\w) (?-u:[a-z]) } ] < > & ~
+"""
+ATOMS = [*_UNSPACED.split(), " ", r"\ ", "[ a]", r"\x 6 1"]
 PLACES = r"^ $ \A \z \b \B \< \> \b{start} \b{end} \b{start-half} \b{end-half} (?-u:\b)".split()  # noqa: SIM905
 REPEATS = ["*", "+", "?", "*?", "+?", "??", "++", "+*", "{2}", "{1,2}", "{1,}?", "{ 1, 2 }", "{1}+", "{2} ?"]
 FLAGS = ["i", "-i", "U", "x", "s", "R", "-m", "iU"]
@@ -24,7 +25,7 @@ LETTERS = "aaabbkKsSiI1_- .]|\t\r\x1cé\u0301ßẞσςΣ\u212aſİı²٣\u200d�
 
 
 def _pattern(rng, depth=0):
-    """No group can be empty, since the engines differ in whether a repeat goes round once more for nothing."""
+    """No group can be empty: the engines differ in whether a repeat goes round once more for nothing."""
     parts = []
     for _ in range(rng.randint(0, 2)):
         kind = rng.choice([ATOMS, ATOMS, ATOMS, PLACES, FLAGS, None])

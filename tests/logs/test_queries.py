@@ -128,7 +128,9 @@ def test_the_groups_that_are_kept_are_those_that_the_sort_wants(tmp_path, monkey
 def test_a_key_without_a_class_selects_every_class(tmp_path):
     trace = '\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n    f()\n{}: no'
     ends = ["", trace.format("OSError"), trace.format("KeyError")]
-    lines = [f"2026-03-01T10:00:00Z ERROR write failed for user {x}{end}" for x in ("ann", "bob") for end in ends]
+    lines = [
+        f"2026-03-01T10:00:00Z ERROR write failed for user {x}{end}" for x in ("ann", "bob") for end in ends
+    ]
     folder_of(tmp_path, a=[*lines, "2026-03-01T10:00:00Z ERROR write failed" + ends[1]])
     tools = Tools(tmp_path)
     for key, records in [("write failed for user <name>", 2), ("write failed for user ann", 1)]:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notes_diag.cli import main
-from notes_diag.query.aggregates import AGGREGATES
+from notes_diag.query.aggregates import ALWAYS_KEPT
 from notes_diag.query.columns import Column, Level
 from notes_diag.query.filters import ARGUMENTS
 from notes_diag.query.filters.base import Filter, verdict
@@ -261,7 +261,7 @@ def test_the_cases_cover_every_filter_and_aggregate():
     assert {name for filters, _ in FILTERS for name in filters} | {"pattern"} == {
         each.name for each in ARGUMENTS
     }
-    assert set(AGGREGATES) == {"count", "first", "last", "assumed", "unrecognised", "stats"}
+    assert set(ALWAYS_KEPT) == {"count", "first", "last", "assumed", "unrecognised"}
 
 
 class Odd(Filter, Column):

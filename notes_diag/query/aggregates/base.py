@@ -26,7 +26,7 @@ def is_many(count: int) -> bool:
 
 
 class Aggregate:
-    """`add_many` only saves time, and may be left out."""
+    """`add_many` only saves time, and may be left out. One that has no `arrays` must give its `weight`."""
 
     def grow(self, groups: int) -> None:
         """Make room for this many groups in all."""

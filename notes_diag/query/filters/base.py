@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from notes_diag.query.columns import Captured, Column, Field
@@ -42,8 +43,6 @@ class Filter:
     arguments: ClassVar[tuple[Argument, ...]] = ()
     # What it needs of a record: these columns, or with None, the masked text.
     columns: tuple[Column, ...] | None = None
-    # With `columns`, what tells it from other filters, so that the index can keep what it counted.
-    signature = ""
     # Whether it judges by the header, so that lines joined to a record may be left out unfairly.
     by_header = False
 
@@ -51,6 +50,22 @@ class Filter:
     def parse(cls, given: Given) -> Self | None:
         """None if the call does not ask for it."""
         raise NotImplementedError
+
+    @cached_property
+    def signature(self) -> str:
+        """Its class and all that it made of its arguments, under which the index keeps what it counted."""
+        import io
+        import pickle
+
+        pickler = pickle.Pickler(stream := io.BytesIO())
+        pickler.fast = True  # or equal values would be written differently when they are one object
+        pickler.dump(self)
+        return stream.getvalue().hex()
+
+    @property
+    def judges_groups(self) -> bool:
+        """Whether it can judge a group of the index's counts, which has `columns` but is no record."""
+        return type(self).judge_all is not Filter.judge_all
 
     def judge(self, row: Row, coverage: Coverage) -> int:
         """PASS, FAIL, or the doubts that keep it from telling."""

@@ -25,7 +25,6 @@ class Levels(ValueFilter):
     def __init__(self, admitted: frozenset[int]) -> None:
         self.admitted = admitted
         self._bits = sum(1 << level for level in (0, *admitted))
-        self.signature = f"levels {self._bits}"
 
     @classmethod
     def parse(cls, given: Given) -> Self | None:

@@ -14,7 +14,6 @@ class Pattern(ValueFilter):
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.signature = f"pattern {key}"
 
     @classmethod
     def parse(cls, given: Given) -> Self | None:

@@ -43,7 +43,6 @@ class Where(Filter):
     def __init__(self, conditions: tuple[Condition, ...], columns: tuple[Column, ...]) -> None:
         self.conditions, self.columns = conditions, columns
         self._tests = list(map(_Test, conditions, columns))
-        self.signature = repr(conditions)
 
     @classmethod
     def parse(cls, given: Given) -> Self | None:

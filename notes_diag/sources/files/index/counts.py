@@ -42,6 +42,8 @@ def serves(kind: TallyKind, query: Query, grouping: Grouping) -> bool:
     if own is None or grouping.collected or (filters and filters != own):
         return False
     if not filters:
+        if not all(each.judges_groups for each in query.filters):
+            return False
         needed += [column for each in query.filters for column in each.columns or ()]
     has_measure = not grouping.measured or grouping.measured.name == measured != ""
     return has_measure and all(column.is_among(keys) for column in needed)
