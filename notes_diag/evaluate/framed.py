@@ -10,7 +10,7 @@ import numpy as np
 
 from notes_diag.evaluate.columns import Columns, Lines
 from notes_diag.evaluate.columns.heads import heads
-from notes_diag.query.table import Array
+from notes_diag.query.table import Array, Values, numbered
 from notes_diag.records.decode.streams import BareStream, OpenedStream
 from notes_diag.records.frame.heads import is_head
 from notes_diag.records.frame.parts import NO_RECORD, Part
@@ -140,11 +140,22 @@ class FramedBlock:
             if isinstance(stream, OpenedStream):
                 found.append(np.array(self._opened(number, stream.offsets), np.int64))
             elif isinstance(stream, BareStream) and stream.text is stream.stored:
-                found.append(self._positions[:-1] + stream.base)
+                top, bottom = self._tops[number : number + 2]
+                found.append(self._positions[top + number : bottom + number] + stream.base)
             elif isinstance(stream, BareStream):
                 start, end = (stream.offset(at) for at in passage.span[::3])
                 found.append(Lines(stream.stored[start - stream.base : end - stream.base]).starts + start)
         return self._by_row(np.concatenate(found))
+
+    @cached_property
+    def _files(self) -> Values:
+        names, codes = numbered([passage.origin.name for passage in self._passages])
+        return names, codes.take(np.searchsorted(self._tops, self._first_lines, "right") - 1)
+
+    def files(self, rows: Array) -> Values:
+        """Small files whose lines are read alike may share a table."""
+        names, codes = self._files
+        return names, codes.take(rows)
 
     def first_lines(self, rows: Array) -> list[bytes]:
         return list(self._lines.each(self._first_lines.take(rows)))

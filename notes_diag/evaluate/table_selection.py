@@ -18,6 +18,7 @@ from notes_diag.records.passage import Passage, StreamRow
 
 class TableSelection(Selection):
     table: RecordTable
+    counted: tuple[Array, Array] | None = None  # the rows that `count` added, and their groups
 
     def __init__(self, passages: Sequence[Passage], query: Query, table: RecordTable | None = None) -> None:
         self.table, self._query = table or RecordTable(passages), query
@@ -51,11 +52,12 @@ class TableSelection(Selection):
             return
         known = len(tally)
         groups = groups_of(tally, table, rows)
+        self.counted = rows, groups
         for aggregate in tally.aggregates.values():
             aggregate.add_many(groups, table, rows)
         if len(tally) > known:
             rows, groups = rows[groups >= known], groups[groups >= known]
-            order = table.offsets[rows].argsort(kind="stable")
+            order = np.lexsort((table.offsets[rows], table.files(rows)[1]))
             firsts = order[np.sort(np.unique(groups[order], return_index=True)[1])]
             rows = rows[firsts]
             makers = (partial(table.row, row) for row in rows.tolist())

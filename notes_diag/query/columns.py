@@ -64,7 +64,7 @@ class File(Column):
         return row.origin.name
 
     def of_all(self, table: Table, rows: Array) -> Values:
-        return [table.name], rows * 0
+        return table.files(rows)
 
     def is_among(self, names: tuple[str, ...]) -> bool:
         return True

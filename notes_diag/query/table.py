@@ -22,6 +22,8 @@ class Table(Protocol):
     def times(self) -> Array:
         """UNTIMED where a record has none."""
 
+    def files(self, rows: Array) -> Values: ...
+
     def values(self, column: "Column", rows: Array) -> Values: ...
 
 

@@ -96,9 +96,9 @@ class Tally:
         self.examples[place] = example
         self._example_bytes += _EXAMPLE_BYTES + getsizeof(example.text)
 
-    def note_origin(self, rank: int, origin: Any) -> None:
-        """Only those are kept in which some group has its first record."""
-        self.origins[rank] = origin
+    def note_origins(self, origins: dict[int, Any]) -> None:
+        """By rank. Only those are kept in which some group has its first record."""
+        self.origins |= origins
         if len(self.origins) > len(self) + 2000:
             needed = {place >> RANK_BITS for place in self.places.numbers}
             self.origins = {rank: origin for rank, origin in self.origins.items() if rank in needed}

@@ -10,14 +10,19 @@ import numpy as np
 import pytest
 
 from notes_diag.evaluate import selection
+from notes_diag.query.buckets import TooManyBuckets
 from notes_diag.query.coverage import COUNTS
 from notes_diag.query.regexes import Regex
 from notes_diag.query.work import Work
 from notes_diag.records.frame import anchors, runs
-from notes_diag.sources.files.index import entry, verifying
+from notes_diag.sources.files.discover import catalog
+from notes_diag.sources.files.index import counts, entry, verifying
 from notes_diag.sources.files.io import window
-from notes_diag.sources.files.scan import indexing, piece, sinks
+from notes_diag.sources.files.scan import indexing, merge, piece, sinks
 from notes_diag.sources.files.scan import run as runner
+from notes_diag.sources.files.skip import facts, sieve
+from notes_diag.sources.files.skip.probe import Probe
+from notes_diag.sources.files.skip.text_filter import TextFilter
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.log_summary import NoNumbers
 from notes_diag.trust.escape import escape
@@ -27,6 +32,20 @@ from tests.logs.random_logs import random_log, random_query
 
 ROUNDS = int(os.environ.get("ROUNDS", "8"))
 GROUPINGS = ["status", "level", "minute", "5m,level", "status,took", "level,hour", "stream"]
+# How to switch each shortcut off. The rounds take turns; WITHOUT=probe makes all of them do without that one.
+SHORTCUTS = {
+    "facts": (facts, "cannot_match"),
+    "text filter": (TextFilter, "cannot_match"),
+    "probe": (Probe, "cannot_match"),
+    "kept tallies": (counts, "serves"),
+    "sieve": (sieve, "cannot_match"),
+    "shared tables": (merge, "can_join"),
+}
+
+
+def switch_off(monkeypatch, shortcut):
+    if shortcut := os.environ.get("WITHOUT", shortcut):
+        monkeypatch.setattr(*SHORTCUTS[shortcut], lambda *_: False)
 
 
 @pytest.fixture(params=["records", "tables", "workers"])
@@ -142,7 +161,9 @@ def change(rng, data):
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
-def test_the_scan_equals_the_reference(path, seed, tmp_path):
+def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
+    if path != "workers":  # which would not see it
+        switch_off(monkeypatch, ["", "facts", "", "text filter", "", "probe", "", "kept tallies"][seed % 8])
     rng, folder = random.Random(f"{path}{seed}"), tmp_path / "logs"
     folder.mkdir()
     data = random_log(rng)
@@ -168,6 +189,54 @@ def test_the_scan_equals_the_reference(path, seed, tmp_path):
                 check_search(rng, tools, every, lines, expected, doubts, arguments)
                 check_patterns(tools, expected, arguments)
                 check_summary(rng, tools, expected, doubts, arguments)
+
+
+@pytest.mark.parametrize("seed", range(max(ROUNDS // 4, 1)))
+def test_many_small_files_give_the_same_answer_without_each_shortcut(seed, tmp_path, monkeypatch):
+    rng = random.Random(seed)
+    in_this_process(monkeypatch)
+    monkeypatch.setattr(merge, "FEWEST_TOGETHER", 2)
+    monkeypatch.setattr(catalog, "MANY_FILES", 2)
+    logs = [random_log(rng)[:3000] for _ in range(14)]
+    logs += [b"23:59:00 ERROR disk\n00:01:00 INFO disk\n", b"12:00:00 ERROR disk\n"]
+    logs += [b"Dec 31 23:59:00 web cron[1]: disk\n"] * 3
+    for number, data in enumerate(logs):
+        (path := tmp_path / f"{chr(97 + number)}.log").write_bytes(data)
+        os.utime(path, (0, 1772400000 - rng.choice([0, 0, 60, 400 * 86400])))
+
+    def answer(shortcut, arguments):
+        with monkeypatch.context() as patch, suppress(UnknownField, NoNumbers, TooManyBuckets):
+            switch_off(patch, shortcut)
+            tools = Tools(tmp_path)
+            tools.workspace.result_bytes = 1 << 30
+            result = tools("log_summary", **arguments, limit=1000)
+            if arguments.get("text"):  # what the times of a file without the text assume has no bearing
+                result["coverage"] = {k: x for k, x in result["coverage"].items() if "assumed" not in k}
+            return result | {"cursor": "", "matches": sorted(result["matches"], key=repr)}
+
+    for query in [{}, {"text": "timeout"}, *(random_query(rng)[1] for _ in range(3))]:
+        arguments = query | {"group_by": rng.choice(["pattern", "file,level", "day", *GROUPINGS])}
+        expected = answer("shared tables", arguments)
+        assert answer("", arguments) == expected == answer("sieve", arguments), arguments
+
+
+@pytest.mark.parametrize("filler", [100, 6000])
+def test_the_probe_passes_over_no_line_whatever_part_it_lies_in(tmp_path, filler):
+    wanted = [
+        b"job " + b"x" * filler + b" stalled for 12 ms",
+        b"job sta\x1b[1mlled for 12 ms",
+        b"job stalled for 1\x1b[0m2 ms",
+        b"job stalled for 12 ms\r",
+        rb'{"m":"job st\u0061lled for 12 ms"}',
+        rb'{"m":"job stalled for \u00312 ms"}',
+    ]
+    calm = b"2026-03-01T10:00:00Z INFO stalled for now in C:\\logs\n" + b"2026-03-01T10:00:00Z INFO ok\n" * 99
+    for number, line in enumerate(wanted):
+        header = b"2026-03-01T10:00:00Z INFO " * (line[:1] != b"{")
+        (tmp_path / f"{chr(97 + number)}.log").write_bytes(calm * 11 + header + line + b"\n" + calm * 3)
+    tools = Tools(tmp_path, block=1 << 15, index=False)
+    for regex in (r"(stalled|aborted) for \d+ ms", r"\d\d ms"):
+        assert tools("log_summary", text=regex, regex=True, group_by="file")["total"] == len(wanted)
 
 
 def test_a_regex_never_matches_without_one_of_its_needles():
@@ -201,7 +270,8 @@ def test_a_regex_never_matches_without_one_of_its_needles():
             ).encode()
             if regex.matches(text):
                 checked += 1
-                assert any(needle.find(text) >= 0 for needle in regex.needles), (pattern, text)
+                for needles in regex.required:
+                    assert any(needle.find(text) >= 0 for needle in needles), (pattern, text)
     assert checked > 1000
 
 

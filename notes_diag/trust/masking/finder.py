@@ -15,7 +15,7 @@ _WORTH_COMPILING = 512 * 1024
 _WORTH_COMPILING_IN_ALL = 2 << 20  # of smaller texts, as in a folder of small files
 _WORTH_LOADING = 1 << 16  # when it was compiled before
 # A scan lets go of the GIL, which for one line costs more than the scan.
-_WORTH_SCANNING = 4096
+_WORTH_SCANNING = 1024
 
 _HINTS = {MARKER.lower()[3:], *escapes.HINTS.encode().split(b"|")}.union(*(shape.hints for shape in SHAPES))
 

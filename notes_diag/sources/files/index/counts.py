@@ -98,6 +98,9 @@ class _CountedTable:
         firsts = np.array(tally.aggregates["first"].arrays()[0])
         self.times = np.where(firsts == NEVER, UNTIMED, firsts)
 
+    def files(self, rows: Array) -> Values:
+        return [self.name], rows * 0
+
     def values(self, column: Column, rows: Array) -> Values:
         import numpy as np
 

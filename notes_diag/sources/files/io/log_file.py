@@ -49,6 +49,7 @@ class LogFile:
         self.envelope = envelopes.detect(clean(head))
         head = head[: head.rfind(b"\n") + 1 or None] if reader.origin + len(head) < reader.end else head
         self._sample = self._streams(reader.origin, head)
+        self._masked_sample = {stream.text: self._mask(stream.text) for stream in self._sample}
         declared = settings.declared(generation.name, log)
         version = generation.status, settings.zone, settings.masks, declared
         self.dialect = self._detect(declared, version)
@@ -59,7 +60,7 @@ class LogFile:
 
     def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:
         """Each piece of a file is opened anew, so a dialect that took more than the file's ends is kept."""
-        head, read_far = self._masked(self._sample), False
+        head, read_far = b"".join(self._masked_sample[each.text] for each in self._sample), False
         if known := _HARD_WON.get(version):
             return known
 
@@ -138,7 +139,12 @@ class LogFile:
         return next((header for header in headers if header.time is not None), None)
 
     def window(self, lo: int, hi: int) -> Window:
-        return Window(self.reader, self._layout, lo, hi)
+        window = Window(self.reader, self._layout, lo, hi)
+        # The sample of a small file is all of it, and masking is most of what that costs.
+        for passage in window.passages if self.reader.end <= SAMPLE_BYTES else ():
+            if not passage.span.start and (masked := self._masked_sample.get(passage.text)) is not None:
+                passage.masked = passage.text if masked == passage.text else masked
+        return window
 
     def rows(self, at: int, backwards: bool, size: int = 1 << 11) -> Iterator[StreamRow]:
         """The records that start at or after an offset; backwards, those before it."""

@@ -17,6 +17,7 @@ from notes_diag.trust.walk import Skipped
 
 END = 1 << 62  # past the end of any file; an archive's end is unknown until it is reached
 PRINT_BYTES = 4096
+HELD_BYTES = 1 << 16  # a file up to this size is read at once, and can still be read when it is closed
 _CHUNK = 1 << 18
 _GLANCE, _STRIDE = 1 << 10, 1 << 20
 
@@ -57,7 +58,8 @@ class Reader:
         self._paused_as: object = None
         self._descriptor = _open(roots, generation)
         try:
-            self._first = os.pread(self._descriptor, min(PRINT_BYTES, self.end), 0)
+            self._held = os.pread(self._descriptor, self.end if self.end <= HELD_BYTES else PRINT_BYTES, 0)
+            self._first = self._held[:PRINT_BYTES]
             wide = self.encoding if self.encoding.startswith(("utf-16", "utf-32")) else ""
             if wide or self._first.startswith(unpacking.MAGIC):
                 self._use(Unpacker(self._first, self.end, wide))
@@ -114,7 +116,7 @@ class Reader:
             data = self._unpacker.read(lo, hi, self.check, self._roomy)
             self.end = END if self._unpacker.end is None else self._unpacker.end
             return data
-        data = os.pread(self._descriptor, hi - lo, lo)
+        data = self._held[lo:hi] if hi <= len(self._held) else os.pread(self._descriptor, hi - lo, lo)
         if len(data) < hi - lo:
             raise Changed
         return data
@@ -157,6 +159,8 @@ class Reader:
 
     def confirm(self) -> None:
         """Raise if the file was truncated and written again since it was opened."""
+        if len(self._held) == self.generation.size:
+            return
         same = os.pread(self._descriptor, len(self._first), 0) == self._first
         if not same or (
             not self.sequential and self.origin and self._find_text() != (self.origin, self.head)

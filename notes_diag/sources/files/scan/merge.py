@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import count, islice
+from typing import TYPE_CHECKING
 
+from notes_diag import workers
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import Page, Stop, Work
 from notes_diag.records.instants import SECOND
@@ -13,14 +15,21 @@ from notes_diag.records.record import Record
 from notes_diag.sources.files.cursor.direction import BACKWARDS
 from notes_diag.sources.files.cursor.marks import COUNTED_BYTES, Mark
 from notes_diag.sources.files.index.cache import Index
+from notes_diag.sources.files.io.reader import END
 from notes_diag.sources.files.scan.contract import Job, Piece, Result
 from notes_diag.sources.files.scan.progress import LogProgress, Phase, Progress
 from notes_diag.sources.files.scan.run import run
+from notes_diag.sources.files.scan.together import Together, can_join, count_together
 from notes_diag.trust.walk import Skipped
+
+if TYPE_CHECKING:
+    from notes_diag.workers.pool import Task
 
 _LOOK_AHEAD = 1 << 24  # after a full page, this much more is read to tell whether it was the last
 _SHARE = 4  # the logs together scan for this many pages' worth of hits at first
 _MOST_HITS = 300  # a result has no room for more
+FEWEST_TOGETHER = 32  # fewer small files are counted sooner than numpy is loaded
+_TABLE_BYTES, _FILE_BYTES = 1 << 20, 1 << 11  # a file takes about as much memory as this much of its text
 _AT_ONCE = 2000  # logs in hand. There may be 100,000, and each costs memory until it is retired.
 
 Turn = tuple[float, int, LogProgress]  # when a log's next hit is due, and the log's number
@@ -29,6 +38,23 @@ Turn = tuple[float, int, LogProgress]  # when a log's next hit is due, and the l
 def _batches(logs: Iterable[LogProgress]) -> Iterator[list[LogProgress]]:
     rest = iter(logs)
     return iter(lambda: list(islice(rest, _AT_ONCE)), [])
+
+
+def _by_size(logs: Iterable[LogProgress]) -> Iterator[tuple[list[LogProgress], bool]]:
+    """Files in batches, each with whether they are small ones, of which it has a table's worth."""
+    small: list[LogProgress] = []
+    others: list[LogProgress] = []
+    size = 0
+    for log in logs:
+        if can_join(mark := log.generations[0].start):
+            small.append(log)
+            size += mark.generation.size + _FILE_BYTES
+        else:
+            others.append(log)
+        if size >= _TABLE_BYTES or len(others) >= _AT_ONCE:
+            yield from ((others, False), (small, True))
+            small, others, size = [], [], 0
+    yield from ((others, False), (small, True))
 
 
 class Pass:
@@ -99,15 +125,46 @@ class Pass:
             work.skipped[mark.generation.name] = result.trouble
         if self._tally is not None and result.tally:
             self._tally.merge(result.tally, rank=mark.rank, line=(mark.line or 0) + passed)
-            self._tally.note_origin(mark.rank, mark)
+            self._tally.note_origins({mark.rank: mark})
             self._tally.keep_within_bounds()
 
     def count(self, logs: Iterable[LogProgress], tally: Tally) -> None:
         self._tally = tally
-        for some in _batches(logs):
+        for some in _batches(self._count_small_files(logs, tally)):
             self._fill(some, 1)
             for log in some:
                 self._retire(log)
+
+    def _count_small_files(self, logs: Iterable[LogProgress], tally: Tally) -> Iterator[LogProgress]:
+        """Yields the others, and those that could not be counted together."""
+        flying: deque[tuple[list[LogProgress], Task[Together | None] | None]] = deque()
+        for some, is_small in _by_size(logs):
+            task, work = None, self._work
+            if is_small and len(some) >= FEWEST_TOGETHER and not self.disturbed and not work.out_of_time():
+                marks = [log.generations[0].start for log in some]
+                task = workers.start().submit(count_together, (self._job, marks), work)
+            flying.append((some, task))
+            while len(flying) > workers.COUNT + 1:
+                yield from self._land(*flying.popleft(), tally)
+        while flying:
+            yield from self._land(*flying.popleft(), tally)
+
+    def _land(
+        self, logs: list[LogProgress], task: "Task[Together | None] | None", tally: Tally
+    ) -> Iterable[LogProgress]:
+        if not (together := task and task.result()):
+            self._work.stalled |= bool(task and task.stalled)
+            return logs
+        tally.merge(together.tally)
+        tally.note_origins({x.rank: x for x in (logs[n].generations[0].start for n in together.results)})
+        tally.keep_within_bounds()
+        self._work.coverage.add(together.coverage)
+        for number, result in together.results.items():
+            (progress,) = logs[number].generations
+            progress.accept(Piece(progress.start, 0, END), result)
+            self._work.done += progress.start.generation.size
+            self._retire(logs[number])
+        return [log for number, log in enumerate(logs) if number not in together.results]
 
     def _numbered(self, progress: Progress, tail: bool) -> Record:
         hit = progress.unused[-1]
