@@ -34,7 +34,6 @@ class FramedBlock:
         self._tops: list[int] = np.searchsorted(self._lines.starts, sizes).tolist()  # each one's first line
         self._kinds: dict[Part, int] = {ALONE: 0}  # the distinct things that framing said of a record
         self._kind_of_line = np.zeros(len(self._lines), np.int32)
-        self._run_of_line: dict[int, int] = {}  # for a record that inherits a time
 
     def _line_at(self, number: int, position: int) -> int:
         """Of a position in the stream of this passage."""
@@ -75,8 +74,6 @@ class FramedBlock:
                     continue
                 is_first[line := first + part.line] = True
                 self._kind_of_line[line] = kinds.setdefault(part._replace(line=0), len(kinds))
-                if part.inherits_time:
-                    self._run_of_line[line] = first
         return np.flatnonzero(is_first)
 
     @cached_property
@@ -114,6 +111,31 @@ class FramedBlock:
         return by_line.take(self._first_lines)
 
     @cached_property
+    def _captions(self) -> tuple[Array, Array, Columns] | None:
+        """The rows that are read from a caption, and the line of each among the captions' own columns."""
+        if not len(rows := np.flatnonzero(self._of_parts(lambda part: bool(part.caption)))):
+            return None
+        kinds, lines = np.unique(self._kind_of_row[rows], return_inverse=True)
+        captions = Lines.of([self._parts[kind].caption for kind in kinds.tolist()])
+        return rows, lines, Columns(captions, self._origin.dialect)
+
+    def _read(self, column: Callable[[Columns], Array]) -> Array:
+        """For each row, from its caption or else its first line."""
+        found = self._by_row(column(self._columns))
+        if self._captions:
+            rows, lines, captions = self._captions
+            found[rows] = column(captions).take(lines)
+        return found
+
+    def _captions_of(self, rows: Array) -> list[bytes]:
+        kinds, lines = self._kind_of_row[rows].tolist(), self._lines.each(self._first_lines[rows])
+        return [self._parts[kind].caption or line for kind, line in zip(kinds, lines, strict=True)]
+
+    @property
+    def crashes(self) -> Array:
+        return self._of_parts(lambda part: part.crash) > 0
+
+    @cached_property
     def _positions(self) -> Array:
         """Of each line in its stream, and of the end of each passage after its lines."""
         found = []
@@ -134,6 +156,10 @@ class FramedBlock:
 
     @cached_property
     def offsets(self) -> Array:
+        return self._by_row(self._line_offsets)
+
+    @cached_property
+    def _line_offsets(self) -> Array:
         found = []
         for number, passage in enumerate(self._passages):
             stream = passage.stream
@@ -145,7 +171,7 @@ class FramedBlock:
             elif isinstance(stream, BareStream):
                 start, end = (stream.offset(at) for at in passage.span[::3])
                 found.append(Lines(stream.stored[start - stream.base : end - stream.base]).starts + start)
-        return self._by_row(np.concatenate(found))
+        return np.concatenate(found)
 
     @cached_property
     def _files(self) -> Values:
@@ -164,13 +190,8 @@ class FramedBlock:
         lines, firsts = self._lines, self._first_lines
         first = int(firsts[number])
         stop = int(firsts[number + 1]) if number + 1 < len(firsts) else len(lines)
-        part, lead = self._parts[self._kind_of_line[first]], b""
-        if (run := self._run_of_line.get(first)) is not None:
-            lead = (
-                self._parts[self._kind_of_line[run]].caption
-                or lines.text[lines.starts[run] : lines.ends[run]]
-            )
+        part = self._parts[self._kind_of_line[first]]
         passage = bisect_right(self._tops, first) - 1
         start, end = int(self._positions[first + passage]), int(self._positions[stop + passage])
         text = lines.text[lines.starts[first] : lines.ends[stop - 1]]
-        return StreamRow(text, part, self._passages[passage], start, end, lead)
+        return StreamRow(text, part, self._passages[passage], start, end)

@@ -75,7 +75,7 @@ class Selection:
     def count(self, tally: Tally, coverage: Coverage) -> Iterator[tuple[int, int, Callable[[], StreamRow]]]:
         """Add the matches. For each new group, yields its number, and its first record's offset and row."""
         for row in self.rows(coverage):
-            known = len(tally)
+            known, row.since = len(tally), self._query.since
             if (group := tally.add(row)) == known:
                 yield group, row.place, partial(_itself, row)
 

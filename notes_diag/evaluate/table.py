@@ -1,92 +1,42 @@
 """What the records of a block say, as arrays: their times, levels, fields and patterns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import stringzilla as sz
 
 from notes_diag.evaluate.columns import Columns, Lines
-from notes_diag.evaluate.framed import FramedBlock
+from notes_diag.evaluate.times import TimedBlock
 from notes_diag.query.columns import Column
 from notes_diag.query.matcher import Literal, Matcher
 from notes_diag.query.table import NO_TIMES, UNTIMED, Array, BlockFacts, Values
 from notes_diag.records.formats import ASSUMED_YEAR
-from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import with_exception
 
 _LOWER = bytes(range(256)).lower()
 
 
-class RecordTable(FramedBlock):
+class RecordTable(TimedBlock):
+    since: int | None = None  # of the window that its records are counted in
+
     def __init__(self, passages: Sequence[Passage]) -> None:
         super().__init__(passages)
         self._held: dict[Matcher, Array] = {}
-
-    @cached_property
-    def _captions(self) -> tuple[Array, Array, Columns] | None:
-        """The rows that are read from a caption, and the line of each among the captions' own columns."""
-        if not len(rows := np.flatnonzero(self._of_parts(lambda part: bool(part.caption)))):
-            return None
-        kinds, lines = np.unique(self._kind_of_row[rows], return_inverse=True)
-        captions = Lines.of([self._parts[kind].caption for kind in kinds.tolist()])
-        return rows, lines, Columns(captions, self._origin.dialect)
-
-    def _read(self, column: Callable[[Columns], Array]) -> Array:
-        """For each row, from its caption or else its first line."""
-        found = self._by_row(column(self._columns))
-        if self._captions:
-            rows, lines, captions = self._captions
-            found[rows] = column(captions).take(lines)
-        return found
-
-    @cached_property
-    def _stamps(self) -> tuple[Array, Array] | None:
-        """The time that each row's envelope gives, and which rows have one."""
-        streams = [passage.stream for passage in self._passages]
-        if not any(any(stream.stamps) for stream in streams):
-            return None
-        stamps = Lines.of(
-            [each for n, stream in enumerate(streams) for each in self._opened(n, stream.stamps)]
-        )
-        times = Columns(stamps, Dialect(self._origin.dialect.clock)).times()
-        return self._by_row(times), self._by_row(stamps.ends > stamps.starts)
-
-    @cached_property
-    def _written(self) -> tuple[Array, Array]:
-        """Each row's time and what was assumed for it: its envelope's, its own, or that of its run."""
-        if self._stamps and self._stamps[1].all():
-            return self._stamps[0], np.zeros(len(self._first_lines), np.uint8)
-        times, assumed = self._read(Columns.times), self._read(Columns.assumed)
-        if self._run_of_line:
-            heirs, leads = np.searchsorted(
-                self._first_lines, list(zip(*self._run_of_line.items(), strict=True))
-            )
-            heirs, leads = heirs[times[heirs] == UNTIMED], leads[times[heirs] == UNTIMED]
-            times[heirs], assumed[heirs] = times[leads], assumed[leads]
-        if self._stamps:
-            return np.where(self._stamps[1], self._stamps[0], times), np.where(self._stamps[1], 0, assumed)
-        return times, assumed
+        self._times: dict[int | None, Array] = {}
 
     @property
-    def assumed(self) -> Array:
-        return self._written[1]
-
-    @cached_property
-    def has_moving_times(self) -> bool:
-        """Whether some time depends on its record's place in the file."""
-        timeline, (times, flags) = self._origin.timeline, self._written
-        if not timeline or not (assumed := int(np.bitwise_or.reduce(flags))):
-            return False
-        times = times[times != UNTIMED]
-        return bool(len(times)) and timeline.moves(int(times.min()), int(times.max()), assumed)
-
-    @cached_property
     def times(self) -> Array:
-        if self._origin.timeline and self.has_moving_times:
-            return self._origin.timeline.settle_all(*self._written, self.offsets)
-        return self._written[0]
+        """As `Row.time`."""
+        earliest, latest, _ = self.bounds
+        if earliest is latest:
+            return earliest
+        if self.since not in self._times:
+            times = np.where(earliest == UNTIMED, latest, earliest)
+            is_bounded = (latest != earliest) & (self.since is not None)
+            self._times[self.since] = np.where(is_bounded, np.maximum(times, self.since or 0), times)
+        return self._times[self.since]
 
     @cached_property
     def levels(self) -> Array:
@@ -99,10 +49,6 @@ class RecordTable(FramedBlock):
     def unrecognised(self) -> Array:
         return self._of_parts(lambda part: part.unrecognised).astype(np.int64)
 
-    @property
-    def crashes(self) -> Array:
-        return self._of_parts(lambda part: part.crash) > 0
-
     def facts(self, newlines: int, with_times: bool) -> BlockFacts | None:
         """What it has worked out so far, for the index; `with_times`, its times in any case.
 
@@ -114,11 +60,14 @@ class RecordTable(FramedBlock):
         if not len(rows := self.rows):
             return BlockFacts(newlines, NO_TIMES, levels=0, unrecognised=0)
         facts = BlockFacts(newlines, unrecognised=int(self.unrecognised.take(rows).sum()))
-        if with_times or "times" in worked_out:
+        if with_times or "bounds" in worked_out:
             if self.has_moving_times:
                 return None
-            own = self.times.take(rows)
-            times = (int(own.min()), int(own.max())) if own.min() != UNTIMED else None
+            earliest, latest = (bound.take(rows) for bound in self.bounds[:2])
+            times = (int(earliest.min()), int(latest.max())) if latest.min() != UNTIMED else None
+            facts = facts._replace(
+                modified=self._origin.dialect.clock.modified if self._ends_untimed else None
+            )
             facts = facts._replace(times=times, yearless=bool((self.assumed & ASSUMED_YEAR).any()))
         if "levels" in worked_out:
             facts = facts._replace(levels=int(np.bitwise_or.reduce(1 << self.levels.take(rows))))

@@ -50,7 +50,7 @@ class TableSelection(Selection):
             coverage.count(name, int(added.sum()))
         if not len(rows):
             return
-        known = len(tally)
+        known, table.since = len(tally), self._query.since
         groups = groups_of(tally, table, rows)
         self.counted = rows, groups
         for aggregate in tally.aggregates.values():

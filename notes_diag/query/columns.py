@@ -90,7 +90,7 @@ class Slice(Column):
         return (time - self._start) * self._many // self._length
 
     def of(self, row: Row) -> Any:
-        return self._number(row.header.time)
+        return self._number(row.time)
 
     def of_all(self, table: Table, rows: Array) -> Values:
         return range(self._many), self._number(table.times.take(rows))
@@ -190,7 +190,7 @@ class Bucket(Column):
         return _bucket_start(time // (self.step * SECOND) * self.step, self.seconds, self.zone)
 
     def of(self, row: Row) -> int | None:
-        return None if row.header.time is None else self.start(row.header.time)
+        return None if (time := row.time) is None else self.start(time)
 
     def of_all(self, table: Table, rows: Array) -> Values:
         import numpy as np

@@ -20,7 +20,7 @@ class Table(Protocol):
 
     @property
     def times(self) -> Array:
-        """UNTIMED where a record has none."""
+        """As `Row.time`; UNTIMED where a record has none."""
 
     def files(self, rows: Array) -> Values: ...
 
@@ -32,6 +32,10 @@ class Records(Table, Protocol):
 
     @property
     def levels(self) -> Array: ...
+
+    @property
+    def bounds(self) -> tuple[Array, Array, Array]:
+        """Each header's `time`; its `until`, or else its time again; and its ASSUMED flags."""
 
     @property
     def assumed(self) -> Array: ...
@@ -61,6 +65,7 @@ class BlockFacts(NamedTuple):
     levels: int | None = None  # a bit for each that occurs, 0 among them
     unrecognised: int | None = None
     yearless: bool | None = None  # whether some time took its year from the file's modification time
+    modified: float | None = None  # the file's modification time, if that is the later bound of a record
 
 
 def numbered(values: Sequence[Any]) -> Values:

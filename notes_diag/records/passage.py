@@ -7,11 +7,13 @@ from functools import cached_property
 from notes_diag.records.clip import RECORD_LIMIT
 from notes_diag.records.decode.streams import BareStream
 from notes_diag.records.formats import Header
+from notes_diag.records.formats.dates import shows_date
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame.anchors import Anchors, Span
 from notes_diag.records.frame.parts import NO_RECORD, Part
 from notes_diag.records.frame.runs import frame
 from notes_diag.records.lines import line_starts, next_line
+from notes_diag.records.neighbours import Neighbours, Timed, bounded
 from notes_diag.records.record import Record
 from notes_diag.records.row import Origin, Row
 from notes_diag.trust.masking import KEY_REACH, MASK, mask
@@ -21,26 +23,31 @@ _FIRST_STEP, _LARGEST_STEP = 1 << 11, 1 << 16
 
 
 class StreamRow(Row):
-    def __init__(
-        self, text: bytes, part: Part, passage: "Passage", start: int, end: int, lead: bytes
-    ) -> None:
-        """`start` and `end` are positions in the stream. `lead` is the line whose time it may inherit."""
+    def __init__(self, text: bytes, part: Part, passage: "Passage", start: int, end: int) -> None:
+        """`start` and `end` are positions in the stream."""
         super().__init__(text, passage.origin, part)
         self._passage = passage
         self._start, self._end = start, end
-        self._lead = lead
         self.is_last = end == len(passage.stream.text)
 
     def read_header(self) -> Header:
         header, origin = super().read_header(), self.origin
-        timed = header
         if stamp := self._passage.stream.stamp(self._start):
             timed = Dialect(origin.dialect.clock).header(stamp)
-        elif header.time is None and self._lead:
-            timed = origin.dialect.header(self._lead)
-        if timed is not header:
             header = header._replace(time=timed.time, utc_offset=timed.utc_offset, assumed=timed.assumed)
+        if header.time is None:
+            return self._bounded(header)
         return origin.timeline.settle(header, self.place) if header.assumed and origin.timeline else header
+
+    def _bounded(self, header: Header) -> Header:
+        around, is_crash = self._passage.neighbours, self.part.crash
+        if not around.give_bounds or (not is_crash and shows_date(self.caption)):
+            return header
+        before, after, end = around.before(self._start), around.after(self._start, self._end), None
+        # A log with no times stays so. But its process died when the file was last written.
+        if not after and (before or (is_crash and self.is_last)):
+            after = end = self._passage.end_of_file(self._start, self._end)
+        return bounded(header, before and around.settled(before), after and around.settled(after), bool(end))
 
     def read_fields(self) -> Mapping[str, str]:
         """What the program wrote counts for more than its envelope, and that for more than its path."""
@@ -76,6 +83,11 @@ class Passage:
         self.breaks = anchors.breaks(self.span.start, self.span.end)
         self.abridged = abridged
         self.fields = {**origin.fields, **stream.fields}
+        self.neighbours = Neighbours(stream, origin)
+        self.neighbours.require(self.span.start, self.span.end)
+
+    def end_of_file(self, start: int, end: int) -> Timed | None:
+        return None if self.abridged else self.neighbours.end_of_file(start, end)
 
     @cached_property
     def text(self) -> bytes:
@@ -134,12 +146,8 @@ class Passage:
         breaks = [bisect_left(places, at) for at in self.breaks if span.start < at < span.end]
         records = frame(text, starts, breaks, self.origin.dialect)
         stops = [*(line for line, _, _ in records[1:]), len(starts) - 1]
-        lead = b""
-        for (line, part, run), stop in zip(records, stops, strict=True):
-            if line == run and stop < stops[-1]:
-                lead = part.caption or text[starts[line] : starts[line + 1] - 1]
+        for (line, part, _), stop in zip(records, stops, strict=True):
             if span.first <= places[line] < span.last and part.level != NO_RECORD:
                 own = text[starts[line] : starts[stop] - 1]
-                inherited = lead if part.inherits_time and line > run else b""
                 if not self.origin.dialect.is_heading(own):
-                    yield StreamRow(own, part, self, places[line], places[stop], inherited)
+                    yield StreamRow(own, part, self, places[line], places[stop])

@@ -37,6 +37,7 @@ class Row:
     """A source that knows a record's time, level or fields by itself overrides how they are read."""
 
     masked = decoded = partial = False
+    since: int | None = None  # of the window that it is counted in
 
     def __init__(self, text: bytes, origin: Origin, part: Part = ALONE) -> None:
         self.text = text  # without its last line end
@@ -54,6 +55,15 @@ class Row:
     def header(self) -> Header:
         self._header = self._header or self.read_header()
         return self._header
+
+    @property
+    def time(self) -> int | None:
+        """Where it is counted. With no time of its own, that is the earliest that it can be in the window."""
+        time, until = self.header.time, self.header.until
+        if until is None:
+            return time
+        time = until if time is None else time
+        return time if self.since is None else max(time, self.since)
 
     def read_header(self) -> Header:
         header = self.origin.dialect.header(self.caption)

@@ -59,6 +59,7 @@ class Details(Flags):
     offset: NotRequired[int]
     line: NotRequired[int]
     time: NotRequired[str]
+    time_until: NotRequired[str]
     level: NotRequired[Literal["trace", "debug", "info", "warning", "error", "fatal"]]
     partial: NotRequired[bool]
 

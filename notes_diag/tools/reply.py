@@ -11,6 +11,7 @@ from notes_diag.query.work import Work
 from notes_diag.records.clip import clip, excerpt
 from notes_diag.records.formats import ASSUMED_DATE, ASSUMED_ZONE, LEVELS
 from notes_diag.records.instants import SECOND, in_zone, show_instant
+from notes_diag.records.neighbours import UNKNOWN
 from notes_diag.records.record import Record
 from notes_diag.records.row import EXCEPTION_MARK
 from notes_diag.tools.seal import Computed, Result, Sealed, seal_item, to_json
@@ -38,13 +39,14 @@ def show_local_time(instant: int | None, workspace: Workspace) -> Computed | Non
 
 
 def log_line(record: Record) -> dict[str, Any]:
-    around = record.before + record.after
+    around, until = record.before + record.after, record.header.until
     return {
         "text": record.text,
         "file": record.file,
         "offset": record.offset,
         "line": record.line,
         "time": show_time(record.header.time, record.header.utc_offset),
+        "time_until": None if until == UNKNOWN else show_time(until, record.header.utc_offset),
         "level": Computed(LEVELS[record.header.level]) or None,
         "before": [each.text for each in record.before] or None,
         "after": [each.text for each in record.after] or None,

@@ -9,33 +9,68 @@ from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from notes_diag.records import neighbours
 from notes_diag.records.decode import envelopes
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.decode.joining import decode
 from notes_diag.records.formats import LEVELS, Clock
+from notes_diag.records.formats.dates import shows_date
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame.anchors import Anchors, Span
+from notes_diag.records.lines import line_starts
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin, Row
+from notes_diag.trust.masking import mask
 
 
 class Entry(NamedTuple):
     offset: int
     line: int
     row: Row
+    bounds: tuple  # the earliest and the latest that it can be from; None is unknown
 
     @property
     def text(self):
         return self.row.text.decode(errors="surrogateescape")
 
 
-def entries(data):
-    origin, found = Origin("", Dialect(Clock(UTC, 0)), masks=True), []
+def entries(data, modified=0):
+    origin, found = Origin("", Dialect(Clock(UTC, modified)), masks=True), []
     for stream in decode(data, 0, envelopes.detect(clean(data[:8192])), (True, True), "", 0) if data else ():
         passage = Passage(Anchors(stream, origin.dialect), origin, 0, end := len(stream.text))
-        rows = passage._rows(Span(0, 0, end, end))
-        found += [Entry(row.place, data.count(b"\n", 0, row.place) + 1, row) for row in rows]
+        lines = zip(
+            line_starts(stream.text),
+            line_starts(stream.text)[1:],
+            mask(stream.text).split(b"\n"),
+            strict=False,
+        )
+        timed = [(at, end, time) for at, end, line in lines if (time := origin.dialect.header(line).time)]
+        for row in passage._rows(Span(0, 0, end, end)):
+            bounds = _bounds(row, stream, timed, int(modified * 10**6))
+            found.append(Entry(row.place, data.count(b"\n", 0, row.place) + 1, row, bounds))
     return sorted(found, key=lambda entry: entry.offset)
+
+
+def _bounds(row, stream, timed, modified):
+    """A record with no time lies between the timed lines around it, or before the file's last change."""
+    if row.header.until is None and row.header.time is not None:
+        return row.header.time, row.header.time
+    reach, start, end, size = neighbours.REACH, row._start, row._end, len(stream.text)
+    before = [time for _, stop, time in timed if start - reach <= stop <= start][-1:]
+    after = [time for at, _, time in timed if end <= at <= end + reach][:1]
+    if any(stream.stamps) or (shows_date(row.caption) and not row.part.crash):
+        return None, None
+    if not after and size - end <= reach and (before or (row.part.crash and end == size)):
+        after = [max([modified, *before])]
+    return tuple(sorted(before + after)) if before and after else (*(before or [None]), *(after or [None]))
+
+
+def _is_in(bounds, since, until):
+    """None if it could be only by a bound that it lacks."""
+    first, last = bounds
+    if (first is not None and first >= until) or (last is not None and last < since):
+        return False
+    return True if None not in bounds or any(since <= (each or 0) < until for each in bounds) else None
 
 
 def readings(entry):
@@ -84,7 +119,7 @@ def search(every, text="", exclude="", regex=False, case_sensitive=False, level=
             continue
         header, verdicts = entry.row.header, {}
         if window:
-            verdicts["no_time"] = None if header.time is None else window[0] <= header.time < window[1]
+            verdicts["no_time"] = _is_in(entry.bounds, *window)
         if level:
             verdicts["no_level"] = header.level >= LEVELS.index(level) if header.level else None
         if where:
@@ -100,9 +135,10 @@ def search(every, text="", exclude="", regex=False, case_sensitive=False, level=
     return found, +doubts
 
 
-def key(entry, name):
+def key(entry, name, since=0):
     """None if the record has no value for it."""
-    time = entry.row.header.time
+    time = entry.bounds[0] or entry.bounds[1]
+    time = time and max(time, since)
     if name in (widths := {"minute": 60, "5m": 300, "hour": 3600}):
         return time and datetime.fromtimestamp(time // 10**6 // widths[name] * widths[name], UTC).isoformat()
     if name == "level":

@@ -4,6 +4,7 @@ import gzip
 import os
 import random
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from notes_diag.query.buckets import TooManyBuckets
 from notes_diag.query.coverage import COUNTS
 from notes_diag.query.regexes import Regex
 from notes_diag.query.work import Work
+from notes_diag.records import neighbours
 from notes_diag.records.frame import anchors, runs
 from notes_diag.sources.files.discover import catalog
 from notes_diag.sources.files.index import counts, entry, verifying
@@ -62,6 +64,7 @@ def path(request, monkeypatch, tmp_path):
     for module, name, value in (
         *(
             (anchors, "GRID", 600),
+            (neighbours, "REACH", 300),
             (runs, "CALM_AFTER", 12),
             (window, "FIRST_MARGIN", 16),
             (window, "KEY_REACH", 400),
@@ -120,7 +123,7 @@ def check_stats(stats, entries):
         assert percentiles == pytest.approx(np.percentile(numbers, [50, 95, 99]), rel=0.01)
 
 
-def check_summary(rng, tools, expected, doubts, arguments):
+def check_summary(rng, tools, expected, doubts, arguments, since):
     by_file = tools("log_summary", **arguments, group_by="file")
     assert (by_file["total"], doubts_of(by_file)) == (len(expected), doubts)
     assert places(by_file["matches"]) == shown(expected[:1]) or by_file["matches"][0]["clipped"]
@@ -128,7 +131,7 @@ def check_summary(rng, tools, expected, doubts, arguments):
     summary = tools("log_summary", **arguments, group_by=",".join(names), stats=stats, limit=1000)
     wanted = {}
     for each in expected:
-        if None not in (key := tuple(reference.key(each, name) for name in names)):
+        if None not in (key := tuple(reference.key(each, name, since) for name in names)):
             wanted.setdefault(tuple(map(escape, key)), []).append(each)
     groups = {tuple(each[x] for x in ("key", "subkey") if x in each): each for each in summary["matches"]}
     assert {key: x["count"] for key, x in groups.items() if x["count"]} == {
@@ -175,7 +178,9 @@ def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
             for other in {*folder.iterdir()} - {folder / name}:
                 other.unlink()
             (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
-        tools, every = Tools(folder, block=block), reference.entries(data)
+            modified = datetime(2026, 3, 1, 10, rng.randrange(60), tzinfo=UTC).timestamp()
+            os.utime(folder / name, (modified, modified))
+        tools, every = Tools(folder, block=block), reference.entries(data, modified)
         tools.workspace.result_bytes = 1 << 30
         if state == "whole":
             tools.workspace.files.build_index("", Work(), politely=False)
@@ -188,7 +193,7 @@ def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
             with suppress(UnknownField, NoNumbers):  # each has tests of its own
                 check_search(rng, tools, every, lines, expected, doubts, arguments)
                 check_patterns(tools, expected, arguments)
-                check_summary(rng, tools, expected, doubts, arguments)
+                check_summary(rng, tools, expected, doubts, arguments, query.get("window", [0])[0])
 
 
 @pytest.mark.parametrize("seed", range(max(ROUNDS // 4, 1)))

@@ -60,6 +60,14 @@ def test_a_real_calm_window_has_no_findings(name, phase):
 def test_each_finding_leads_to_its_records(name):
     tools, result = Tools(CAPTURES / name / "logs"), captured(name, "incident")[1]
     window = {"since": result["since"], "until": result["until"]}
+
+    def total(**query):
+        """The overview counts a record once, at its earlier bound, though it may overlap both windows."""
+        found = tools.everything(**query, **window, limit=200)
+        return sum(
+            datetime.fromisoformat(x["time"]) >= datetime.fromisoformat(window["since"]) for x in found
+        )
+
     for each in result["matches"]:
         if "offset" in each:
             assert (
@@ -71,13 +79,10 @@ def test_each_finding_leads_to_its_records(name):
             groups = tools("log_summary", file=each["file"], group_by="route", stats=each["field"], **window)
             assert each["stats"] == next(x["stats"] for x in groups["matches"] if x["key"] == each["key"])
         elif each["group_by"] == "pattern":
-            assert (
-                tools("log_summary", file=each["file"], pattern=each["key"], **window)["total"]
-                == each["count"]
-            )
+            assert total(file=each["file"], pattern=each["key"]) == each["count"]
     for row in result["files"]:
-        assert tools("log_summary", file=row["file"], **window)["total"] == row["records"]
-        assert tools("log_summary", file=row["file"], level="error", **window)["total"] == row["errors"]
+        assert total(file=row["file"]) == row["records"]
+        assert total(file=row["file"], level="error") == row["errors"]
 
 
 def test_a_containers_panic_is_found_with_no_window():

@@ -72,8 +72,16 @@ def test_each_kind_takes_its_sample(tmp_path, kind):
         ("ERROR charge failed", "panic: no till\n", [("error", 1), ("fatal", 1)]),
         ("WARNING slow", f"Internal Server Error: /pay\n{HANDLED}", [("warning", 1), ("error", 4)]),
         ("INFO charged", "Segmentation fault\n" * 2, [("info", 1), ("fatal", 1), ("fatal", 1)]),
-        ("INFO charged", "Killed 3 idle workers\nAborted transfers: 0\n", [("info", 3)]),
-        ("INFO charged", "Parse error: no closing quote\nAssertion failed: sum > 0\n", [("info", 3)]),
+        (
+            "INFO charged",
+            "Killed 3 idle workers\nAborted transfers: 0\n",
+            [("info", 1), (None, 1), (None, 1)],
+        ),
+        (
+            "INFO charged",
+            "Parse error: no closing quote\nAssertion failed: sum > 0\n",
+            [("info", 1), (None, 1), (None, 1)],
+        ),
         ("INFO retrying: Error: no till", "    at pay (/app/a.js:1:6)\n", [("info", 2)]),
         ("INFO of another thread", '  File "a.py", line 7, in f\nKeyError: 1\n', [("info", 1), ("error", 2)]),
         ("http: panic serving 192.0.2.1:5", "goroutine 5 [running]:\nmain.f()\n\t/a.go:1\n", [("error", 4)]),
@@ -138,7 +146,9 @@ def test_syslog_joins_only_one_writers_trace(tmp_path):
 
 
 def test_unknown_lines_are_counted_when_a_filter_leaves_them_out(tmp_path):
-    tools = tools_for(tmp_path, f"{BEFORE}something odd\n  indented\nand more\n{AFTER}{HANDLED}")
+    tools = tools_for(
+        tmp_path, f"{BEFORE.replace('INFO', 'WARN')}something odd\n  indented\nand more\n{AFTER}{HANDLED}"
+    )
     assert tools("log_summary", level="error")["coverage"]["unrecognised_lines"] == 2
     assert not tools("log_summary", level="info")["coverage"].get("unrecognised_lines")
 

@@ -35,7 +35,9 @@ def times_of(parts: Parts, clock: Clock) -> Instants:
     rows, found = parts.laid_out(late, lambda layout: "time" in layout.columns)
     times[rows], assumed[rows] = read_values([layout.stamp(match) for layout, match in found], clock)
     if (late := late & parts.is_json).any():
-        unsure = _put_object_times(parts, clock, late, (times, assumed))
+        unsure = _put_object_times(parts, clock, late.copy(), (times, assumed))
+        for key in keys.DATE_KEYS if (undated := late & (assumed & ASSUMED_DATE > 0)).any() else ():
+            unsure |= undated & ~parts.member(key, undated).open
         instants = ((each.time, 0, each.assumed) for each in _headers(parts, unsure, clock, False))
         times[unsure], assumed[unsure] = as_instants(instants)
     return times, assumed

@@ -18,8 +18,8 @@ class Count(Fold):
 
 class _Time(Fold):
     def add(self, group: int, row: Row) -> None:
-        if row.header.time is not None:
-            self.put(group, row.header.time)
+        if (time := row.time) is not None:
+            self.put(group, time)
 
     def add_many(self, groups: Array, table: Records, rows: Array) -> None:
         times = table.times.take(rows)

@@ -1,12 +1,13 @@
 """`since` and `until`."""
 
 from datetime import tzinfo
-from typing import Self
+from typing import Any, Self, cast
 
-from notes_diag.query.coverage import FAIL, NO_TIME, Coverage
+from notes_diag.query.coverage import FAIL, NO_TIME, PASS, Coverage
 from notes_diag.query.filters.base import SHORT, Argument, Filter, Given, verdict
-from notes_diag.query.table import UNTIMED, Array, BlockFacts, Table
+from notes_diag.query.table import UNTIMED, Array, BlockFacts, Records, Table
 from notes_diag.records.instants import parse_bounds
+from notes_diag.records.neighbours import UNKNOWN
 from notes_diag.records.row import Row
 from notes_diag.trust.refusal import Refusal
 
@@ -44,13 +45,29 @@ class Window(Filter):
         return cls.between(since, until, given.zone) if since or until else None
 
     def judge(self, row: Row, coverage: Coverage) -> int:
-        time = row.header.time
-        return NO_TIME if time is None else verdict(self._start <= time < self._end)
+        time, until = row.header.time, row.header.until
+        if until is None:
+            return NO_TIME if time is None else verdict(self._start <= time < self._end)
+        time = UNTIMED if time is None else time
+        if until < self._start or time >= self._end:
+            return FAIL
+        return NO_TIME if self._is_unsure(time, until) else PASS
+
+    def _is_unsure(self, earliest: Any, latest: Any) -> Any:
+        """Whether only the bound that a record lacks could bring it into the window."""
+        return ((earliest == UNTIMED) & (latest >= self._end)) | (
+            (latest == UNKNOWN) & (earliest < self._start)
+        )
 
     def judge_all(self, table: Table, rows: Array, coverage: Coverage) -> Array:
-        times = table.times.take(rows)
-        verdicts = ((times < self._start) | (times >= self._end)).view("uint8") * FAIL
-        verdicts[times == UNTIMED] = NO_TIME
+        """A table of counts is never asked: it stands only for blocks that a window holds."""
+        first, last, _ = cast(Records, table).bounds
+        earliest = first.take(rows)
+        latest = earliest if last is first else last.take(rows)
+        verdicts = ((latest < self._start) | (earliest >= self._end)).view("uint8") * FAIL
+        if last is not first:
+            verdicts[(verdicts == PASS) & self._is_unsure(earliest, latest)] = NO_TIME
+        verdicts[latest == UNTIMED] = NO_TIME
         return verdicts
 
     def rules_out(self, facts: BlockFacts) -> bool:

@@ -94,7 +94,7 @@ def _join(
         stream.wrapped = writer is not None
         stream.fields = envelope.fields_of(writer or b"")
         stream.opened, stream.closed = ends[0] or numbers[0] >= GAP, ends[1] or not is_recent
-        stream.unfinished = unfinished
+        stream.unfinished, stream.ends_the_file = unfinished, ends[1] and is_recent
         yield stream
 
 
@@ -107,6 +107,7 @@ def decode(
     """
     bare = BareStream(stored, base, "" if envelope else encoding, 0 if envelope else fence)
     bare.opened, bare.closed = ends
+    bare.ends_the_file = bare.closed
     if not envelope:
         return [bare]
     offsets = line_starts(bare.stored, base)

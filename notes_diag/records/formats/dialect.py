@@ -11,6 +11,7 @@ from notes_diag.records.formats.header import NO_HEADER, Header, read_header, st
 from notes_diag.records.formats.instants import ORDERS, Clock
 from notes_diag.records.formats.layout import Layout, Match
 from notes_diag.records.formats.patterns import Pattern, decoded
+from notes_diag.records.formats.stamps import REGIONS
 from notes_diag.records.frame.exports import record_opening
 
 if TYPE_CHECKING:
@@ -70,13 +71,19 @@ class Dialect:
             dialect.clock = clock._replace(
                 orders=habits.date_orders(readers, clock.modified, head, tail, blocks)
             )
+        if habits.may_name_unclear_zone(head):
+            clocks = {each: dialect.clock._replace(region=each) for each in (None, *range(len(REGIONS)))}
+            by_region = {region: cls(own, dialect.layouts).header for region, own in clocks.items()}
+            dialect.clock = clocks[
+                habits.zone_region(by_region, clock.modified, habits.last_lines(tail, blocks))
+            ]
         return dialect
 
     @property
     def key(self) -> str:
         """Equal keys read every line alike, given the same zone and modification day."""
         layouts, headings = [layout.key for layout in self.layouts], self.headings and self.headings.source
-        return repr((layouts, headings, self.level_column, self.clock.orders, self.record_opening))
+        return repr((layouts, headings, self.level_column, self.clock[2:], self.record_opening))
 
     def is_heading(self, text: bytes) -> bool:
         """Whether a line, or a record, is a heading and nothing else."""

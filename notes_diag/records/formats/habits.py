@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice, pairwise
 
 from notes_diag.records.formats.header import Header
+from notes_diag.records.formats.instants import ASSUMED_ZONE
 from notes_diag.records.formats.opening import Opening, read_opening
 from notes_diag.records.formats.patterns import HEAD, SHAPE, Pattern
 from notes_diag.records.formats.severity import severity_reader
+from notes_diag.records.formats.stamps import UNCLEAR_ZONES
 
 _SAMPLE = 2048
 _HOUR = 3600 * 1_000_000
@@ -14,6 +16,8 @@ _MOST_BLOCKS = 256
 # On a shape. The 0 comes first so that the search can skip to it.
 _DATE_AND_TIME = Pattern(r"0(?<![\w./:-]0)0?(?:([./-])00?\1(?:00|0000)|[./]00)[ ,:-]{1,3}00?:00")
 _DATE = Pattern(r"(?<![\w./:-])\d\d?(?:([./-])\d\d?\1\d\d(?:\d\d)?|[./]\d\d(?= \d\d?:))(?![\d./])")
+
+_MAY_BE_UNCLEAR = Pattern(rf":\d\d(?:[.,]\d++)? ?(?:{UNCLEAR_ZONES}|GMT)(?![\w.+-])")
 
 Row = dict[str, int | None]  # one line's time, by order
 Readers = Mapping[str, Callable[[bytes], Header]]  # by the order that each reads dates in
@@ -47,6 +51,44 @@ def has_level_column(head: bytes) -> bool:
     found = list(words(head, 100))
     levels = [word for word in found if word]
     return 4 * len(levels) >= 3 * len(found) and (len(levels) > 2 or any(word != b"error" for word in levels))
+
+
+def may_name_unclear_zone(head: bytes) -> bool:
+    """A log that begins in GMT may end in BST or IST."""
+    lines = head[:_SAMPLE].split(b"\n") if _MAY_BE_UNCLEAR.compiled.search(head, 0, _SAMPLE) else ()
+    return any(_MAY_BE_UNCLEAR.compiled.search(line, 0, 100) for line in lines)
+
+
+def zone_region(
+    readers: Mapping[int | None, Callable[[bytes], Header]], modified: float, end: bytes
+) -> int | None:
+    """Of the regions that a name such as CST may be from, that in which the file's last time fits its own.
+
+    None, which stands for the assumed zone, if that is one of the name's meanings or if none fits.
+    """
+    lines = (line for line in reversed(end.split(b"\n")) if readers[None](line).time is not None)
+    headers = {region: read(last) for last in islice(lines, 1) for region, read in readers.items()}
+    # How long before the file's last change the line was written, in each region that knows the name.
+    ages = {
+        region: age
+        for region, (time, _, _, _, assumed, _) in headers.items()
+        if not assumed & ASSUMED_ZONE and (age := modified * 1e6 - (time or 0)) > -_HOUR / 12
+    }
+    if not ages or any(headers[region].time == headers[None].time for region in ages):
+        return None
+    nearest = min(ages, key=ages.__getitem__)
+    return nearest if ages[nearest] < 3 * _HOUR else None
+
+
+def last_lines(tail: Callable[[], bytes], blocks: Callable[[], Iterable[bytes]]) -> bytes:
+    """An archive has to be read to its end, if that is near enough."""
+    if end := tail():
+        return end
+    for number, block in enumerate(blocks()):
+        if number == _MOST_BLOCKS:
+            return b""
+        end = (end + block)[-4 * _SAMPLE :]
+    return end
 
 
 def may_hide_date_order(head: bytes) -> bool:

@@ -5,7 +5,14 @@ from typing import NamedTuple
 from notes_diag.records.formats.access import read_request
 from notes_diag.records.formats.fields import wrapped_line
 from notes_diag.records.formats.instants import ASSUMED_DATE, NO_INSTANT, Clock, Instant, read_value
-from notes_diag.records.formats.keys import LEVEL_RULES, PAIR_RULES, STATUS_RULES, TIME_SOURCES, level_by
+from notes_diag.records.formats.keys import (
+    DATE_KEYS,
+    LEVEL_RULES,
+    PAIR_RULES,
+    STATUS_RULES,
+    TIME_SOURCES,
+    level_by,
+)
 from notes_diag.records.formats.layouts import find_layout
 from notes_diag.records.formats.levels import level_of_status
 from notes_diag.records.formats.objects import read_object, trailing_object
@@ -24,6 +31,7 @@ class Header(NamedTuple):
     level: int  # an index into LEVELS
     format: str
     assumed: int  # the ASSUMED flags
+    until: int | None = None  # set if it has no time of its own: it was written from `time` up to this
 
 
 NO_HEADER = Header(None, 0, 0, "", 0)
@@ -57,11 +65,11 @@ def read_header(line: bytes, clock: Clock, level_column: bool = False, unwrap: b
             instant = instant if form else layout.instant(match, clock)
         if opening.format and not level:
             level = _late_level(line, opening.format)
-    return tuple.__new__(Header, (instant[0], instant[1], level, format, instant[2]))
+    return tuple.__new__(Header, (instant[0], instant[1], level, format, instant[2], None))
 
 
 def object_time(members: dict[str, str], clock: Clock) -> Instant:
-    """A time with no date counts only if the object has no better one."""
+    """A time with no date counts only if the object has no better one, and shows no date."""
     best = NO_INSTANT
     for keys in TIME_SOURCES:
         if keys[0] in members and keys[-1] in members:
@@ -69,7 +77,7 @@ def object_time(members: dict[str, str], clock: Clock) -> Instant:
             if instant[0] is not None and not instant[2] & ASSUMED_DATE:
                 return instant
             best = instant if best[0] is None else best
-    return best
+    return best if members.keys().isdisjoint(DATE_KEYS) else NO_INSTANT
 
 
 def _written_level(line: bytes, opening: Opening, level_column: bool) -> int:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from notes_diag.records.formats.patterns import SHAPE, Pattern
-from notes_diag.records.formats.stamps import MONTHS, ZONES, Form, declared_form, find_form
+from notes_diag.records.formats.stamps import MONTHS, REGIONS, ZONES, Form, declared_form, find_form
 
 ASSUMED_ZONE = 1
 ASSUMED_YEAR = 2
@@ -28,6 +28,7 @@ class Clock(NamedTuple):
     zone: tzinfo | None  # None is this machine's
     modified: float  # the file's mtime
     orders: tuple[str, ...] = ORDERS  # those that the file's dates may be written in
+    region: int | None = None  # of REGIONS, if the file shows which its zones' names are from
 
 
 Instant = tuple[int | None, int, int]  # microseconds since the epoch, UTC offset, ASSUMED flags
@@ -96,7 +97,7 @@ def _instant(parts: dict[str, bytes], clock: Clock) -> Instant:
         seconds = int(parts["epoch"])
         return (seconds * 1_000_000, 0, 0) if seconds in _EPOCHS else NO_INSTANT
     try:
-        written = _zone(parts.get("zone", b""))
+        written = _zone(parts.get("zone", b""), clock.region)
         zone = written or clock.zone
         hour = int(parts.get("hour", 0))
         if "half" in parts and hour <= 12:
@@ -166,7 +167,9 @@ def _latest(month: int, day: int, clock: Clock) -> date:
     return date(year, month, day)
 
 
-def _zone(text: bytes) -> tzinfo | None:
+def _zone(text: bytes, region: int | None) -> tzinfo | None:
+    if region is not None and text in REGIONS[region]:
+        return timezone(timedelta(hours=REGIONS[region][text]))
     if text in ZONES:
         return timezone(timedelta(seconds=ZONES[text]))
     if b"/" in text:

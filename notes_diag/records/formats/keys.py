@@ -30,6 +30,7 @@ _OTHER_TIME_KEYS = _names(
     """
 )
 TIME_KEYS = MAIN_TIME_KEYS + _OTHER_TIME_KEYS
+DATE_KEYS = ("date", "Date")
 # Each holds a time by itself, or two hold one between them.
 TIME_SOURCES = (
     *(("date", "time"), ("Date", "Time"), ("datetime.date", "datetime.timezone")),

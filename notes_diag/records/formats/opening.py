@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from notes_diag.records.formats.access import find_client
+from notes_diag.records.formats.dates import DATE, LEADING_DATE
 from notes_diag.records.formats.instants import Reader, reader
 from notes_diag.records.formats.keys import LEVEL_KEYS, MAIN_TIME_KEYS
 from notes_diag.records.formats.levels import LETTERS, level_of_priority, level_of_value, level_of_word
@@ -31,6 +32,8 @@ _MAY_GO_ON = Pattern(r"[.,:/+-]|\xe2| ?[A-Zap0+\xe2-]")
 _MEMBER = Pattern(r' ?"([^"\\]{0,32})(?:" ?: ?(?:"([^"\\]{0,48})"|([0.]{1,24})) ?[,}])?')
 _UPTIME = Pattern(r"\[ *0+\.000000\] ")
 _PRIORITY = Pattern(r"<(0{1,3})>(0 -(?= ))?")
+# As far as a date right after a time could reach.
+_DATE_AFTER = Pattern(r"[][( ,|]{0,3}+(?:(?:0|[A-Za-z]{3,9}+[ ./-]0).{0,14}|[A-Za-z]{0,9}+.?)")
 _MOST_TOKENS = 12
 
 # What follows an opening: how the rest of the header is written.
@@ -117,6 +120,7 @@ def _opening(shape: bytes) -> Opening:
             return _object(shape, 1)
         stamp = stamp_at(shape, at)
         if stamp.form and _believable(stamp, shape, at, level, words, numbered):
+            stamp = _unless_dated(stamp, shape) if stamp.form.format == "time-only" else stamp
             return _stamped(shape, stamp._replace(reach=max(reach, stamp.reach)), level, wordy)
         if not at and (priority := _PRIORITY.match(shape)):  # syslog with no time
             code, follows = Code(*priority.span(1), level_of_priority), RFC5424 if priority[2] else NAMES
@@ -167,6 +171,15 @@ def _stamped(shape: bytes, stamp: Opening, level: int, wordy: bool) -> Opening:
         follows = REDIS
     wordy = wordy or b"=" in shape[: stamp.at]
     return stamp._replace(level=level, follows=follows, wordy=wordy)
+
+
+def _unless_dated(stamp: Opening, shape: bytes) -> Opening:
+    """A time of day beside a date that could not be read is no time: the file's date may be another."""
+    after = _DATE_AFTER.match(shape, stamp.end)
+    assert after
+    stamp = stamp._replace(reach=max(stamp.reach, after.end() + 1))
+    is_dated = DATE.compiled.search(shape, 0, stamp.at) or LEADING_DATE.match(shape, stamp.end, after.end())
+    return stamp._replace(form=None, read=None) if is_dated else stamp
 
 
 def _leads(shape: bytes, at: int, end: int, first: bool) -> bool:

@@ -31,7 +31,13 @@ _HOURS_EAST = {
     -8: "PST",
 }
 ZONES = {name.encode(): hours * 3600 for hours, names in _HOURS_EAST.items() for name in names.split()}
-_UNCLEAR_ZONES = "CST|CDT|BST|IST|AST|ADT"  # each names several: the zone is assumed, as if none were written
+# These names mean something else in each region, in hours east. A file's modification time tells which.
+REGIONS: tuple[dict[bytes, float], ...] = (
+    {b"CST": -6, b"CDT": -5, b"BST": 1, b"IST": 5.5, b"AST": -4, b"ADT": -3},  # US, UK, India, Atlantic
+    {b"CST": 8, b"BST": 6, b"IST": 1, b"AST": 3},  # China, Bangladesh, Ireland, Arabia
+    {b"CST": -5, b"CDT": -4, b"IST": 2},  # Cuba, Israel
+)
+UNCLEAR_ZONES = b"|".join(REGIONS[0]).decode()
 _COLUMN_GAP = r'[][\t |;,"]{1,3}'  # a date and its time may be two columns
 
 _PARTS = {
@@ -50,7 +56,7 @@ _PARTS = {
     "HHMMSS": "(?P<hour>00)(?P<minute>00)(?P<second>00)(?:[.,](?P<fraction>0{1,9}))?",
     "HALF": r"(?:(?: |\xe2\x80\xaf)?(?P<half>[AP]M|[ap]m)\b)?",
     "ZONE": r"(?: ?(?P<zone>(?:(?:GMT|UTC)?[+-]00(?::?00)?|(?:GMT|UTC)[+-]0(?::00)?)(?![\w.])"
-    rf"|(?:{b'|'.join(ZONES).decode()}|{_UNCLEAR_ZONES})(?![\w.+-])"
+    rf"|(?:{b'|'.join(ZONES).decode()}|{UNCLEAR_ZONES})(?![\w.+-])"
     r"|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]{3,28}(?=\]|$)))?",
 }
 _TABLE = (
@@ -67,6 +73,7 @@ _TABLE = (
     ("named-month", "(?:{DAY})?{D}[ -]{MON}[ -]{YYYY},? {TIME}{HALF}{ZONE}"),
     ("named-month", "(?:{DAY})?{MON} {1,2}{D},? {YYYY},? {TIME}{HALF}{ZONE}"),
     ("named-month", "{D}-{MON}-{YY} {CLOCK}{HALF}{ZONE}"),
+    ("named-month", "{MON}[/-]{DD}[/-]{YYYY},? {CLOCK}{HALF}{ZONE}"),
     ("redis", "{D} {MON} {TIME}"),  # before version 5
     ("named-month", "{YYYY}[ -]{MON}[ -]{1,2}{D} {TIME}{ZONE}"),
     (

@@ -25,7 +25,10 @@ def longest_record() -> int:
 
 
 class NeedsMore(Exception):
-    """The answer lies beyond the text that was read."""
+    """The answer lies beyond the text that was read: perhaps `reach` bytes beyond."""
+
+    def __init__(self, reach: int = 0) -> None:
+        self.reach = reach
 
 
 class Span(NamedTuple):

@@ -13,7 +13,7 @@ from notes_diag.records.frame.crashes import Kind, Role
 from notes_diag.records.frame.entries import JUL_LINES, NO_RECORD
 from notes_diag.records.frame.exceptions import SINATRA_LEAD, by_line, root_exception
 from notes_diag.records.frame.heads import has_header
-from notes_diag.records.frame.scanning import Mark, Scanner
+from notes_diag.records.frame.scanning import Mark, Scanner, Takes
 
 __all__ = ["NO_RECORD", "Part", "divide"]
 
@@ -24,7 +24,6 @@ class Part(NamedTuple):
     line: int
     caption: bytes = b""  # the line that is read for time, level, fields and pattern, if not its first
     level: int = 0  # overrides the caption's
-    inherits_time: bool = False  # from the run's first record, if the caption has none
     crash: bool = False  # it is a crash of its own, and not a logger's line with a trace attached
     exception: str = ""  # the class of its root exception
     unrecognised: int = 0  # unindented lines that joined it only because nothing recognised them
@@ -41,6 +40,7 @@ _FROM_MAIN = by_line(r"in <module>\n +(?:main|[\w.]*+(?<=run))\(")
 
 # A log repeats a few traces, apart from their exceptions' messages. (.NET may put a cause after " ---> ".)
 _MESSAGE = by_line(r": (?:(?<=\wError: )|(?<=\wException: )|(?<=\wTimeout: ))[^\n>]++$")
+_UNFINISHED = tuple(bytes([sign]) for sign in b":,([{=\\")
 _LONGEST_REMEMBERED = 32_000
 
 
@@ -89,8 +89,24 @@ def _divide(
 ) -> list[Part]:
     if b" \n" in run:  # as when text was copied from a terminal
         run = b"\n".join(line.rstrip(b" ") for line in run.split(b"\n"))
-    scanner = Scanner(run, dialect, headed=level is not None, joins=joins, stamped=False, closed=is_request)
+    takes = Takes.NOTHING if is_request else Takes.ANY_LINE if _may_go_on(run, level) else Takes.INDENTED
+    scanner = Scanner(run, dialect, headed=level is not None, joins=joins, stamped=False, takes=takes)
     return _parts(run, scanner.marks(), None if is_request else level)
+
+
+def _may_go_on(run: bytes, level: int | None) -> bool:
+    """Whether an unindented line may be more of the first line's message.
+
+    A problem is often told at length. After any other message, such a line is rather another writer's.
+    """
+    if level is None or level >= WARNING:
+        return True
+    line = run[: run.find(b"\n")]
+    return (
+        line.endswith(_UNFINISHED)
+        or line.count(b'"') % 2 == 1
+        or bool(not level and _BEGINS_TRACE.match(line))
+    )
 
 
 def _under_two_lines(rest: bytes, caption: bytes, level: int, joins: bool, dialect: Dialect) -> list[Part]:
@@ -138,9 +154,7 @@ def _parts(text: bytes, marks: list[Mark], level: int | None) -> list[Part]:
             )
         else:
             crash, exception = kind.role is not Role.LOGGED, root_exception(own)
-            parts.append(
-                Part(line, kind.headline(own), kind.level_of(own), True, crash, exception, unrecognised)
-            )
+            parts.append(Part(line, kind.headline(own), kind.level_of(own), crash, exception, unrecognised))
         line += own.count(b"\n")
     return parts
 

@@ -40,7 +40,7 @@ def parts_of(run: bytes, lines: int, level: int | None, dialect: Dialect) -> Seq
     start = line = 0
     for first, last in [*calm, (len(run), len(run))]:
         between = divide(run[start:first], None if start else level, False, dialect)
-        parts += [p._replace(line=p.line + line, inherits_time=False) if start else p for p in between]
+        parts += [part._replace(line=part.line + line) for part in between]
         line += count_newlines(run, start, first)
         parts.append(range(line, line := line + count_newlines(run, first, last)))
         start = last

@@ -1,5 +1,7 @@
 """Walk over the lines that have no header, and mark where a crash, an entry or a plain line begins."""
 
+from enum import Enum, auto
+
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.formats.levels import FATAL
 from notes_diag.records.frame import entries
@@ -10,8 +12,19 @@ from notes_diag.records.frame.exceptions import by_line
 # Blank and indented lines, up to one that may begin something.
 _INDENTED = by_line(r"\n++|[ \t].*\n(?>(?:(?!  \+ Exception Group|[ \t]*+\{)[ \t].*\n)*)")
 _BRACKETS = by_line(r"[\[\]{})][\[\]{}),; ]*+$")
+_CLAUSE = by_line(
+    r"(?:FROM|WHERE|SET|VALUES|AND|OR|JOIN|LEFT|INNER|(?:GROUP|ORDER) BY|HAVING|LIMIT)\b|\)"
+)  # SQL
 # With no header to join, at most this many unknown lines are taken for the middle of a crash.
 _LONGEST_MESSAGE = 8
+
+
+class Takes(Enum):
+    """What the message of a run's first line may go on with."""
+
+    NOTHING = auto()
+    INDENTED = auto()
+    ANY_LINE = auto()
 
 
 class Mark:
@@ -24,15 +37,19 @@ class Mark:
 
 class Scanner:
     def __init__(
-        self, text: bytes, dialect: Dialect, *, headed: bool, joins: bool, stamped: bool, closed: bool = False
+        self,
+        text: bytes,
+        dialect: Dialect,
+        *,
+        headed: bool,
+        joins: bool,
+        stamped: bool,
+        takes: Takes = Takes.ANY_LINE,
     ) -> None:
-        """`headed`: the first line is a logger's. `closed`: it is whole, and takes not even an indented line.
-
-        `stamped`: each line had a header, so indents do not join.
-        """
+        """`headed`: the first line is a logger's. `stamped`: each had a header, so indents do not join."""
         self._text, self._dialect = text, dialect
-        self._headed, self._joins, self._stamped = headed, joins and not closed, stamped
-        self._closed = closed
+        self._headed, self._joins, self._stamped = headed, joins and takes is not Takes.NOTHING, stamped
+        self._takes = takes
         self._marks: list[Mark] = []
         self._runtime: Runtime | None = None  # of the crash that is under way
         self._awaits_trace = False
@@ -113,7 +130,12 @@ class Scanner:
         elif (self._runtime or not self._stamped) and (indented := _INDENTED.match(text, at)):
             if not self._unknown and (not last or _is_void(last)):
                 self._begin(Mark(at, entry=None if indented[0].strip() else Entry(at, b"", NO_RECORD)))
-            elif not self._unknown and self._closed and len(self._marks) == 1 and indented[0].strip():
+            elif (
+                self._takes is Takes.NOTHING
+                and not self._unknown
+                and len(self._marks) == 1
+                and indented[0].strip()
+            ):
                 self._begin(Mark(at))
             return indented.end()
         elif self._stamped or not _BRACKETS.match(text, at):
@@ -130,10 +152,16 @@ class Scanner:
 
     def _settle(self) -> None:
         """Whatever was under way has ended, and the unknown lines were no part of it."""
-        if self._unknown and self._joins and self._marks and not _is_void(self._marks[-1]):
-            self._marks[-1].unrecognised += len(self._unknown)
-        else:
-            self._marks += map(Mark, self._unknown)
+        for at in self._unknown:
+            last = self._marks[-1] if self._joins and self._marks else None
+            if (
+                last
+                and not _is_void(last)
+                and (last.kind or self._takes is Takes.ANY_LINE or _CLAUSE.match(self._text, at))
+            ):
+                last.unrecognised += 1
+            else:
+                self._marks.append(Mark(at))
         self._unknown.clear()
         self._runtime = None
 

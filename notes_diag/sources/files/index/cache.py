@@ -75,6 +75,11 @@ class Index:
         day = int(generation.modified // _DAY)
         if entry.day != day and any(facts.yearless for facts in entry.facts.values()):
             entry.forget()
+        if moved := [
+            n for n, facts in entry.facts.items() if facts.modified not in (None, generation.modified)
+        ]:
+            entry.drop_blocks(moved)
+            entry.ending = entry.stored_digest = None
         expiry.note_owner(folder, reader)
         if entry.reading and not (version and version == entry.version):
             if not has_grown and not _repays_checking(entry, query, reader):

@@ -67,8 +67,8 @@ class Window:
                 self._decode(margin)
                 self.passages = self.passages_between(lo, hi)
                 break
-            except NeedsMore:
-                margin = min(margin * 8, margin + (2 << 20))
+            except NeedsMore as more:
+                margin = max(min(margin * 8, margin + (2 << 20)), more.reach + FIRST_MARGIN)
                 reader.check()
         self._counted = lo, 0
 
