@@ -1,10 +1,14 @@
 """Records that are written over several lines on purpose."""
 
+import gzip
 import json
+import re
 
 import pytest
 
 from notes_diag.records.frame.anchors import GRID
+from notes_diag.sources.files.io import long_batches, window
+from tests.harness import Tools, in_this_process
 from tests.records.logs import records, tools_for
 
 
@@ -117,3 +121,39 @@ def test_a_run_of_apt_has_the_fields_of_all_its_lines(tmp_path):
     assert [match.get("level") for match in tools.everything(since="2026-03-14")] == [None, "error"]
     assert tools("log_summary", where="Install~jq")["total"] == 1
     assert tools("log_summary")["total"] == 2
+
+
+@pytest.fixture
+def short_lines(monkeypatch):
+    in_this_process(monkeypatch)
+    monkeypatch.setattr(window, "LONGEST_LINE", 3000)
+    monkeypatch.setattr(long_batches, "LONGEST_BATCH", 30_000)
+    monkeypatch.setattr(long_batches, "_CHUNK", 700)
+
+
+@pytest.mark.parametrize("name", ["app.log", "app.log.gz"])
+@pytest.mark.parametrize("export", ["cloudtrail, one line", "array, one line", "otlp, one line"])
+@pytest.mark.parametrize("counts", [[100], [5, 60, 70, 5, 19, 40]])
+def test_a_batch_too_long_for_a_window_is_divided(tmp_path, short_lines, name, export, counts):
+    text = "\n".join(EXPORTS[export](events(count)) for count in counts).encode()
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
+    tools = Tools(tmp_path, block=512)
+    wanted = [(line, f"order {n}") for line, count in enumerate(counts, 1) for n in range(count)]
+    for order, step in (("oldest", 1), ("newest", -1)):
+        found = tools.everything(order=order, limit=37)[::step]
+        assert [(each["line"], re.search(r"order \d+", each["text"])[0]) for each in found] == wanted
+        assert not any(each.get("clipped") for each in found)
+    errors = tools("log_summary", level="error", since="2026-03-14")
+    assert (errors["total"], errors["complete"]) == (sum(-(-count // 10) for count in counts), True)
+    assert tools("log_read", file=name, offset=found[50]["offset"])["matches"][0]["text"] == found[50]["text"]
+
+
+def test_a_batch_past_the_limit_is_said(tmp_path, short_lines):
+    result = tools_for(tmp_path, json.dumps({"Records": events(400)}), block=512)("log_summary")
+    assert not result["complete"] and "32 MiB" in result["files"][0]["reason"]
+
+
+def test_a_batch_of_tiny_records_keeps_those_whose_offsets_reach_the_next_block(tmp_path):
+    filler = '[{"ts":1}]\n' * 3 + json.dumps({"pad": "x" * ((1 << 20) - 40_000)}) + "\n"
+    text = filler + "[" + ",".join(['{"ts":1773478801}'] * 45_000) + "]\n"
+    assert tools_for(tmp_path, text)("log_summary", since="2026-03-14", group_by="file")["total"] == 45_000

@@ -1,5 +1,6 @@
 """One stored line that holds several records: an OTLP batch, an array export, CloudTrail's `Records`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from notes_diag.records.formats.patterns import Pattern
@@ -14,40 +15,62 @@ _RECORD_KEY = Pattern(r'(?i:time|stamp|date|level|severity|message|msg|"ts|"@t)"
 _MOST_GROWTH = 64
 
 
+class NoBatch(Exception):
+    pass
+
+
 def unbatched(line: bytes) -> list[bytes] | None:
     """One JSON object for each record, or None if the line is no batch."""
-    if not line.startswith(BATCH_OPENINGS):
+    try:
+        return (list(records_of(line)) or None) if line.startswith(BATCH_OPENINGS) else None
+    except NoBatch:
         return None
+
+
+def records_of(line: bytes) -> Iterator[bytes]:
+    """One at a time, so that a long line is held only once. NoBatch may be raised after some."""
+    try:
+        yield from _otlp_lines(line) if line.startswith(_OTLP_OPENINGS) else _items(line)
+    except (ValueError, RecursionError, TypeError, AttributeError):  # not JSON, or not of that shape
+        raise NoBatch from None
+
+
+def _list(text: Any, key: str = "") -> list[Any]:
+    """The items, not yet parsed, of a list or of an object's member that is one."""
     import msgspec  # slow to import, and most logs hold no batch
 
-    try:
-        if line.startswith(_OTLP_OPENINGS):
-            return _otlp_lines(line) or None
-        if line.startswith(b"["):
-            items = msgspec.json.decode(line, type=list[msgspec.Raw])
-        else:
-            (items,) = msgspec.json.decode(line, type=dict[str, list[msgspec.Raw]]).values()
-    except (ValueError, RecursionError, TypeError, AttributeError):  # not JSON, or not of that shape
-        return None
-    records = list(map(bytes, items))
-    all_objects = records and all(record.startswith(b"{") for record in records)
-    return records if all_objects and _RECORD_KEY.compiled.search(records[0]) else None
+    text = _members(text).get(key, b"[]") if key else text
+    return msgspec.json.decode(text, type=list[msgspec.Raw])
 
 
-def _otlp_lines(line: bytes) -> list[bytes] | None:
+def _members(text: Any) -> dict[str, Any]:
     import msgspec
 
-    lines, room = [], _MOST_GROWTH * len(line)
-    for resource in msgspec.json.decode(line)["resourceLogs"]:
-        of_resource = _attributes(resource.get("resource", {}))
-        for scope in resource.get("scopeLogs", ()):
-            name = scope.get("scope", {}).get("name")
+    return msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+
+
+def _items(line: bytes) -> Iterator[bytes]:
+    (items,) = [line] if line.startswith(b"[") else _members(line).values()
+    for number, record in enumerate(map(bytes, _list(items))):
+        if not record.startswith(b"{") or not (number or _RECORD_KEY.compiled.search(record)):
+            raise NoBatch
+        yield record
+
+
+def _otlp_lines(line: bytes) -> Iterator[bytes]:
+    from msgspec import json
+
+    room = _MOST_GROWTH * len(line)
+    for resource in _list(line, "resourceLogs"):
+        of_resource = _attributes(json.decode(_members(resource).get("resource", b"{}")))
+        for scope in _list(resource, "scopeLogs"):
+            name = json.decode(_members(scope).get("scope", b"{}")).get("name")
             shared = of_resource | ({"scope": name} if name else {})
-            for record in scope.get("logRecords", ()):
-                lines.append(msgspec.json.encode(_flat_record(record, shared)))
-                if (room := room - len(lines[-1])) < 0:
-                    return None
-    return lines
+            for record in _list(scope, "logRecords"):
+                flat = json.encode(_flat_record(json.decode(record), shared))
+                if (room := room - len(flat)) < 0:
+                    raise NoBatch
+                yield flat
 
 
 def _flat_record(record: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:

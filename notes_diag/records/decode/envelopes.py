@@ -180,7 +180,7 @@ ENVELOPES = (
     ),
     _prefixed("timestamps", rb"(?=%s\s)" % _NANO_TIME, _wraps_lines),
 )
-_BATCHES = Envelope("batches", b"", b"", _open_batches, verbatim=False)
+BATCHES = Envelope("batches", b"", b"", _open_batches, verbatim=False)
 _BATCH_LINES = tuple(b"\n" + opening for opening in BATCH_OPENINGS)
 
 
@@ -194,7 +194,7 @@ def detect(sample: bytes) -> Envelope | None:
         if 2 * len(wrapped) > len(lines) - bool(envelope.split) and envelope.fits(wrapped):
             return envelope
     is_batched = sample.startswith(BATCH_OPENINGS) or any(each in sample for each in _BATCH_LINES)
-    return _BATCHES if is_batched else None
+    return BATCHES if is_batched else None
 
 
 def may_hide_text(stored: bytes) -> bool:

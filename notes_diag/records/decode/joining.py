@@ -7,7 +7,7 @@ from operator import itemgetter, not_, sub
 from typing import Any, NamedTuple
 
 from notes_diag.records.decode.cleaning import clean
-from notes_diag.records.decode.envelopes import VIEWER, Contents, Envelope
+from notes_diag.records.decode.envelopes import BATCHES, VIEWER, Contents, Envelope
 from notes_diag.records.decode.streams import BareStream, OpenedStream, Stream
 from notes_diag.records.lines import count_newlines, line_starts
 
@@ -92,6 +92,7 @@ def _join(
         unfinished = is_recent and not parts.texts[-1].endswith(b"\n")
         stream = _stream(parts, encoding, fence)
         stream.wrapped = writer is not None
+        stream.is_in_order = writer is None or envelope is not BATCHES
         stream.fields = envelope.fields_of(writer or b"")
         stream.opened, stream.closed = ends[0] or numbers[0] >= GAP, ends[1] or not is_recent
         stream.unfinished, stream.ends_the_file = unfinished, ends[1] and is_recent

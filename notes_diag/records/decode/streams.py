@@ -16,6 +16,7 @@ class Stream:
     stamps: Sequence[bytes] = ()  # the envelope's time for each line, if it gives times
     opened = False  # nothing before the text can be part of its first line or record
     closed = False  # nor anything after it, of its last
+    is_in_order = True  # whether its lines are in the order in which they were written
     ends_the_file = False  # its last line is the last that was written to the file, or nearly so
     unfinished = False  # the last line's end has not been written yet
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import stringzilla as sz
 
-from notes_diag.records.decode.envelopes import Envelope
+from notes_diag.records.decode.envelopes import BATCHES, Envelope
 from notes_diag.records.decode.joining import decode
 from notes_diag.records.frame import anchors
 from notes_diag.records.frame.anchors import Anchors, NeedsMore
 from notes_diag.records.lines import count_newlines
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin
+from notes_diag.sources.files.io.long_batches import LongLine, long_line_at
 from notes_diag.sources.files.io.reader import Reader
 from notes_diag.trust.masking import KEY_REACH
 
@@ -56,7 +57,10 @@ class Window:
     def __init__(self, reader: Reader, layout: Layout, lo: int, hi: int) -> None:
         self._reader, self._layout = reader, layout
         self.lo, self.hi = lo, hi
-        self.abridged = False
+        self.abridged = False  # it has a stand-in for a long line, or only a part of one
+        self._ends_in_stand_in = False
+        self._long_lines = self._find_long_lines() if layout.envelope is BATCHES else []
+        self.has_too_long_batch = any(line.is_too_long for line in self._long_lines)
         self._streams: list[Anchors] = []
         margin = FIRST_MARGIN
         while True:
@@ -72,22 +76,43 @@ class Window:
                 reader.check()
         self._counted = lo, 0
 
+    def _find_long_lines(self) -> list[LongLine]:
+        """A window is shorter than such a line, so it meets one only at its ends."""
+        reader = self._reader
+        ends = (self.lo, self.lo + len(reader.read(self.lo, self.hi)) - 1)
+        found = (long_line_at(reader, at, LONGEST_LINE) for at in ends if ends[0] <= ends[1])
+        return list({line.start: line for line in found if line}.values())
+
     def _decode(self, margin: int) -> None:
+        batches = [line for line in self._long_lines if line.count]
+        self._streams = []
+        if not any(line.start <= self.lo and min(self.hi, self._reader.end) <= line.end for line in batches):
+            self._decode_lines(margin, [line.start for line in batches])
+        for line in batches:
+            self.abridged = True
+            if stream := line.stream(self.lo, self.hi, self._reader.encoding):
+                self._streams.append(Anchors(stream, self._layout.origin.dialect))
+
+    def _decode_lines(self, margin: int, divided: list[int]) -> None:
+        """`divided` are the offsets of the long lines that need no stand-in."""
         data, start, layout = self.data, self._start, self._layout
         opened, closed, stand_in = start == self._reader.origin, self.at_end or margin > _MOST_AHEAD, b""
         first = 0 if opened else data.find(b"\n") + 1 or len(data)
         end = len(data) if self.at_end else max(data.rfind(b"\n") + 1, first)
-        # A line that fills a whole grid is followed by a cut, so nothing before it matters.
-        opened |= first > anchors.longest_record() or margin >= LONGEST_LINE
+        # A line that fills a whole grid is followed by a cut, so nothing before it matters. But the
+        # offsets of a batch's records count up from its line's, and may reach this far.
+        is_after_cut = first > anchors.longest_record() and layout.envelope is not BATCHES
+        opened |= is_after_cut or margin >= LONGEST_LINE
         if (long := _long_line(data, first)) is not None and start + long < self.lo:
             first, opened = data.find(b"\n", long) + 1 or len(data), True
             long = _long_line(data, first)
-        self._streams = []
         if start + first >= self.hi and (opened or not layout.envelope):
             return
         if long is not None:
             end, closed, self.abridged = long, True, True
-            stand_in = layout.abridge(start + long, self._reader.next_line(start + long))
+            if start + long not in divided:
+                stand_in = layout.abridge(start + long, self._reader.next_line(start + long))
+            self._ends_in_stand_in = bool(stand_in)
         elif start + end < self.hi and not closed:
             raise NeedsMore
         elif data[-1:] == b"\0" and not data[(last := max(data.rfind(b"\n") + 1, first)) :].strip(b"\0"):
@@ -106,7 +131,7 @@ class Window:
         for each in self._streams:
             first, last = each.stream.position(lo), each.stream.position(hi)
             if first < last:
-                found.append(Passage(each, self._layout.origin, first, last, self.abridged))
+                found.append(Passage(each, self._layout.origin, first, last, self._ends_in_stand_in))
         return found
 
     def newlines_to(self, offset: int) -> int:

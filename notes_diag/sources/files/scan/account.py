@@ -11,7 +11,7 @@ from notes_diag.sources.files.scan.contract import Job
 from notes_diag.sources.files.scan.progress import LogProgress, Phase, Progress
 from notes_diag.trust.walk import Skipped
 
-_READ_IN_PART = (None, Skipped.DAMAGED, Skipped.NOT_UTF8)
+_READ_IN_PART = (None, Skipped.DAMAGED, Skipped.NOT_UTF8, Skipped.LONG_BATCH)
 
 
 class Account:

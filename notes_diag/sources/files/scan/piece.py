@@ -148,6 +148,8 @@ class Scan:
         job, lo, hi, selection = self._job, window.lo, window.hi, None
         if query.beyond_ascii and not self._reader.encoding and is_legacy(window.data, stray=0):
             self._trouble = Skipped.NOT_UTF8
+        if window.has_too_long_batch:
+            self._trouble = Skipped.LONG_BATCH
         newlines, counting = window.newlines_to(hi), job.grouping is not None
         slices = newlines // MOST_LINES + 1
         first_few = not counting and (job.direction is FORWARDS or not query.filters)
