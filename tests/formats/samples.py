@@ -284,6 +284,7 @@ FIELDS = [
     ('{"request":{"remote_ip":"::1","method":"PUT","uri":"/v1/pay?a=1"},"duration":2.5e-7}',
      {"request.remote_ip": "::1", "request.method": "PUT", "request.uri": "/v1/pay?a=1", "client": "::1", "method": "PUT", "path": "/v1/pay", "route": "/v1/pay", "duration": "2.5e-7s"}),
     ('{"duration":12,"remote_addr":"[::1]:5122"}', {"duration": "12", "remote_addr": "[::1]:5122", "client": "::1"}),
+    ("INFO exited with code 137, signal 9, exit_code=2", {"exit_code": "2"}),
     ("INFO done duration_ms=12 latency=3", {"duration_ms": "12", "latency": "3", "duration": "12ms"}),
     ("W, [2024-03-15T14:02:05.000000 #812]  WARN -- : no till", {"pid": "812"}),
     ("2024/03/15 14:02:05 [notice] 812#813: signal process started", {"pid": "812"}),

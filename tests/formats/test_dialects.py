@@ -147,8 +147,8 @@ def test_a_forged_header_in_a_logs_middle_names_nothing():
 IIS = "#Software: Microsoft Internet Information Services 10.0\n#Date: 2026-03-14 09:00:00\n#Fields: date time {}\n"
 
 
-@pytest.mark.parametrize("ends", [1 << 16, 400])
-def test_iis_may_change_its_columns(ends):
+@pytest.mark.parametrize(("ends", "archive"), [(1 << 16, False), (400, False), (400, True)])
+def test_iis_may_change_its_columns(ends, archive):
     first = IIS.format("c-ip cs-method cs-uri-stem sc-status sc-bytes time-taken")
     first += "2026-03-14 09:00:01 192.0.2.1 GET /a/7 200 404 31\n" * 20
     second = IIS.format("cs-method cs-uri-stem c-ip sc-bytes sc-status time-taken")
@@ -156,7 +156,9 @@ def test_iis_may_change_its_columns(ends):
     third = IIS.format("cs-method cs-uri-stem c-ip sc-status sc-bytes time-taken")
     third += "2026-03-14 11:00:01 GET /c 192.0.2.3 404 500 33\n" * 20
     clock = Clock(datetime.strptime("+0300", "%z").tzinfo, CLOCK.modified)
-    rows = read(first + second + third, "client", "route", "duration", ends=ends, clock=clock)
+    rows = read(
+        first + second + third, "client", "route", "duration", ends=ends, archive=archive, clock=clock
+    )
     assert rows == [
         *[("26-03-14 09:00", "info", "192.0.2.1", "/a/<*>", "31ms")] * 20,
         *[("26-03-14 10:00", "error", "192.0.2.2", "/b", "32ms")] * 20,

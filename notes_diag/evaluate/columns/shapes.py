@@ -7,7 +7,15 @@ from notes_diag.evaluate.columns.groups import Alike
 from notes_diag.evaluate.columns.lines import Lines
 from notes_diag.evaluate.columns.marks import Bits, Bytes, Flags, Marks, between, bits_at, earlier, later
 from notes_diag.records.formats.opening import Opening
-from notes_diag.records.patterns.shape import MARK, STATUS_CUES, VERSION_CUE, WITHOUT_MARKS, left_out
+from notes_diag.records.patterns.shape import (
+    EXIT_CUES,
+    MARK,
+    STATUS_CUES,
+    VERSION_CUE,
+    WITHOUT_MARKS,
+    exit_code_at,
+    left_out,
+)
 
 _PAD = 8  # line feeds before the text, so that eight bytes precede every word
 _MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
@@ -50,6 +58,10 @@ def shapes_of(lines: Lines, openings: Alike[Opening]) -> bytes:
     if lines.has(VERSION_CUE):
         slash, letter = (_pack(array == byte) for byte in VERSION_CUE)
         kept |= later(slash) & letter & earlier(digit)
+    cues = np.concatenate([lines.find(cue) for cue in EXIT_CUES])
+    cues = cues[~Marks(opening).has(cues + _PAD)]
+    if codes := {exit_code_at(text, cue) for cue in cues.tolist()} - {-1}:
+        kept |= bits_at(np.array(list(codes)) + _PAD, digit)
     digit &= ~_fill(kept, word)
 
     # From a word's first digit to its end, and then back from the end to its start.

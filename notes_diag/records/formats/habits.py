@@ -12,7 +12,7 @@ from notes_diag.records.formats.stamps import UNCLEAR_ZONES
 
 _SAMPLE = 2048
 _HOUR = 3600 * 1_000_000
-_MOST_BLOCKS = 256
+MOST_BLOCKS = 256
 # On a shape. The 0 comes first so that the search can skip to it.
 _DATE_AND_TIME = Pattern(r"0(?<![\w./:-]0)0?(?:([./-])00?\1(?:00|0000)|[./]00)[ ,:-]{1,3}00?:00")
 _DATE = Pattern(r"(?<![\w./:-])\d\d?(?:([./-])\d\d?\1\d\d(?:\d\d)?|[./]\d\d(?= \d\d?:))(?![\d./])")
@@ -85,7 +85,7 @@ def last_lines(tail: Callable[[], bytes], blocks: Callable[[], Iterable[bytes]])
     if end := tail():
         return end
     for number, block in enumerate(blocks()):
-        if number == _MOST_BLOCKS:
+        if number == MOST_BLOCKS:
             return b""
         end = (end + block)[-4 * _SAMPLE :]
     return end
@@ -110,7 +110,7 @@ def date_orders(
     orders = _likely(_possible(times), ends, modified)
     # The middle of a file can hold another date only if its ends differ.
     if len(orders) > 1 and (not ends[-1] or _are_days_apart(ends[0][-1], ends[-1][0])):
-        for block in islice(blocks(), _MOST_BLOCKS):
+        for block in islice(blocks(), MOST_BLOCKS):
             times += _times(readers, block[block.rfind(b"\n", 0, -_SAMPLE) + 1 :])
             if len(possible := _possible(times)) < 2:
                 orders = possible

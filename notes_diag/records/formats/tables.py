@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from notes_diag.records.formats import keys
+from notes_diag.records.formats.habits import MOST_BLOCKS
 from notes_diag.records.formats.header import starts_record
 from notes_diag.records.formats.instants import ASSUMED_DATE, Clock, read_value
 from notes_diag.records.formats.layout import Layout, Match
@@ -232,7 +233,9 @@ def _by_directives(head: bytes, tail: Callable[[], bytes], blocks: Callable[[], 
     headers = _FIELDS.compiled.findall(head)
     if not headers:
         return (), None
-    if (ending := tail()) and not head.endswith(ending):
+    if not (ending := tail()):  # an archive, whose end tells nothing until all before it is read
+        headers = list(_all_headers(islice(blocks(), MOST_BLOCKS))) or headers
+    elif not head.endswith(ending):
         known, later = _w3c_rows(headers), _FIELDS.compiled.findall(ending)
         first = next((decoded(line) for line in ending.split(b"\n") if line[:1].isdigit()), None)
         if not first or any(row.match(first) for row in known):

@@ -67,7 +67,12 @@ def _split(template: str) -> tuple[Words, Words]:
 
 
 def _is_open(words: Words, at: int) -> bool:
-    return bool(words[at]) and _may_be_name(words[at], at > 0 and words[at - 1].lower() in NAMING_WORDS)
+    """A number that is left in a template is a status or an exit code."""
+    return (
+        bool(words[at])
+        and not words[at][0].isdigit()
+        and _may_be_name(words[at], at > 0 and words[at - 1].lower() in NAMING_WORDS)
+    )
 
 
 def _fits(words: Words, key: Words) -> bool:

@@ -7,6 +7,7 @@ does to a whole block, with vector operations, exactly what `shape` does to one 
 import re
 
 from notes_diag.records.formats.opening import NOTHING, Opening, read_opening
+from notes_diag.records.formats.patterns import Pattern
 
 # An HTTP status changes what a line means, so three digits stay after one of these (8 bytes at most).
 STATUS_CUES = (
@@ -20,6 +21,13 @@ STATUS_CUES = (
     ),
 )
 VERSION_CUE = b"/v"  # /v1/pay and /v2/pay are two routes
+# So does how a process ended: 1 and 137 are two causes. The code is the group after one of the cues.
+EXIT_CUES = (b"xit", b"ignal ")
+EXIT = (
+    r"(?:xit(?:ed)?(?:,| with)?(?: exit)?[ _]?(?:[Cc]ode|[Ss]tatus)(?:=|: |\\?\": ?| )|ignal )"
+    r"([1-9][0-9]{0,2})(?![\w-]|[.:][0-9])"
+)
+_EXIT = Pattern(EXIT)
 # UTF-8 has no use for the bytes from here up. One of them stands for the opening, and says what follows it.
 MARK = 0xF8
 WITHOUT_MARKS = bytes(min(byte, MARK - 1) for byte in range(256))
@@ -40,7 +48,16 @@ def left_out(opening: Opening) -> int:
 def shape(line: bytes) -> bytes:
     opening = read_opening(line)
     rest = line[left_out(opening) :].translate(WITHOUT_MARKS)
-    return _WORD.sub(_collapse, bytes([MARK + opening.follows]) + rest if left_out(opening) else rest)
+    text = bytes([MARK + opening.follows]) + rest if left_out(opening) else rest
+    if not any(cue in text for cue in EXIT_CUES):
+        return _WORD.sub(_collapse, text)
+    codes = {found.start(1) for found in _EXIT.compiled.finditer(text)}
+    return _WORD.sub(lambda word: word[0] if word.start() in codes else _collapse(word), text)
+
+
+def exit_code_at(text: bytes, cue: int) -> int:
+    """Where the code after this cue starts, or -1."""
+    return found.start(1) if (found := _EXIT.match(text, cue)) else -1
 
 
 def split_mark(shaped: bytes) -> tuple[int, bytes]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from notes_diag.records.formats.keys import PATH_KEYS
 from notes_diag.records.formats.routes import route_of
+from notes_diag.records.patterns.shape import EXIT
 from notes_diag.records.patterns.words import MONTH, NAMING_WORDS, TELLING_NAME, WEEKDAY
 
 VARIABLE = "<*>"
@@ -19,6 +20,7 @@ _STATUS = re.compile(
     r"((?:[Ss]tatus(?:_?[Cc]ode)?|\b(?:http_|response_)?code)(?:(?:=|\\?\": ?)\"?|: (?=5))|HTTP/[0.]++\" )"
     r"([1-5][0-9][0-9])\b"
 )
+_EXIT = re.compile(EXIT)
 _METHOD = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE)"
 _TARGET = re.compile(
     rf"(?:\b{_METHOD} |(?<![\w.-])(?:route|{'|'.join(map(re.escape, PATH_KEYS))})=)"
@@ -61,6 +63,8 @@ def with_variables(message: str) -> str:
     route, statuses = "", 0
     if "tatus" in message or "code" in message or "HTTP/" in message:
         message, statuses = _STATUS.subn(_keep, message)
+    if "xit" in message or "ignal " in message:
+        message = _EXIT.sub(_keep, message)
     # Any other path is a variable, but a request's says which handler ran.
     if "/" in message and (target := _TARGET.search(message)) and (statuses or _IS_REQUEST.match(message)):
         route = (route_of(target[2]) or VARIABLE).translate(_REVEAL)
@@ -74,7 +78,9 @@ def with_variables(message: str) -> str:
 
 
 def _keep(found: re.Match[str]) -> str:
-    return found[1] + found[2].translate(_DISGUISE)
+    """All of a match, with the number that ends it in disguise."""
+    number = found[found.lastindex or 0]
+    return found[0].removesuffix(number) + number.translate(_DISGUISE)
 
 
 def _quoted_value(found: re.Match[str]) -> str:
