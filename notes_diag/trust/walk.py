@@ -33,6 +33,7 @@ class Skipped(StrEnum):
     ARCHIVE = "packed in a format that is not read; gzip, zstd, xz and bzip2 are"
     UNREADABLE = "could not be read: permission denied or an I/O error"
     VANISHED = "vanished or shrank while it was being read"
+    ROTATING = "rotated again and again while it was listed, so a part may be missing; call again"
     DAMAGED = "damaged compressed data; what decodes was read"
     NOT_UTF8 = "not UTF-8, so only its ASCII text can match; name its code page under the policy's encodings"
     NEEDS_MEMORY = "packed with a window over 128 MiB, too large for the memory limit; pack it anew"

@@ -1,6 +1,7 @@
 """Which files make up a log, as rotators, logging libraries and container runtimes leave them."""
 
 import gzip
+import itertools
 import json
 import os
 import random
@@ -14,6 +15,7 @@ import pytest
 from notes_diag.sources.files.discover import catalog
 from notes_diag.sources.files.discover.catalog import Catalog
 from notes_diag.sources.files.discover.evidence import Evidence
+from notes_diag.sources.files.discover.families import Families
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.skills import Skills
 from notes_diag.trust.walk import Skipped
@@ -32,7 +34,7 @@ def write(path, texts, mode="wb"):
     path.parent.mkdir(parents=True, exist_ok=True)
     data = "".join(f"{text}\n" for text in texts).encode()
     with path.open(mode) as file:
-        file.write(gzip.compress(data) if path.suffix == ".gz" else data)
+        file.write(gzip.compress(data) if ".gz" in path.name else data)
     return texts
 
 
@@ -93,6 +95,8 @@ HISTORIES = {
     "nlog by day": "app.log: app-2026-03-01.0.log app-2026-03-01.1.log app-2026-03-01.log",
     "nlog folders": "app.log: 2026-02-28/app.log 2026-03-01/app.log",
     "a dated file rotated": "app.log: app-2026-03-01.log.20260301T100000.000000Z app-2026-03-01.log",
+    "set aside": "app.log: app.log.2 app.log-2026030114.backup app.log.1 app.log-2026030215.backup app.log",
+    "set aside, extension": "app.log: app.2.log.gz app.1.log.gz-2026030114.backup app.1.log app.log",
     "kubelet": "0.log: 0.log.20260301-090000.gz 0.log.20260301-100000 0.log",
 }
 
@@ -150,6 +154,63 @@ def test_names_give_the_order_where_records_have_no_times(tmp_path, names):
     for name in reversed(names.split()):
         write(tmp_path / name, [f"in {name}"])
     assert layout(tmp_path) == {"app.log": names.split()}
+
+
+@pytest.mark.parametrize("archive", ["app.1.log", "app.1.log.gz", "old/app.1.log", "app.log.1"])
+def test_an_old_worker_may_go_on_writing_to_the_archive(tmp_path, archive):
+    new = write(tmp_path / "app.log", lines(1, "new", 4))
+    old = write(tmp_path / archive, lines(0, "old", 4) + lines(1, "old", 5))
+    result = Tools(tmp_path)("log_search", file="app.log")
+    assert ([match["text"] for match in result["matches"]], result["complete"]) == (old + new, True)
+
+
+@pytest.mark.parametrize("other", ["app.1.log", "done/app.log.1"])
+def test_what_began_a_moment_before_its_log_is_in_doubt(tmp_path, other):
+    write(tmp_path / "app.log", lines(1, count=30))
+    write(tmp_path / other, ["2026-03-01T00:59:58Z INFO starting", *lines(1, "other", 30)])
+    assert select(tmp_path, file="app.log").skipped == {other: Skipped.MAYBE_ARCHIVE}
+
+
+def test_a_tail_knows_the_file_that_it_has_followed(tmp_path):
+    tools, (first, *rest) = Tools(tmp_path), lines(0, "old", 5)
+    write(tmp_path / "app.log", [first])
+    cursor = tools("log_tail", file="app.log")["cursor"]
+    write((tmp_path / "app.log").rename(tmp_path / "app.1.log"), rest, "ab")
+    new = write(tmp_path / "app.log", lines(0, "new", 5))
+    page = tools("log_tail", file="app.log", cursor=cursor)
+    assert ([match["text"] for match in page["matches"]], page["complete"]) == (rest + new, True)
+
+
+def test_part_of_a_copy_that_was_set_aside_is_not_read_twice(tmp_path):
+    written = history(tmp_path, ["app.log.2.gz", "app.log.1", "app.log"])
+    write(tmp_path / "app.log.1.gz-2026030114.backup", written[:2])
+    assert Tools(tmp_path).texts(file="app.log") == written
+
+
+@pytest.mark.parametrize("busy_with", ["other files", "the log"])
+def test_a_folder_that_never_holds_still(tmp_path, monkeypatch, busy_with):
+    tools, live, turns = Tools(tmp_path), tmp_path / "app.log", itertools.count(1)
+    write(live, lines(0))
+    cursor, gather, written = tools("log_tail", file="app.log")["cursor"], Families.gather, []
+
+    def disturbed(*arguments):
+        turn = next(turns)
+        if busy_with == "the log":
+            live.rename(tmp_path / f"app.log-{1772323200 + turn}")
+        (tmp_path / f"upload{turn}.tmp").touch()
+        written.extend(write(live, lines(turn), "ab"))
+        return gather(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(catalog, "_ATTEMPTS_SECONDS", 0)
+        patch.setattr(Families, "gather", disturbed)
+        first = tools("log_tail", file="app.log", cursor=cursor)
+        assert (
+            first["complete"] == tools("log_search", file="app.log")["complete"] == (busy_with != "the log")
+        )
+    second = tools("log_tail", file="app.log", lines=1000, cursor=first["cursor"])
+    assert [match["text"] for match in first["matches"] + second["matches"]] == written
+    assert "gap" not in first and second["complete"]
 
 
 def test_what_starts_after_the_live_file_is_no_archive_of_it(tmp_path):

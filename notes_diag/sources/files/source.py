@@ -9,7 +9,7 @@ from itertools import chain, islice
 from notes_diag.query.grouping import Key
 from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.tally import RANK_BITS, Tally
-from notes_diag.query.work import Page, Stop, Work
+from notes_diag.query.work import OutOfTime, Page, Stop, Work
 from notes_diag.records.instants import SECOND
 from notes_diag.records.record import EXAMPLE_CHARACTERS, Record
 from notes_diag.sources.base import Listed, NoLogs, NoSuchLog, NotOneFile, Source
@@ -212,7 +212,13 @@ class FileSource(Source):
         moved, counting = False, job.grouping is not None
         for attempt in range(resume.ATTEMPTS):
             if attempt or isinstance(start, Bookmark):
-                logs, starts = resume.resume(self._catalog, selector, bookmark, job.direction, counting, work)
+                try:
+                    logs, starts = resume.resume(
+                        self._catalog, selector, bookmark, job.direction, counting, work
+                    )
+                except OutOfTime:
+                    work.stop_reason = Stop.TIME
+                    return bookmark._replace(skipped=dict(work.skipped))
             else:
                 logs, starts = start[0], resume.start(start[0], job.direction, counting)
             work.planned = work.done + sum(each.size for log in logs for each in log.generations)

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterator
 from itertools import accumulate, count
 
-from notes_diag.query.work import Work
+from notes_diag.query.work import OutOfTime, Work
 from notes_diag.sources.files.cursor.bookmark import Bookmark, Marks
 from notes_diag.sources.files.cursor.direction import BACKWARDS, FORWARDS, Direction
 from notes_diag.sources.files.cursor.finder import Finder
@@ -13,6 +13,7 @@ from notes_diag.sources.files.discover.catalog import Catalog, Log, Selected
 from notes_diag.trust.walk import Skipped
 
 ATTEMPTS = 8
+_FEW_MARKS = 2000
 _TAKEN = Log("", [], None)
 
 
@@ -57,7 +58,9 @@ def _is_untouched(log: Log, marks: Marks) -> bool:
 
 def _look(catalog: Catalog, selector: str, marks: Marks) -> tuple[Selected, Finder]:
     """Only the logs to which something has happened need to be searched."""
-    known = {marks.get(name).log for name in marks.packed} if selector else ()
+    known: dict[str, list[tuple[int, int]]] = {}
+    for mark in map(marks.get, marks.packed if selector or len(marks.packed) <= _FEW_MARKS else ()):
+        known.setdefault(mark.log, []).append(mark.generation.identity)
 
     def listed() -> tuple[Selected, list[Log]]:
         selected = catalog.select(selector, also=known)
@@ -88,6 +91,8 @@ def resume(
 ) -> tuple[list[Log], Iterator[list[Mark]]]:
     marks = bookmark.marks
     selected, finder = _look(catalog, selector, marks)
+    if any(selected.skipped.get(log.name) is Skipped.ROTATING for log in selected.logs):
+        raise OutOfTime  # going on from a listing that lacks a file would pass over its lines
     work.skipped |= selected.skipped
     work.read.update(bookmark.sifted.sizes)
     for lost in finder.lost:

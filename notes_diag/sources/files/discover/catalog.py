@@ -4,8 +4,8 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Mapping
+from itertools import count, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -13,13 +13,14 @@ from notes_diag.sources.files.discover.containers import Containers, Shown, fiel
 from notes_diag.sources.files.discover.evidence import Evidence
 from notes_diag.sources.files.discover.families import Families
 from notes_diag.sources.files.discover.placing import Homes, Placer
-from notes_diag.sources.files.discover.selector import Selector, stem_of
+from notes_diag.sources.files.discover.selector import Known, Selector, stem_of
 from notes_diag.sources.files.io.generation import Log as Log
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
 
-_ATTEMPTS = 20
-_ATTEMPTS_SECONDS = 1
+# A folder is listed until it holds still: at least so often, and for at least so long.
+_ATTEMPTS, _ATTEMPTS_SECONDS = 4, 3
+_TICK_NANOSECONDS = 20_000_000  # two changes to a folder within this may leave it the same time
 MANY_FILES = 200
 
 # Given some of each folder's names, returns something for each of those files that needs no scan.
@@ -39,17 +40,28 @@ class Catalog:
         self._containers = Containers(roots)
         self._evidence = Evidence(roots)
 
-    def select(self, text: str, also: Collection[str] = (), sieve: Sieve | None = None) -> Selected:
-        """Logs named in `also` are there whether or not they are selected."""
-        deadline = time.monotonic() + _ATTEMPTS_SECONDS
+    def select(self, text: str, also: Known | None = None, sieve: Sieve | None = None) -> Selected:
+        """Logs named in `also` are there whether or not they are selected.
+
+        A log that would not hold still is skipped as ROTATING, and is there as it was last seen.
+        """
+        attempts, deadline = count(1), time.monotonic() + _ATTEMPTS_SECONDS
+
+        def may_retry() -> bool:
+            return next(attempts) < _ATTEMPTS or time.monotonic() < deadline
+
         while True:
-            selected, settled = self._select(Selector(self._roots, text, also), sieve, deadline)
-            if settled or time.monotonic() > deadline:
+            selected, unsure = self._select(Selector(self._roots, text, also or {}), sieve, may_retry)
+            if not (unsure and may_retry()):
+                selected.skipped.update(dict.fromkeys(unsure, Skipped.ROTATING))
                 return selected
 
-    def _select(self, selector: Selector, sieve: Sieve | None, deadline: float) -> tuple[Selected, bool]:
-        """Also whether it is settled: no folder came up, and no file moved while it gave evidence."""
+    def _select(
+        self, selector: Selector, sieve: Sieve | None, may_retry: Callable[[], bool]
+    ) -> tuple[Selected, set[str]]:
+        """Also what cannot be relied on: logs that moved as they were looked at, and folders that came up."""
         taken: dict[str, str] = {}
+        missed, lately = self._evidence.missed, time.time_ns() - _TICK_NANOSECONDS
         listed = walk(self._roots, selector.towards, selector.looks_into, selector.minds_folders)
         shown = [self._containers.show(folder, taken) for folder in listed]
         selector.aliases = {each.folder.prefix: each.alias for each in shown if each.alias}
@@ -57,20 +69,27 @@ class Catalog:
         families = Families(selector, homes, self._evidence, self._encodings)
         sifted = self._sift(shown, selector, homes, sieve) if sieve else {}
         found = {x.folder.prefix: families.gather(x, sifted.get(x.folder.prefix, ())) for x in shown}
-        # A rotation during the listing could hide a generation, or show it twice.
-        settled = True
-        for _ in range(_ATTEMPTS):
-            stale = [number for number, each in enumerate(shown) if not each.folder.unchanged()]
-            if not stale or time.monotonic() > deadline:
-                break
-            for number in stale:
-                old, _, alias = shown[number]
-                sifted.pop(old.prefix, None)
+        # A rotation during the listing could hide a generation, or show it twice. Other files may come and
+        # go all the time, so a folder that changed is listed until two listings agree about the logs.
+        unsure: set[str] = set()
+        while True:
+            rotated: set[str] = set()
+            for number, (old, _, alias) in enumerate(shown):
+                if (old.version or 0) < lately and old.unchanged():
+                    continue
                 folder = read_folder(self._roots, alias.prefix if alias else old.prefix, old.path, old.linked)
+                if (folder.version, folder.names) == (old.version, old.names):
+                    continue
+                sifted.pop(old.prefix, None)
                 shown[number] = self._containers.show(folder, taken)
-                settled &= set(shown[number].folder.below) <= set(old.below)  # an olddir may just be made
-                del found[old.prefix]
-                found[shown[number].folder.prefix] = families.gather(shown[number], ())
+                earlier, new = found.pop(old.prefix).layout(), shown[number].folder
+                found[new.prefix] = families.gather(shown[number], ())
+                rotated |= found[new.prefix].layout().rotated_since(earlier)
+                came_up = (f"{new.prefix}{name}/" for name in {*new.below} - {*old.below})
+                unsure.update(filter(selector.looks_into, came_up))  # an olddir may just have been made
+            if not (rotated and may_retry()):
+                unsure |= rotated
+                break
         skipped = {
             name: reason
             for each in shown
@@ -80,12 +99,13 @@ class Catalog:
         links = {x.folder.prefix + name: real for x in shown for name, real in x.folder.links.items()}
         linked = tuple(each.folder.prefix for each in shown if each.folder.linked)
         logs = [self._with_targets_archives(log, links, selector) for log in families.join(found, skipped)]
-        settled &= all(x.folder.unchanged() for x in shown if x.folder.prefix in families.witnessed)
+        if self._evidence.missed != missed:
+            unsure.update(log.name for log in logs if len(log.generations) > 1 or log.name in selector.also)
         del shown, found  # their lists of names are large, and so is the next step's
         logs = _once_each(logs, lambda name: name in links or name.startswith(linked))
         logs.sort(key=attrgetter("name"))
         passed = {prefix + name: said for prefix, files in sifted.items() for name, said in files.items()}
-        return Selected(logs, skipped, passed), settled
+        return Selected(logs, skipped, passed), unsure
 
     def _sift(
         self, shown: list[Shown], selector: Selector, homes: Homes, sieve: Sieve

@@ -2,15 +2,18 @@
 
 import math
 import time
+from collections.abc import Container, Iterator
 from datetime import UTC
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from notes_diag.records.formats import Clock, read_header
+from notes_diag.records.instants import SECOND
 from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.reader import Reader
+from notes_diag.sources.files.io.unpacker import Changed
 from notes_diag.trust.roots import Roots
 
 MOST_FILES = 2048  # that one selection asks about
@@ -21,16 +24,23 @@ _SMALL_ARCHIVE = 4 * _CHUNK  # once unpacked; the end of a larger one is not loo
 _LARGE_ARCHIVE = 16 << 20  # packed
 _BUSY_SECONDS = 10
 _LEAST_FULL = 200  # smaller files are of one size by chance
+# Instances start within this of each other, and then run side by side for at least so many times as long.
+_STARTING, _LEAD_SHARE = 60 * SECOND, 20
 
 
 class Verdict(Enum):
     IN_TURN = auto()
+    STAGGERED = auto()  # begun in turn, but one was still written to after the next had begun
+    NEARLY_TOGETHER = auto()  # the same, with a lead as short as that of one instance over another
     APART = auto()
     UNKNOWN = auto()
 
 
 class Span(NamedTuple):
+    """The times of a file's records."""
+
     first: int
+    second: int
     last: int
 
     def overlaps(self, other: "Span") -> bool:
@@ -41,49 +51,74 @@ class Span(NamedTuple):
             return longer.first < shorter.first < longer.last
         return shared * 2 > shorter.last - shorter.first
 
+    def lead_over(self, later: "Span") -> Verdict:
+        """For two that overlap. A worker that has not reopened its log goes on writing to the archive."""
+        lead, shared = later.first - self.first, min(self.last, later.last) - later.first
+        if shared <= SECOND and self.first % SECOND == 0:  # stamps of whole seconds show no overlap so short
+            return Verdict.STAGGERED
+        if lead <= 0:
+            return Verdict.APART
+        is_short = later.first <= self.second or lead < min(_STARTING, shared // _LEAD_SHARE)
+        return Verdict.NEARLY_TOGETHER if is_short else Verdict.STAGGERED
 
-def _time_in(lines: list[bytes], clock: Clock) -> int | None:
+
+def _times_in(lines: list[bytes], clock: Clock) -> Iterator[int]:
     times = (read_header(line.rstrip(b"\r"), clock).time for line in lines[:_SAMPLE_LINES])
-    return next((each for each in times if each is not None), None)
+    return (each for each in times if each is not None)
 
 
 class Evidence:
     def __init__(self, roots: Roots) -> None:
         self._roots = roots
         # A Generation holds its file's version, so nothing stale is remembered.
-        self.started = lru_cache(MOST_FILES)(self._started)
+        self._opening = lru_cache(MOST_FILES)(self._read_opening)
         self._span = lru_cache(MOST_FILES)(self._read_span)
         self._compared = lru_cache(MOST_FILES)(self._compare)
+        self.missed = 0  # files that went or shrank before they could be looked into
 
-    def _started(self, file: Generation) -> float | None:
-        """The time of the first record. An empty file's is still to come."""
-        if not file.size:
-            return math.inf
+    def _miss(self, error: OSError) -> None:
+        self.missed += isinstance(error, Changed)
+
+    def _read_opening(self, file: Generation) -> list[int]:
+        """The times of the first two records."""
         try:
-            with Reader(self._roots, file, bool) as reader:
-                return _time_in(reader.head.split(b"\n"), Clock(UTC, file.modified))
-        except OSError:
-            return None
+            with Reader(self._roots, file) as reader:
+                return list(islice(_times_in(reader.head.split(b"\n"), Clock(UTC, file.modified)), 2))
+        except OSError as error:
+            self._miss(error)
+            return []
+
+    def started(self, file: Generation) -> float | None:
+        """The time of the first record. An empty file's is still to come."""
+        return next(iter(self._opening(file)), None) if file.size else math.inf
 
     def _read_span(self, file: Generation) -> Span | None:
-        if (first := self.started(file)) is None:
+        if not (opening := self._opening(file)):
             return None
         try:
             with Reader(self._roots, file, bool) as reader:
                 start = 0 if reader.compressed else max(file.size - _SAMPLE_BYTES, 0)
                 data = reader.read(start, start + _SMALL_ARCHIVE)
-        except OSError:
+        except OSError as error:
+            self._miss(error)
             return None
         lines = data[-_SAMPLE_BYTES:].split(b"\n")[:0:-1]
-        return Span(int(first), max(_time_in(lines, Clock(UTC, file.modified)) or 0, int(first)))
+        last = next(_times_in(lines, Clock(UTC, file.modified)), 0)
+        return Span(opening[0], opening[-1], max(last, opening[0]))
 
-    def succession(self, files: list[Generation]) -> Verdict:
+    def succession(self, files: list[Generation], live: Container[Generation]) -> Verdict:
         """Whether the files were written one after another, as the generations of one log are."""
-        spans = [self._span(file) for file in files if file.size]
-        known = [span for span in spans if span]
-        if any(one.overlaps(other) for one, other in combinations(known, 2)):
-            return Verdict.APART
-        distinct = len({span.first for span in known})
+        spans = {file: self._span(file) for file in files if file.size}
+        known = sorted((span.first, file in live, span) for file, span in spans.items() if span)
+        overlaps = {
+            Verdict.APART if is_live else earlier.lead_over(later)  # no archive begins after its log
+            for (_, is_live, earlier), (_, _, later) in combinations(known, 2)
+            if earlier.overlaps(later)
+        }
+        for verdict in (Verdict.APART, Verdict.NEARLY_TOGETHER, Verdict.STAGGERED):
+            if verdict in overlaps:
+                return verdict
+        distinct = len({first for first, _, _ in known})
         return Verdict.IN_TURN if distinct == len(spans) else Verdict.UNKNOWN
 
     @staticmethod
@@ -103,7 +138,8 @@ class Evidence:
         try:
             with Reader(self._roots, one, bool) as copy, Reader(self._roots, other, bool) as source:
                 return source.has(copy.fingerprint())
-        except OSError:
+        except OSError as error:
+            self._miss(error)
             return False
 
     def redundant(self, plain: Generation, packed: Generation) -> Generation | None:
@@ -114,7 +150,8 @@ class Evidence:
             return packed if self.start_alike(packed, plain) else None
         try:
             return self._compared(plain, packed)
-        except OSError:  # one of them has just gone, or cannot be read: the scan reports it
+        except OSError as error:  # one of them has just gone, or cannot be read: the scan reports it
+            self._miss(error)
             return None
 
     def _compare(self, plain: Generation, packed: Generation) -> Generation | None:

@@ -7,6 +7,7 @@ records decide.
 from collections.abc import Container, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from notes_diag.sources.files.discover.containers import Shown, fields_of_file, fields_of_folder
@@ -19,6 +20,15 @@ from notes_diag.sources.files.io.generation import COMPRESSED, Generation, Log, 
 from notes_diag.trust.walk import Skipped
 
 _WITNESSES = 6  # of a family's files, the newest are enough to show logs that run side by side
+_OVERLAPS = (Verdict.STAGGERED, Verdict.NEARLY_TOGETHER, Verdict.APART)
+# What the records' verdict comes to, for files that are named as archives usually are.
+_IF_LIKELY = {
+    Verdict.IN_TURN: Verdict.IN_TURN,
+    Verdict.UNKNOWN: Verdict.IN_TURN,
+    Verdict.STAGGERED: Verdict.IN_TURN,
+    Verdict.NEARLY_TOGETHER: Verdict.UNKNOWN,
+    Verdict.APART: Verdict.APART,
+}
 
 Family = list[Member[Generation]]
 
@@ -30,6 +40,33 @@ class Gathered(NamedTuple):
     logs: list[Log]
     moving: list[tuple[Move, Generation]]  # files that may belong to a log in another folder
     skipped: dict[str, Skipped]
+
+    def layout(self) -> "Layout":
+        layout = Layout({}, {})
+        in_logs = ((log.name, file) for log in self.logs for file in log.generations)
+        for log, file in chain(in_logs, ((move.log, file) for move, file in self.moving)):
+            if file.name == log:
+                layout.live[log] = file.inode
+            else:
+                layout.archives.setdefault(log, set()).add((file.name, file.inode))
+        return layout
+
+
+class Layout(NamedTuple):
+    """What a rotation changes in a folder, by log."""
+
+    live: dict[str, int]  # inodes
+    archives: dict[str, set[tuple[str, int]]]
+
+    def rotated_since(self, earlier: "Layout") -> set[str]:
+        """A log of one file that only came or went is not among them."""
+        replaced = {log for log, inode in self.live.items() if earlier.live.get(log, inode) != inode}
+        return replaced | {
+            log
+            for log in self.archives.keys() | earlier.archives.keys()
+            if (self.live.get(log), self.archives.get(log))
+            != (earlier.live.get(log), earlier.archives.get(log))
+        }
 
 
 class Families:
@@ -44,7 +81,6 @@ class Families:
         self._encodings = encodings
         self._moves: dict[Move, Move] = {}  # one copy of each, as thousands of dated folders repeat them
         self._consulted = 0  # files asked for evidence
-        self.witnessed: set[str] = set()  # the prefixes of their folders
 
     def gather(self, shown: Shown, without: Container[str]) -> Gathered:
         """`without` are names that need not be read."""
@@ -115,11 +151,13 @@ class Families:
     ) -> dict[str, Family]:
         """Set apart the numbered files that are logs of their own, such as worker-1.log beside worker.log."""
         families = {log: [each for each in family if not each.place.claim]}
-        bare = [each for each in family if not each.place.date and each.place.number is None]
+        bare = [
+            each for each in family if not (each.place.date or each.place.aside) and each.place.number is None
+        ]
         for inside in dict.fromkeys(each.place.inside for each in family if each.place.claim):
             form = [each for each in family if each.place.claim and each.place.inside == inside]
             has_archives = any(unpacked(_own_name(each.file)) in rotated for each in form)
-            verdict = Verdict.APART if has_archives else self._numbering(form, bare)
+            verdict = Verdict.APART if has_archives else self._numbering(log, form, bare)
             if verdict is Verdict.IN_TURN:
                 families[log] += form
                 continue
@@ -130,16 +168,31 @@ class Families:
                 families.setdefault(member.folder + place.log, []).append(member._replace(place=place))
         return families
 
-    def _numbering(self, form: Family, bare: Family) -> Verdict:
+    def _numbering(self, log: str, form: Family, bare: Family) -> Verdict:
+        """IN_TURN, APART or UNKNOWN."""
+        if self._is_followed(log, form):
+            return Verdict.IN_TURN
         if min(each.place.claim for each in form) is Claim.LIKELY:
-            return Verdict.APART if self._verdict(form, bare) is Verdict.APART else Verdict.IN_TURN
+            verdict = self._verdict(form, bare)
+            if form[0].place.inside is None and verdict in _OVERLAPS:  # ports, as in app.log.8001
+                return Verdict.APART
+            return _IF_LIKELY[verdict]
         numbers = sorted({each.place.number or 0 for each in form})
         if numbers[-1] - numbers[0] >= len(numbers) or (bare and numbers[0] > 1):
             return Verdict.APART
-        verdict = self._verdict(form, bare)
-        return (
-            self._evidence.by_size([x.file for x in form + bare]) if verdict is Verdict.UNKNOWN else verdict
-        )
+        if (verdict := self._verdict(form, bare)) is Verdict.UNKNOWN:
+            return self._evidence.by_size([x.file for x in form + bare])
+        return Verdict.APART if verdict in _OVERLAPS else verdict
+
+    def _is_followed(self, log: str, members: Family) -> bool:
+        """Whether a cursor has met one of these files as a part of the log, perhaps under its very name."""
+        return any(each.file.identity in self._selector.also.get(log, ()) for each in members)
+
+    def _is_leftover(self, aside: Generation, family: Family) -> bool:
+        """A rotation that was cut short leaves part of a copy, which the next one sets aside."""
+        start = self._started(aside)
+        others = (x.file for x in family if not x.place.aside and self._started(x.file) == start)
+        return bool(aside.size) and any(self._evidence.redundant(x, aside) == aside for x in others)
 
     def _in_doubt(self, members: Family) -> dict[str, Skipped]:
         return {x.file.name: Skipped.MAYBE_ARCHIVE for x in members if not self._selector(x.file.name)}
@@ -147,7 +200,6 @@ class Families:
     def _may_consult(self, files: list[Generation]) -> bool:
         """Past a limit names alone decide, or listing a great many files would mean reading them."""
         self._consulted += len(files)
-        self.witnessed.update(parent_of(file.name) for file in files)
         return self._consulted <= MOST_FILES
 
     def _verdict(self, claimants: Family, settled: Family) -> Verdict:
@@ -162,7 +214,8 @@ class Families:
         if not self._may_consult([each.file for each in claimants + settled]):
             return Verdict.UNKNOWN
         witnesses = [each for each in claimants if not is_copy(each)] + settled
-        return self._evidence.succession(list({unpacked(x.file.name): x.file for x in witnesses}.values()))
+        files = list({unpacked(x.file.name): x.file for x in witnesses}.values())
+        return self._evidence.succession(files, [each.file for each in settled if each.place.live])
 
     def _started(self, file: Generation) -> float | None:
         return self._evidence.started(file) if self._may_consult([file]) else None
@@ -216,12 +269,15 @@ class Families:
             places = {(each.place.date, each.place.number) for each in settled}
             if claim is Claim.SURE and any((x.place.date, x.place.number) in places for x in members):
                 claim = Claim.LIKELY  # perhaps copies that someone put aside
-            verdict = Verdict.IN_TURN if claim is Claim.SURE else self._verdict(members, settled)
-            apart = verdict is Verdict.APART or (claim is not Claim.SURE and self._later(members, settled))
-            if not apart:
-                if claim is Claim.LIKELY or (claim is not None and verdict is Verdict.IN_TURN):
-                    settled += members
-                    continue
+            if claim is Claim.SURE or self._is_followed(log, members):
+                settled += members
+                continue
+            verdict = Verdict.APART if self._later(members, settled) else self._verdict(members, settled)
+            verdict = _IF_LIKELY[verdict] if claim is Claim.LIKELY else verdict
+            if claim is not None and verdict is Verdict.IN_TURN:
+                settled += members
+                continue
+            if verdict is not Verdict.APART:
                 skipped |= self._in_doubt(members)
             yield from families.items()
         yield log, settled
@@ -234,7 +290,7 @@ class Families:
                 continue
             twins = [x for x in files if x.endswith(COMPRESSED) and x != unpacked(x) in files]
             copies = {self._evidence.redundant(files[unpacked(x)], files[x]) for x in twins}
-            self.witnessed.update(map(parent_of, twins))
+            copies |= {x.file for x in family if x.place.aside and self._is_leftover(x.file, family)}
             *older, last = oldest_first((x for x in family if x.file not in copies), self._started)
             # Where every file is dated or numbered, the newest is the one that is written to.
             live = last.place.live or (last.place.inside is not None and not last.place.compressed)

@@ -25,6 +25,8 @@ _DATE = (
 _SUFFIX = re.compile(rf"(?P<log>.+?)(?:[-_.]*{_DATE}|\.(?P<number>\d{{1,5}}|old|bak))", re.ASCII)
 _DATE_INSIDE = re.compile(rf"(?=\d){_DATE}(?P<end>(?:[-_.][a-zA-Z].*)?\.[a-zA-Z]+)$", re.ASCII)
 _NUMBER_INSIDE = re.compile(r"(.*?[^-_.\d])([-_.]?)(\d{1,6})(\.[a-zA-Z]+)", re.ASCII)
+# logrotate gives this ending to a file that it finds in the way of one that it is about to create.
+_SET_ASIDE = re.compile(r"(.+)-\d{10}\.backup", re.ASCII)
 _ARCHIVE_FOLDER = re.compile(
     r"(?<![^/])(?:(?P<word>(?:logs?)?[-_.]?(?:old|archive[sd]?|rotated|backups?|bak|history|prev(?:ious)?)"
     rf"(?:[-_.]?(?:logs?|dir))?)|(?P<year>20[1-3]\d(?:/\d\d){{0,3}})|{_DATE})/",
@@ -50,14 +52,20 @@ class Place(NamedTuple):
     inside: str | None = None  # for a date or number before the extension, the separator before the number
     claim: Claim = Claim.SURE
     year_last: bool = False  # the date is taken as month first, and may be day first
+    aside: bool = False  # it had this place when it was set aside, and has kept its name since
 
     @property
     def live(self) -> bool:
-        return not self.date and self.number is None and not self.compressed
+        return not self.date and self.number is None and not (self.compressed or self.aside)
 
 
 def unpacked(name: str) -> str:
     return (name.rpartition(".")[0] or name) if name.endswith(_PACKED) else name
+
+
+def before_set_aside(name: str) -> str:
+    """app.log.1 for app.log.1-2026030114.backup, and empty for a file that was not set aside."""
+    return found[1] if name.endswith(".backup") and (found := _SET_ASIDE.fullmatch(name)) else ""
 
 
 def _date(found: re.Match[str]) -> tuple[str, int | None]:
@@ -109,6 +117,8 @@ def place_of(name: str, siblings: Container[str], series: Container[str] = ()) -
 
     `series` are the logs that need none, as each of their files has a date.
     """
+    if earlier := before_set_aside(name):
+        return place_of(earlier, siblings, series)._replace(aside=True)
     stem = unpacked(name)
     packed = stem != name
     suffix = _by_suffix(stem, siblings)

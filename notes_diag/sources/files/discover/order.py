@@ -1,5 +1,6 @@
 """The order of a log's generations."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -30,6 +31,8 @@ def oldest_first(
     holds an archive open keeps changing its time. Modification times decide only between the schemes.
     """
     members = _day_first(list(members))
+    aside = [each for each in members if each.place.aside]
+    members = [each for each in members if not each.place.aside]
     rolling = next((each for each in members if each.place.inside in _ROLLS_ON), None)
     schemes: dict[object, list[Member[T]]] = {}
     for member in members:
@@ -43,7 +46,23 @@ def oldest_first(
         days = groupby(scheme, key=lambda member: member.place.date)
         runs.append([member for _, day in days for member in _by_number(list(day), started)])
     runs.sort(key=lambda run: (run[-1].place.live, _ended(run[-1])))
-    return [member for run in runs for member in run]
+    ordered = [member for run in runs for member in run]
+    for member in aside:
+        at = len(ordered)
+        while at and _follows(ordered[at - 1], member, started):
+            at -= 1
+        ordered.insert(at, member)
+    return ordered
+
+
+def _follows(other: Member[T], aside: Member[T], started: Callable[[T], float | None]) -> bool:
+    """The name of a file that was set aside says nothing of its turn, as the others are renumbered."""
+    if other.place.live:
+        return True
+    theirs, own = started(other.file), started(aside.file)
+    if theirs is None or own is None or theirs == own or not math.isfinite(theirs + own):
+        return other.modified > aside.modified
+    return theirs > own
 
 
 def _day_first(members: list[Member[T]]) -> list[Member[T]]:

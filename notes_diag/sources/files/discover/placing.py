@@ -10,7 +10,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from notes_diag.sources.files.discover.generations import Claim, Place, annex_of, place_of, unpacked
+from notes_diag.sources.files.discover.generations import (
+    Claim,
+    Place,
+    annex_of,
+    before_set_aside,
+    place_of,
+    unpacked,
+)
 from notes_diag.sources.files.discover.selector import Selector, parent_of
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder, read_folder
@@ -35,6 +42,8 @@ class _Those:
 
 def own_place(name: str) -> Place:
     """The place of a file that is no other log's generation."""
+    if earlier := before_set_aside(name):
+        return own_place(earlier)._replace(aside=True)
     return Place(unpacked(name), compressed=unpacked(name) != name)
 
 

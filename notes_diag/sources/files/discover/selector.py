@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Container, Mapping
 from fnmatch import translate
 
 from notes_diag.sources.files.discover.containers import Alias, is_container
 from notes_diag.sources.files.discover.generations import annex_of
 from notes_diag.trust.escape import escape_line
 from notes_diag.trust.roots import Roots, check_relative
+
+# The logs that a cursor stands in, each with the identities of the files that it was made of.
+Known = Mapping[str, Container[tuple[int, int]]]
 
 
 def parent_of(name: str) -> str:
@@ -24,7 +27,7 @@ def stem_of(name: str) -> str:
 class Selector:
     """A name, a folder or a glob. Names are also known as results show them: escaped."""
 
-    def __init__(self, roots: Roots, text: str, also: Collection[str]) -> None:
+    def __init__(self, roots: Roots, text: str, also: Known) -> None:
         check_relative(text)
         self.text = text = "/".join(part for part in text.split("/") if part not in ("", "."))
         literal = re.split(r"[*?\[\\]", text)[0]
