@@ -279,3 +279,32 @@ def test_a_piece_without_candidates_can_be_stopped_between_blocks(tmp_path, dire
     asked = itertools.count()
     (result,) = scan_all(job, [piece], lambda: next(asked) >= 5)
     assert result.state is State.STOPPED and 0 < result.reached.passed <= 5 * 205
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUNDS", "15"))))
+def test_a_tail_may_come_between_any_two_steps_of_copytruncate(tmp_path, seed):
+    rng, log, tools = random.Random(seed), Log(tmp_path), Tools(tmp_path)
+    poll, seen, destroyed = follower(tools), [], set()
+
+    def step(most):
+        log.write(rng.choice([0, 1, most]))
+        if rng.random() < 0.6:
+            lines, gap = poll()
+            assert not gap or destroyed - set(seen)
+            seen.extend(lines)
+
+    for _ in range(5):
+        step(200)
+        copy = log._shift()
+        for share in (0, rng.random(), 1):
+            data = log.path.read_bytes()
+            copy.write_bytes(data[: max(int(len(data) * share), copy.stat().st_size if share else 0)])
+            step(3)
+        destroyed |= set(log.path.read_text().splitlines()) - set(copy.read_text().splitlines())
+        os.truncate(log.path, 0)
+        step(3)
+        if rng.random() < 0.5:
+            log.compress()
+    while lines := poll()[0]:
+        seen += lines
+    assert seen == [line for line in log.written if line not in destroyed or line in seen]

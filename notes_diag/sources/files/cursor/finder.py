@@ -3,7 +3,7 @@
 from notes_diag.sources.files.cursor.marks import Mark, at_the_end, check_before
 from notes_diag.sources.files.discover.catalog import Log
 from notes_diag.sources.files.io.generation import Generation
-from notes_diag.sources.files.io.reader import Head, Reader
+from notes_diag.sources.files.io.reader import Fingerprint, Head, Reader
 from notes_diag.trust.roots import Roots
 
 
@@ -15,6 +15,7 @@ class Finder:
         self._heads: dict[str, Head | None] = {}
         self.found: dict[str, Mark] = {}  # by the generation's present name
         self.cut_short = False  # a file lost its end, and was not emptied
+        self._were_live = {mark.generation.identity for mark in marks if mark.generation.live}
         by_inode = {each.identity: each for log in logs for each in log.generations}
         members = {log.name: log.generations for log in logs}
 
@@ -27,6 +28,7 @@ class Finder:
         left = [
             mark for mark in moved if not any(self._claim(mark, each) for each in members.get(mark.log, ()))
         ]
+        left = [x for x in left if not any(self._claim_copy(x, each) for each in members.get(x.log, ()))]
         self.lost = [mark for mark in left if not self._claim_cut(mark, in_place(mark))]
         # Of a file that was empty or never read, only the inode and the time are known.
         for mark in (mark for mark in marks if not (mark.fingerprint and mark.fingerprint.length)):
@@ -45,14 +47,17 @@ class Finder:
         drained = mark.drained and (generation.size, generation.modified) == (old.size, old.modified)
         self.found[generation.name] = mark._replace(generation=generation, drained=drained)
 
-    def _starts_like(self, generation: Generation, mark: Mark) -> bool:
+    def _head(self, generation: Generation) -> Head | None:
         if generation.name not in self._heads:
             try:
                 with Reader(self._roots, generation) as reader:
                     self._heads[generation.name] = Head(reader.origin, reader.head)
             except OSError:
                 self._heads[generation.name] = None
-        head = self._heads[generation.name]
+        return self._heads[generation.name]
+
+    def _starts_like(self, generation: Generation, mark: Mark) -> bool:
+        head = self._head(generation)
         return bool(head and mark.fingerprint and mark.fingerprint.fits(head))
 
     def _goes_on(self, generation: Generation, mark: Mark) -> bool:
@@ -96,7 +101,21 @@ class Finder:
         )
         return True
 
-    def is_copy(self, log: Log, generation: Generation) -> bool:
-        """copytruncate's copy is there a moment before the original is emptied; its turn comes then."""
-        live = self.found.get(log.generations[-1].name)
-        return bool(live and live.generation.live and self._goes_on(generation, live))
+    def _claim_copy(self, mark: Mark, generation: Generation) -> bool:
+        """Lines read after the copy was made are in no file now, so the mark's fingerprint may not fit."""
+        head = None if not mark.copy or generation.name in self.found else self._head(generation)
+        if generation.live or not head or Fingerprint.of(head) != mark.copy:
+            return False
+        self._pair(mark._replace(fingerprint=Fingerprint.of(head), check=None, copy=()), generation)
+        return True
+
+    def as_copy(self, log: Log, generation: Generation) -> tuple[int, ...]:
+        """Its fingerprint, if it is a copy of the live file.
+
+        copytruncate's copy is there for a while before the original is emptied, and its turn comes then.
+        """
+        live = log.generations[-1]
+        if generation.live or not live.live or live.identity not in self._were_live:
+            return ()
+        copy, original = self._head(generation), self._head(live)
+        return tuple(Fingerprint.of(copy)) if copy and original and original.data.startswith(copy.data) else ()

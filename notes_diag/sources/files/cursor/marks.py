@@ -25,6 +25,7 @@ class Mark(NamedTuple):
     rank: int = 0  # among the files of a summary, whose examples come from the first
     previous: float | None = None  # when the generation before it was last written
     due: float | None = None  # where its next match comes in a merge, if that is known
+    copy: tuple[int, ...] = ()  # the fingerprint of a copy seen beside it, which may lack its last lines
 
 
 def check_before(reader: Reader, position: int) -> int | None:

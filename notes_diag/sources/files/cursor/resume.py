@@ -106,16 +106,19 @@ def resume(
 
     def places(log: Log) -> Iterator[Mark]:
         untouched = _is_untouched(log, marks)
+        copy: tuple[int, ...] = ()
         for new in _fresh(log, direction):
             generation = new.generation
             if untouched:
                 yield marks.get(generation.name, generation)
             elif mark := finder.found.get(generation.name):
-                yield mark._replace(previous=new.previous or mark.previous, due=None)
+                yield mark._replace(previous=new.previous or mark.previous, due=None, copy=copy)
             elif direction is BACKWARDS or log.picked is not None or bookmark.sifted.has(generation):
                 continue
-            elif not finder.is_copy(log, generation):
-                yield new._replace(rank=next(ranks))
+            elif seen := finder.as_copy(log, generation):
+                copy = seen
+            else:
+                yield new._replace(rank=next(ranks), copy=copy)
 
     found = (list(places(log)) for _, log in _in_turn(selected.logs, counting))
     return selected.logs, filter(None, found)

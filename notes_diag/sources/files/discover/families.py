@@ -180,7 +180,7 @@ class Families:
         numbers = sorted({each.place.number or 0 for each in form})
         if numbers[-1] - numbers[0] >= len(numbers) or (bare and numbers[0] > 1):
             return Verdict.APART
-        if (verdict := self._verdict(form, bare)) is Verdict.UNKNOWN:
+        if (verdict := self._verdict(form, bare)) is Verdict.UNKNOWN and self._consulted <= MOST_FILES:
             return self._evidence.by_size([x.file for x in form + bare])
         return Verdict.APART if verdict in _OVERLAPS else verdict
 

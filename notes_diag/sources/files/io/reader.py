@@ -34,6 +34,10 @@ class Fingerprint(NamedTuple):
     length: int
     digest: int
 
+    @classmethod
+    def of(cls, head: Head) -> "Fingerprint":
+        return cls(head.origin, len(head.data), sz.hash(head.data))
+
     def fits(self, head: Head) -> bool:
         return head.origin == self.origin and sz.hash(head.data[: self.length]) == self.digest
 
@@ -151,7 +155,7 @@ class Reader:
         return os.pread(self._descriptor, min(hi, self.generation.size) - lo, lo)
 
     def fingerprint(self) -> Fingerprint:
-        return Fingerprint(self.origin, len(self.head), sz.hash(self.head))
+        return Fingerprint.of(Head(self.origin, self.head))
 
     def has(self, known: Fingerprint | None) -> bool:
         """Whether it starts as it did. Of a file that was empty or never read, nothing is known."""
