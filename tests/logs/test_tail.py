@@ -11,7 +11,7 @@ import pytest
 from notes_diag.query.filters.window import EmptyWindow, Window
 from notes_diag.query.work import Cancelled, Work
 from notes_diag.records.instants import BadTime, in_zone
-from notes_diag.sources.files.scan import Scan
+from notes_diag.sources.files.io.reader import Reader
 from notes_diag.tools.cursors import WrongCursor
 from notes_diag.tools.log_tail import log_tail
 from notes_diag.tools.words import Hint
@@ -67,14 +67,14 @@ def test_a_cursor_keeps_its_filters_and_reads_nothing_twice(tmp_path):
 
 def test_a_tail_that_runs_out_of_time_says_so_and_still_follows(tmp_path, monkeypatch):
     (path := tmp_path / "a.log").write_text(ERROR + INFO * 5000 + ERROR.replace("broke", "again"))
-    tools, take = Tools(tmp_path, block=1024), Scan._take
+    tools, read = Tools(tmp_path, block=1024), Reader.read
 
-    def tiring(scan, lo, hi):
-        if lo < 100_000:
+    def tiring(reader, lo, hi):
+        if 50_000 < hi < 100_000:
             work.deadline = 0
-        return take(scan, lo, hi)
+        return read(reader, lo, hi)
 
-    monkeypatch.setattr(Scan, "_take", tiring)
+    monkeypatch.setattr(Reader, "read", tiring)
     result = log_tail(tools.workspace, work := Work(), level="error")
     assert not result["complete"] and result["stop_reason"] == "time_budget"
     assert Hint.SHALLOW_TAIL in result["hints"] and 0 < result["scanned_lines"] < 5000

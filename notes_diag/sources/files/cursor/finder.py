@@ -118,4 +118,6 @@ class Finder:
         if generation.live or not live.live or live.identity not in self._were_live:
             return ()
         copy, original = self._head(generation), self._head(live)
-        return tuple(Fingerprint.of(copy)) if copy and original and original.data.startswith(copy.data) else ()
+        return (
+            tuple(Fingerprint.of(copy)) if copy and original and original.data.startswith(copy.data) else ()
+        )
