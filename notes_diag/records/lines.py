@@ -1,5 +1,6 @@
 """Counting and finding the lines of a text, faster than the methods of bytes do."""
 
+import sys
 from io import BytesIO
 from itertools import accumulate
 
@@ -7,6 +8,7 @@ import stringzilla as sz
 
 _IS_NEWLINE = bytes(code == 10 for code in range(256))
 _CACHED = 300_000  # bytes that stay in a core's cache between two passes
+_TRANSLATES_FAST = "icelake" in sz.__capabilities__  # without AVX-512, numpy counts twice as fast
 
 
 def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
@@ -15,7 +17,13 @@ def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
         return data.count(b"\n", start, end)
     view, total = memoryview(data), 0
     for at in range(start, end, _CACHED):
-        total += sz.bytesum(sz.translate(view[at : min(at + _CACHED, end)], _IS_NEWLINE))
+        part = view[at : min(at + _CACHED, end)]
+        if _TRANSLATES_FAST or "numpy" not in sys.modules:
+            total += sz.bytesum(sz.translate(part, _IS_NEWLINE))
+        else:
+            import numpy as np
+
+            total += int(np.count_nonzero(np.frombuffer(part, np.uint8) == 10))
     return total
 
 

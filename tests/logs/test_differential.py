@@ -3,6 +3,7 @@
 import gzip
 import os
 import random
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +14,7 @@ import pytest
 from notes_diag.evaluate import selection
 from notes_diag.query.buckets import TooManyBuckets
 from notes_diag.query.coverage import COUNTS
+from notes_diag.query.needles import needle
 from notes_diag.query.regexes import Regex
 from notes_diag.query.work import Work
 from notes_diag.records import neighbours
@@ -22,7 +24,7 @@ from notes_diag.sources.files.index import counts, entry, verifying
 from notes_diag.sources.files.io import window
 from notes_diag.sources.files.scan import indexing, merge, piece, sinks
 from notes_diag.sources.files.scan import run as runner
-from notes_diag.sources.files.skip import facts, sieve
+from notes_diag.sources.files.skip import facts, hiding, sieve
 from notes_diag.sources.files.skip.probe import Probe
 from notes_diag.sources.files.skip.text_filter import TextFilter
 from notes_diag.tools.fields import UnknownField
@@ -231,7 +233,8 @@ def test_the_probe_passes_over_no_line_whatever_part_it_lies_in(tmp_path, filler
         b"job " + b"x" * filler + b" stalled for 12 ms",
         b"job sta\x1b[1mlled for 12 ms",
         b"job stalled for 1\x1b[0m2 ms",
-        b"job stalled for 12 ms\r",
+        b"JOB STALLED FOR 12 MS\r",
+        "job ſtalled for 12 mſ".encode(),
         rb'{"m":"job st\u0061lled for 12 ms"}',
         rb'{"m":"job stalled for \u00312 ms"}',
     ]
@@ -242,6 +245,14 @@ def test_the_probe_passes_over_no_line_whatever_part_it_lies_in(tmp_path, filler
     tools = Tools(tmp_path, block=1 << 15, index=False)
     for regex in (r"(stalled|aborted) for \d+ ms", r"\d\d ms"):
         assert tools("log_summary", text=regex, regex=True, group_by="file")["total"] == len(wanted)
+
+
+def test_the_probe_knows_every_letter_that_folds_to_ascii():
+    folds = {letter: letter.casefold() for letter in map(chr, range(0x80, 0x10000))}
+    for letter, fold in folds.items():
+        for part in re.findall("[a-z]+", fold):
+            for text in {f"--{part}--" if part == fold else part, part[:1], part[-1:]}:
+                assert hiding.may_hide((needle(text, True),), letter.encode()), (letter, text)
 
 
 def test_a_regex_never_matches_without_one_of_its_needles():

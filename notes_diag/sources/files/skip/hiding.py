@@ -1,9 +1,13 @@
-"""What may keep a needle from being seen in stored bytes: a colour code inside it, or an escaped letter."""
+"""Look for needles in stored bytes, and for what may keep one from being seen there.
+
+That is a colour code inside it, an escaped letter, or a letter such as `ß` that folds to ASCII.
+"""
 
 import re
+import sys
 import threading
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 import stringzilla as sz
@@ -13,15 +17,17 @@ from notes_diag.records.decode.cleaning import COLOUR, ESCAPE
 from notes_diag.records.decode.escapes import SHORT_ESCAPES
 
 _FOLDS_TO_ASCII = "ßİŉſǰẖẗẘẙẚẞ\N{KELVIN SIGN}ﬀﬁﬂﬃﬄﬅﬆ"
+_SMALL = 0x20
+_LOWERED = bytes(code | _SMALL for code in range(256))
 _BYTES_PER_LINE = 1 << 11  # searching this much takes about as long as taking out one line
 _WORTH_HYPERSCAN = 1 << 16
 
 
-def lines_with(find: Callable[[bytes, int], int], data: bytes) -> bytes:
-    """The lines in which `find` finds something; or all the data, if those are many."""
+def lines_with(find: Callable[[int], int], data: bytes) -> bytes:
+    """The lines in which something is found, searching on from an offset; or all the data, if many."""
     lines: list[bytes] = []
     end = 0
-    while (at := find(data, end)) >= 0:
+    while (at := find(end)) >= 0:
         if len(lines) > 8 + at // _BYTES_PER_LINE:
             return data
         end = data.find(b"\n", at) + 1 or len(data)
@@ -30,7 +36,30 @@ def lines_with(find: Callable[[bytes, int], int], data: bytes) -> bytes:
 
 
 def lines_with_byte(byte: int, data: bytes) -> bytes:
-    return lines_with(lambda data, at: data.find(byte, at), data)
+    return lines_with(partial(data.find, byte), data)
+
+
+def finders(needles: tuple[Needle, ...], data: bytes) -> Iterator[Callable[[int], int]]:
+    """One for each needle. It may find more than the needle, and misses only what `may_hide` notices."""
+    lowered = None
+    for needle in needles:
+        if needle.caseless and needle.text.isascii() and "numpy" in sys.modules:
+            import numpy as np
+
+            # Setting one bit makes every ASCII letter small, several times sooner than Unicode's folding.
+            lowered = lowered or (np.frombuffer(data, np.uint8) | _SMALL).data
+            yield partial(sz.find, lowered, needle.text.translate(_LOWERED))
+        else:
+            yield partial(needle.find, data)
+
+
+def _may_spell(fold: str, text: str) -> bool:
+    """Whether a letter that folds to this could stand for some of the text, or reach over one of its ends."""
+    return (
+        fold in text
+        or text in fold
+        or any(text.endswith(fold[:cut]) or text.startswith(fold[cut:]) for cut in range(1, len(fold)))
+    )
 
 
 def sturdy(needle: Needle) -> Needle:
@@ -39,24 +68,26 @@ def sturdy(needle: Needle) -> Needle:
     return needle._replace(text=piece) if len(piece) >= 4 else needle
 
 
-def _ways_to_hide(needle: Needle) -> list[tuple[bytes, list[bytes]]]:
-    """Each has a sign, which is quick to look for, and perhaps regexes of which one must match as well."""
+def _ways_to_hide(needle: Needle) -> list[tuple[bytes, bytes]]:
+    """Each has a sign, which is quick to look for, and perhaps a regex that must match as well."""
     escapes = [escape for char, escape in SHORT_ESCAPES.items() if char in needle.text]
     if not needle.text.isascii():
-        return [(sign, []) for sign in (*escapes, b"\x1b", rb"\u")]
-    letters = {*needle.text.lower(), *needle.text.upper(), ESCAPE, *map(ord, _FOLDS_TO_ASCII)}
+        return [(sign, b"") for sign in (*escapes, b"\x1b", rb"\u")]
+    text = needle.text.decode().lower()
+    folding = [each for each in _FOLDS_TO_ASCII if needle.caseless and _may_spell(each.casefold(), text)]
+    letters = {*needle.text.lower(), *needle.text.upper(), ESCAPE, *map(ord, folding)}
     coloured = (b"(?:%s)*" % COLOUR).join(b"\\x%02x" % char for char in needle.text[:12])
-    escaped = rb"\\u(?:%s)" % b"|".join(b"%04x" % code for code in sorted(letters))
-    folded = (each.encode() for each in _FOLDS_TO_ASCII if needle.caseless)
-    return [*((sign, []) for sign in escapes), (b"\x1b", [coloured, *folded]), (rb"\u", [escaped])]
+    escaped = rb"\\u(?i:%s)" % b"|".join(b"%04x" % code for code in sorted(letters))
+    signs = (*escapes, *map(str.encode, folding))
+    return [*((sign, b"") for sign in signs), (b"\x1b", b"(?i)" + coloured), (rb"\u", escaped)]
 
 
 @lru_cache(maxsize=16)
-def _ways_by_first_byte(needles: tuple[Needle, ...]) -> dict[int, list[tuple[bytes, bytes]]]:
-    ways: dict[int, list[tuple[bytes, bytes]]] = {}
+def _ways_by_first_byte(needles: tuple[Needle, ...]) -> dict[int, set[tuple[bytes, bytes]]]:
+    ways: dict[int, set[tuple[bytes, bytes]]] = {}
     for needle in needles:
-        for sign, regexes in _ways_to_hide(needle):
-            ways.setdefault(sign[0], []).append((sign, b"|".join(regexes)))
+        for way in _ways_to_hide(needle):
+            ways.setdefault(way[0][0], set()).add(way)
     return ways
 
 
@@ -65,14 +96,13 @@ def _database(expression: bytes) -> Any:
     import hyperscan
 
     database = hyperscan.Database()
-    flags = hyperscan.HS_FLAG_CASELESS | hyperscan.HS_FLAG_SINGLEMATCH
-    database.compile(expressions=[expression], flags=flags)
+    database.compile(expressions=[expression], flags=hyperscan.HS_FLAG_SINGLEMATCH)
     return database, threading.Lock()
 
 
 def _matches(expression: bytes, data: bytes) -> bool:
     if len(data) < _WORTH_HYPERSCAN:
-        return bool(re.search(expression, data, re.IGNORECASE))
+        return bool(re.search(expression, data))
     database, lock = _database(expression)
     found: list[object] = []
     with lock:
@@ -82,8 +112,10 @@ def _matches(expression: bytes, data: bytes) -> bool:
 
 def may_hide(needles: tuple[Needle, ...], data: bytes) -> bool:
     """A few lines in a thousand have a backslash or a colour, so only those are looked at closely."""
-    for byte, ways in _ways_by_first_byte(needles).items():
-        if lines := lines_with_byte(byte, data):
+    by_first_byte = _ways_by_first_byte(needles)
+    is_ascii = max(by_first_byte) >= 0x80 and data.isascii()
+    for byte, ways in by_first_byte.items():
+        if (byte < 0x80 or not is_ascii) and (lines := lines_with_byte(byte, data)):
             for sign, expression in ways:
                 if sz.contains(lines, sign) and (not expression or _matches(expression, lines)):
                     return True

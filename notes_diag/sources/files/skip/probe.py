@@ -13,7 +13,7 @@ from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_legacy
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.window import LONGEST_LINE
-from notes_diag.sources.files.skip.hiding import lines_with, lines_with_byte, may_hide, sturdy
+from notes_diag.sources.files.skip.hiding import finders, lines_with, lines_with_byte, may_hide, sturdy
 
 _PARTS = 4  # of a block. A part stays in the core's cache from one pass to the next, as a block would not.
 _OVERLAP = 1 << 12
@@ -87,26 +87,23 @@ class Probe:
         if self._legacy_matters and is_legacy(data.lstrip(_TRAILING), stray=0):
             return True
         if not self._choices:
-            return not self._regex or self._regex_may_match(data, lo, size, ())
+            return not self._regex or self._regex_may_match(data, data, lo, size)
         if len(self._choices) > 1:  # once for all parts, since a line may lie in several
             self._choices = [min(self._choices, key=lambda needles: _cost(needles, data))]
         needles = self._choices[0]
         if (self._split and self._split(data)) or may_hide(needles, data):
             return True
-        found = tuple(needle for needle in needles if needle.find(data) >= 0)
-        return bool(found) and self._regex_may_match(data, lo, size, found)
+        candidates = (lines_with(find, data) for find in finders(needles, data))
+        return any(self._regex_may_match(lines, data, lo, size) for lines in candidates if lines)
 
-    def _regex_may_match(self, data: bytes, lo: int, size: int, needles: tuple[Needle, ...]) -> bool:
-        """On those lines that start in the part or just after it, and hold one of the needles, if any."""
+    def _regex_may_match(self, lines: bytes, data: bytes, lo: int, size: int) -> bool:
+        """On some lines of a part's data. Those that start in the part, or just after it, must be whole."""
         origin = self._reader.origin
         start, end = data.find(b"\n") + 1 if lo > origin else 0, data.find(b"\n", size)
         if not self._regex or end < 0 or start > _OVERLAP or (origin and lo <= origin):
             return True  # some line is not here in full, or has padding or a BOM before it
-        lines = data[start : end + 1]
-        for some in [lines_with(needle.find, lines) for needle in needles] or [lines]:
-            readings = (
-                [clean(some)] if 0 in some or 13 in some else [some, clean(lines_with_byte(ESCAPE, some))]
-            )
-            if any(self._regex.matches(text[:-1]) for text in readings if text):
-                return True
-        return False
+        lines = data[start : end + 1] if lines is data else lines
+        readings = (
+            [clean(lines)] if 0 in lines or 13 in lines else [lines, clean(lines_with_byte(ESCAPE, lines))]
+        )
+        return any(self._regex.matches(text.removesuffix(b"\n")) for text in readings if text)
