@@ -10,6 +10,7 @@ from notes_diag.trust import masking
 
 def main(argv: list[str], lab: str | None = None) -> int:
     gc.disable()  # start-up makes many objects and no garbage
+    workers.share_one_heap()
     args = root_parser("serve", "Run the MCP server on stdio.").parse_args(argv)
     workspace = open_workspace(args, lab)
     warm.for_small_scans()

@@ -212,7 +212,10 @@ def log_summary(
         "groups_left": left or None,
         "approximate": approximate or None,
         "scanned_lines": work.scanned_lines,
-        "cursor": work.stop_reason and workspace.cursors.put(call, summary, following, groups.weight),
+        "cursor": work.stop_reason
+        and workspace.cursors.put(
+            call, summary, following, groups.weight + getattr(counting.position, "weight", 0)
+        ),
         **account(workspace, work, *hints, zone_assumed=zone_assumed),
         # The counts are whole even when this page shows only some of the groups.
         "complete": finished and not (work.incomplete or work.gap or approximate),

@@ -28,7 +28,7 @@ from notes_diag.sources.files.io.unpacker import Changed
 from notes_diag.sources.files.scan.account import Account
 from notes_diag.sources.files.scan.contract import Job
 from notes_diag.sources.files.scan.merge import Pass
-from notes_diag.sources.files.scan.plan import is_small
+from notes_diag.sources.files.scan.plan import is_small, small_files
 from notes_diag.sources.files.scan.progress import LogProgress
 from notes_diag.sources.files.skip.sieve import sieve
 from notes_diag.trust.escape import escape_line
@@ -60,7 +60,8 @@ class FileSource(Source):
 
     def _select(self, selector: str, job: Job, work: Work) -> tuple[list[Log], Sifted]:
         sift = partial(sieve, self._roots, job.query, work) if job.query and job.query.needles else None
-        logs, skipped, sifted = self._catalog.select(selector, sieve=sift)
+        with self._idle.busy() if job.selective else nullcontext():
+            logs, skipped, sifted = self._catalog.select(selector, sieve=sift)
         work.skipped |= skipped
         work.read.update(sifted)
         work.scanned_lines += sum(lines for lines, _ in sifted.values())
@@ -75,23 +76,21 @@ class FileSource(Source):
         from notes_diag.sources.files.scan.indexing import build
 
         if self.index.cache:
+            if selector:
+                self._select(selector, self._job, work)  # which refuses one that selects nothing
             marks = self._large_files("", work)
             expiry.remove_deleted(self.index.cache, self._roots, {mark.fingerprint for mark in marks})
             marks = self._large_files(selector, work) if selector else marks
             build(self.index, self._settings, marks, work, politely)
 
     def _large_files(self, selector: str, work: Work) -> list[Mark]:
-        marks, size = self._files(selector, work)[1], self._settings.block_bytes
-        large = (secure(self._roots, mark) for mark in marks if not is_small(mark.generation, size))
-        return [mark for mark in large if mark.fingerprint]
+        size = self._settings.block_bytes
+        logs = self._catalog.select(selector, sieve=partial(small_files, size, work)).logs
+        large = (x for x in chain.from_iterable(resume.start(logs)) if not is_small(x.generation, size))
+        return [mark for each in large if (mark := secure(self._roots, each)).fingerprint]
 
     def index_when_idle(self) -> None:
         self._idle.use_for(partial(self.build_index, "", politely=True))
-
-    def _files(self, selector: str, work: Work) -> tuple[Job, Iterator[Mark]]:
-        """A mark at the start of each selected file."""
-        logs, _ = self._select(selector, self._job, work)
-        return self._job, chain.from_iterable(resume.start(logs))
 
     def listing(self, selector: str, work: Work) -> list[Listed]:
         rows = []
@@ -103,19 +102,18 @@ class FileSource(Source):
         return rows
 
     def last(self, selector: str, page: Page, work: Work, query: Query = EVERYTHING) -> Bookmark:
+        job = self._job._replace(query=query, direction=BACKWARDS)
         for _ in range(resume.ATTEMPTS):
             logs, _ = self._select(selector, self._job, work)
             ends, changed = Marks(), False
-            for log in logs:
-                for generation in log.selected():
-                    try:
-                        ends.add(at_the_end(self._roots, log.name, generation))
-                    except OSError as error:
-                        changed |= isinstance(error, Changed)
-                        ends.add(Mark(log.name, generation, generation.size, drained=True))
-            if not changed:
+            for log, generation in ((each, file) for each in logs for file in each.selected()):
+                try:
+                    ends.add(at_the_end(self._roots, log.name, generation))
+                except OSError as error:
+                    changed |= isinstance(error, Changed)
+                    ends.add(Mark(log.name, generation, generation.size, drained=True))
+            if not changed or work.out_of_time():
                 break
-        job = self._job._replace(query=query, direction=BACKWARDS)
         self._read(
             selector, job, (logs, NOTHING_SIFTED), work, partial(Pass.merge, page=page, tail=True), False
         )
@@ -155,7 +153,8 @@ class FileSource(Source):
         return after if work.stop_reason else None
 
     def read(self, selector: str, offset: int | None, line: int, context: int, work: Work) -> Record:
-        job, files = self._files(selector, work)
+        job = self._job._replace(context=context)
+        files = chain.from_iterable(resume.start(self._select(selector, job, work)[0]))
         first = list(islice(files, 2))
         named = (
             x for x in chain(first, files) if selector in (x.generation.name, escape_line(x.generation.name))
@@ -164,7 +163,7 @@ class FileSource(Source):
         if len(marks) != 1:
             raise NotOneFile
         work.skipped.clear()
-        return single.read(job._replace(context=context), marks[0], offset, line, self.index, work)
+        return single.read(job, marks[0], offset, line, self.index, work)
 
     def examples(
         self, selector: str, query: Query, tally: Tally, keys: Sequence[Key], work: Work

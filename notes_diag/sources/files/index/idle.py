@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from notes_diag.query.work import Work
+from notes_diag.query.work import OutOfTime, Work
 from notes_diag.trust import faults
 from notes_diag.trust.refusal import Refusal
 
@@ -50,7 +50,7 @@ class IdleTime:
                 self._work = work = Work(_UNLIMITED)
             began = time.monotonic()
             try:
-                with suppress(Refusal, RuntimeError):  # the second, if the server ends meanwhile
+                with suppress(Refusal, OutOfTime, RuntimeError):  # the last, if the server ends meanwhile
                     build(work)
             except Exception as error:
                 faults.report(error)

@@ -254,5 +254,12 @@ def _answer(job: Job, piece: Piece, stop: Callable[[], bool]) -> Result:
 
 
 def scan_all(job: Job, pieces: list[Piece], stop: Callable[[], bool]) -> list[Result]:
-    """Scan the pieces in order, until `stop` says so."""
-    return [_answer(job, piece, stop) for piece in pieces if not stop()]
+    """Scan the pieces in order, until `stop` says so or their tallies are as much as a worker should hold."""
+    results: list[Result] = []
+    weight = 0
+    for piece in pieces:
+        if weight > 2 * _TALLY_BYTES or stop():
+            break
+        results.append(result := _answer(job, piece, stop))
+        weight += result.tally.weight if result.tally else 0
+    return results

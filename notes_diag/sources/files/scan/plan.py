@@ -1,5 +1,9 @@
 """Cut what is left of a generation into pieces, leaving out the blocks that the index answers for."""
 
+import os
+from contextlib import suppress
+
+from notes_diag.query.work import OutOfTime, Work
 from notes_diag.records.frame.anchors import longest_record
 from notes_diag.sources.files.cursor.direction import BACKWARDS, FORWARDS
 from notes_diag.sources.files.cursor.marks import Mark
@@ -8,16 +12,33 @@ from notes_diag.sources.files.index.entry import Entry
 from notes_diag.sources.files.io.generation import Generation
 from notes_diag.sources.files.io.reader import END, Reader
 from notes_diag.sources.files.scan.contract import Job, Piece
+from notes_diag.trust.walk import Folder
 
 # In blocks: the pieces of a file grow up to this, and those of a search for text, which is far faster, more.
 _LARGEST, _LARGEST_FOR_TEXT = 48, 128
 _SMALL, _SMALL_ARCHIVE = 2, 1 / 32  # in blocks: a file up to this is one piece, and has no index
 _PACKED_COST = 20  # an archive holds about so many times its size
+_COST_OF_MANY_GROUPS = 16  # so that each such piece is a task of its own
 _TALLY_WEIGHT = 1 << 19
 
 
 def is_small(generation: Generation, block_bytes: int) -> bool:
     return generation.size <= block_bytes * (_SMALL_ARCHIVE if generation.is_compressed else _SMALL)
+
+
+def small_files(
+    block_bytes: int, work: Work, folders: list[tuple[Folder, list[str]]]
+) -> list[dict[str, None]]:
+    """A sieve for the catalog: looking for large files among very many is then light, and can be stopped."""
+    found: list[dict[str, None]] = [{} for _ in folders]
+    for (folder, names), small in zip(folders, found, strict=True):
+        for name in names:
+            if work.out_of_time():
+                raise OutOfTime
+            with suppress(OSError):
+                if os.stat(folder.path + name).st_size <= block_bytes * _SMALL_ARCHIVE:
+                    small[name] = None
+    return found
 
 
 def whole(mark: Mark, start: int, stop: int) -> Piece:
@@ -31,10 +52,12 @@ class Planner:
         """The last piece ends at `stop`."""
         self._job, self._direction, self._block_bytes = job, job.direction, job.settings.block_bytes
         self._size, self._sequential, self._origin = reader.generation.size, reader.sequential, reader.origin
-        self.entry, self._stop = entry, stop
+        self.entry, self._stop, self._cost = entry, stop, 1
         # A short first piece often has all that is wanted; but the index learns only from whole blocks.
         blocks = 4 if job.grouping else 1 if job.query and job.query.window else 1 / 8
         self._step = int(self._block_bytes * blocks)
+        is_quick = job.query is None or job.query.needles
+        self._largest = self._block_bytes * (_LARGEST_FOR_TEXT if is_quick else _LARGEST)
         self._answers = entry and Answers(entry, job.query, job.grouping, self._whole_blocks(entry))
 
     @property
@@ -50,9 +73,10 @@ class Planner:
         )
         return ceiling // self._block_bytes
 
-    def shorten(self) -> None:
-        """A piece had too many groups to finish, so reading far ahead would be wasted."""
-        self._step = self._block_bytes
+    def shorten(self, length: int) -> None:
+        """A piece had too many groups to get further, so what was read ahead of it was wasted."""
+        self._step = self._largest = max(length // 2, self._block_bytes)
+        self._cost = _COST_OF_MANY_GROUPS
 
     def piece(self, mark: Mark, at: int) -> Piece:
         if known := self._known_piece(mark, at):
@@ -62,7 +86,7 @@ class Planner:
             weight = min(max(at, stop), self._size * _PACKED_COST)
         else:
             stop = self._next_known(at, self._stride(min(at, self._size)))
-            weight = abs(min(stop, self._size) - min(at, self._size))
+            weight = abs(min(stop, self._size) - min(at, self._size)) * self._cost
         if not self.entry:
             return Piece(mark, at, stop, weight=weight)
         lo, hi = (min(each, self._length) // self._block_bytes for each in sorted((at, stop)))
@@ -73,10 +97,9 @@ class Planner:
 
     def _stride(self, at: int) -> int:
         """Where a piece of a plain file ends. They shrink towards its end, so workers end together."""
-        job, size = self._job, self._block_bytes
-        largest = size * (_LARGEST_FOR_TEXT if job.query is None or job.query.needles else _LARGEST)
+        job, size, largest = self._job, self._block_bytes, self._largest
         left = abs(min(self._direction.end, self._size) - at)
-        step = min(self._step, max(left // 3, largest // 12))
+        step = min(self._step, max(left // 3, largest // 12, size))
         self._step = min(self._step * (2 if job.grouping else 8), largest)
         far = at + self._direction * step
         far -= far % size if step >= size else 0

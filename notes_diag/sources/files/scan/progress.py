@@ -96,7 +96,7 @@ class Progress:
         self._advance(result)
         self._next = self.reached.edge if state is State.STOPPED else piece.stop
         if state is State.STOPPED and self.job.grouping and self._planner:
-            self._planner.shorten()
+            self._planner.shorten(self._next - piece.start)
         return True
 
     def _advance(self, result: Result) -> None:

@@ -56,21 +56,26 @@ def run(job: Job, pieces: Iterator[Piece], work: Work) -> Generator[tuple[Piece,
     else:
         return
 
-    pool = workers.start()
     flying: deque[tuple[list[Piece], Task[list[Result]] | None]] = deque()
+
+    def send(batch: list[Piece]) -> "tuple[list[Piece], Task[list[Result]] | None]":
+        roomy, needs_worker = any(each.roomy for each in batch), any(map(_weight, batch))
+        return batch, workers.start().submit(scan_all, (job, batch), work, roomy) if needs_worker else None
+
     try:
         while True:
             while len(flying) <= workers.COUNT and not work.out_of_time() and (batch := next(batches, None)):
-                roomy, known = any(each.roomy for each in batch), not any(map(_weight, batch))
-                flying.append((batch, None if known else pool.submit(scan_all, (job, batch), work, roomy)))
+                flying.append(send(batch))
             if not flying:
                 return
             sent, task = flying.popleft()
             results = (task.result() or []) if task else scan_all(job, sent, bool)
             work.stalled |= bool(task and task.stalled)
             yield from zip(sent, results, strict=False)
-            if len(results) < len(sent):
-                return
+            if rest := sent[len(results) :]:
+                if not results or work.out_of_time():
+                    return
+                flying.appendleft(send(rest))
     finally:
         for _, task in flying:
             if task:
