@@ -19,7 +19,7 @@ def main(argv: list[str], lab: str | None = None) -> int:
         workers.start(warm.for_large_scans, masking.warm)
         workspace.files.index_when_idle()
         warm.for_the_index()
-    from notes_diag.server.app import serve
+    from notes_diag.server.start import serve
 
     gc.freeze()
     gc.enable()

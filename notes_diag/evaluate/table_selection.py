@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from notes_diag.evaluate.block import admit, groups_of
-from notes_diag.evaluate.selection import Selection
+from notes_diag.evaluate.record_selection import Selection
 from notes_diag.evaluate.table import RecordTable
 from notes_diag.query.aggregates.base import NEVER
 from notes_diag.query.coverage import Coverage

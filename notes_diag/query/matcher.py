@@ -8,7 +8,7 @@ from itertools import chain
 
 from notes_diag.query.needles import Needle, Needles, before_masking, needle
 from notes_diag.query.regexes import Regex, compiled
-from notes_diag.records.decode.cleaning import uncoloured
+from notes_diag.records.colours import uncoloured
 from notes_diag.records.decode.escapes import BACKSLASH, SHORT_ESCAPES, escaped_lines, unescaped
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from notes_diag.query.columns import Column
     from notes_diag.query.matcher import Matcher
     from notes_diag.records.row import Row
 
@@ -24,7 +23,8 @@ class Table(Protocol):
 
     def files(self, rows: Array) -> Values: ...
 
-    def values(self, column: "Column", rows: Array) -> Values: ...
+    def values(self, column: Any, rows: Array) -> Values:
+        """Of a Column, which is defined in terms of tables."""
 
 
 class Records(Table, Protocol):

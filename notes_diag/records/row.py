@@ -80,7 +80,9 @@ class Row:
 
     @property
     def template(self) -> str:
-        return with_exception(self.origin.dialect.template(self.caption), self.part.exception)
+        from notes_diag.records.patterns import template
+
+        return with_exception(template(self.caption, self.origin.dialect), self.part.exception)
 
     @property
     def place(self) -> int:

@@ -1,8 +1,6 @@
 """The path of every call: gates, the tool, the seal, the audit trail."""
 
 import json
-import logging
-import warnings
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -150,15 +148,3 @@ class DiagServer(MCPServer[Any]):
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
-
-
-def serve(workspace: Workspace) -> None:
-    # Libraries quote requests and data in their logs and warnings.
-    logging.disable(logging.CRITICAL)
-    warnings.simplefilter("ignore")
-    if workspace.policy.servers:
-        from notes_diag.server.guarded import serve_guarded
-
-        anyio.run(serve_guarded, workspace)
-    else:
-        DiagServer(workspace).run()

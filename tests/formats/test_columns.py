@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from notes_diag.evaluate.columns import NO_TIME, Columns, Lines
 from notes_diag.records.formats import Clock, read_fields
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.patterns import template
 from tests.formats.samples import CLOCK, LINES
 from tests.formats.variations import varied
 
@@ -41,7 +42,7 @@ def assert_same(lines, dialect=PLAIN, names=NAMES):
     pairs = {
         "heads": (columns.heads().tolist(), list(map(dialect.starts_record, lines))),
         "assumed": (columns.assumed().tolist(), [h.assumed for h in headers]),
-        "templates": ([templates[code] for code in codes], list(map(dialect.template, lines))),
+        "templates": ([templates[code] for code in codes], [template(line, dialect) for line in lines]),
         "times": (columns.times().tolist(), [NO_TIME if h.time is None else h.time for h in headers]),
         "levels": (columns.levels().tolist(), [h.level for h in headers]),
     }

@@ -11,6 +11,7 @@ import pytest
 
 from notes_diag.records.formats import LEVELS, Clock
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.patterns import template
 from notes_diag.trust.policy import SetupError, load_policy
 from tests.formats.samples import LINES
 from tests.formats.test_columns import assert_same
@@ -121,7 +122,7 @@ def test_a_spreadsheets_numbers(mark, cell, value):
 def test_a_tables_message_may_be_a_log_line():
     text = "timestamp,message\n1773478801000,2026-03-14 09:00:01 WARN job 7 is slow\n"
     assert read(text) == [("26-03-14 09:00", "warning")]
-    assert detect(text).template(text.encode().splitlines()[1]) == "job <*> is slow"
+    assert template(text.encode().splitlines()[1], detect(text)) == "job <*> is slow"
 
 
 @pytest.mark.parametrize(
@@ -213,7 +214,7 @@ def test_a_declared_nginx_format(declare):
     assert read(text, *names, declared=declared) == [
         ("26-03-14 09:00", "error", "192.0.2.1", "/a/<*>", "0.5, 0.1 : 0.2", "0.801", "0.801s", "shop", "ab")
     ]
-    assert detect(text, declared).template(text.encode().strip()) == "GET /a/<*> status=502"
+    assert template(text.encode().strip(), detect(text, declared)) == "GET /a/<*> status=502"
 
 
 @pytest.mark.parametrize(

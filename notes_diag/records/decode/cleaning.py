@@ -2,12 +2,7 @@
 
 import re
 
-ESCAPE = 0x1B
-COLOUR = rb"\x1b(?:\[[0-9;:]{0,48}[mK]|\(B)"
-
-
-def uncoloured(data: bytes) -> bytes:
-    return re.sub(COLOUR, b"", data) if ESCAPE in data else data
+from notes_diag.records.colours import uncoloured
 
 
 def clean(data: bytes, encoding: str = "") -> bytes:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import stringzilla as sz
 
+from notes_diag.records.colours import ESCAPE
 from notes_diag.records.decode.batches import BATCH_OPENINGS, unbatched
-from notes_diag.records.decode.cleaning import ESCAPE
 from notes_diag.records.decode.escapes import BACKSLASH
 from notes_diag.records.formats import level_of
 from notes_diag.records.lines import count_newlines

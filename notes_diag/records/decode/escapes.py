@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from notes_diag.records.decode.cleaning import uncoloured
+from notes_diag.records.colours import uncoloured
 
 BACKSLASH = 0x5C
 # The characters that have a short escape, apart from line ends, which no search spans.

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
-from notes_diag.records.decode.cleaning import ESCAPE, clean
+from notes_diag.records.colours import ESCAPE
+from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.lines import count_newlines, line_starts, next_line, skip_lines
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from notes_diag.records.formats import habits
 from notes_diag.records.formats.derived import with_derived
+from notes_diag.records.formats.exports import record_opening
 from notes_diag.records.formats.fields import written_fields
 from notes_diag.records.formats.header import NO_HEADER, Header, read_header, starts_record
 from notes_diag.records.formats.instants import ORDERS, Clock
 from notes_diag.records.formats.layout import Layout, Match
 from notes_diag.records.formats.patterns import Pattern, decoded
 from notes_diag.records.formats.stamps import REGIONS
-from notes_diag.records.frame.exports import record_opening
 
 if TYPE_CHECKING:
     from notes_diag.trust.policy.formats import Declared
@@ -125,8 +125,3 @@ class Dialect:
         for text in layout.fallbacks(found, line):
             fields = written_fields(text) | fields
         return with_derived(fields)
-
-    def template(self, line: bytes) -> str:
-        from notes_diag.records.patterns import template
-
-        return template(line, self)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from notes_diag.records.decode.cleaning import uncoloured
+from notes_diag.records.colours import uncoloured
 
 HEAD = 256  # a text header ends within this many bytes
 # A line's shape is the line with every digit as 0. Headers are read from shapes, so that the

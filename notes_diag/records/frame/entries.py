@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from notes_diag.records.decode.batches import unbatched
+from notes_diag.records.formats.exports import LIST_KEYS
 from notes_diag.records.formats.levels import ERROR
 from notes_diag.records.formats.patterns import Pattern
 from notes_diag.records.frame.exceptions import by_line
-from notes_diag.records.frame.exports import LIST_KEYS
 
 NO_RECORD = -1  # the level of text that is no record, such as the brackets around an export
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from notes_diag.records.decode.cleaning import ESCAPE, clean
+from notes_diag.records.colours import ESCAPE
+from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame.parts import NO_RECORD, Part, divide
 from notes_diag.records.frame.runs import ALONE, CALM_AFTER, CALM_SIDE, frame

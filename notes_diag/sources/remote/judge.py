@@ -10,7 +10,7 @@ from notes_diag.query.needles import Needle
 from notes_diag.query.query import Query
 from notes_diag.query.tally import Tally
 from notes_diag.records.clip import RECORD_LIMIT
-from notes_diag.records.decode.cleaning import ESCAPE
+from notes_diag.records.colours import ESCAPE
 from notes_diag.records.decode.escapes import BACKSLASH
 from notes_diag.records.record import EXAMPLE_CHARACTERS, Record
 from notes_diag.records.row import Origin

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from datetime import tzinfo
 
 from notes_diag.records.clip import RECORD_LIMIT
-from notes_diag.records.decode.cleaning import ESCAPE, clean
+from notes_diag.records.colours import ESCAPE
+from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.formats import Header
 from notes_diag.records.formats.derived import DERIVED, keys_for, with_derived
 from notes_diag.records.formats.dialect import Dialect

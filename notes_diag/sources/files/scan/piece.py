@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
-from notes_diag.evaluate.selection import Selection, select
+from notes_diag.evaluate.record_selection import Selection
+from notes_diag.evaluate.selection import select
 from notes_diag.query.coverage import Coverage
 from notes_diag.query.query import Query
 from notes_diag.query.tally import Tally

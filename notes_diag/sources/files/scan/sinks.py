@@ -1,6 +1,6 @@
 """Where a scan puts the matches of each block: among its hits, or into a tally."""
 
-from notes_diag.evaluate.selection import Selection
+from notes_diag.evaluate.record_selection import Selection
 from notes_diag.query.coverage import Coverage
 from notes_diag.query.tally import Tally
 from notes_diag.records.passage import StreamRow

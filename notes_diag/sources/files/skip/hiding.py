@@ -13,7 +13,7 @@ from typing import Any
 import stringzilla as sz
 
 from notes_diag.query.needles import Needle
-from notes_diag.records.decode.cleaning import COLOUR, ESCAPE
+from notes_diag.records.colours import COLOUR, ESCAPE
 from notes_diag.records.decode.escapes import SHORT_ESCAPES
 
 _FOLDS_TO_ASCII = "ßİŉſǰẖẗẘẙẚẞ\N{KELVIN SIGN}ﬀﬁﬂﬃﬄﬅﬆ"

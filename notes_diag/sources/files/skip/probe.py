@@ -7,7 +7,8 @@ from typing import NamedTuple
 from notes_diag.query.matcher import places_of
 from notes_diag.query.needles import Needle
 from notes_diag.query.query import Query
-from notes_diag.records.decode.cleaning import ESCAPE, clean
+from notes_diag.records.colours import ESCAPE
+from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.frame.anchors import longest_record
 from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_legacy
