@@ -10,6 +10,7 @@ import numpy as np
 
 from notes_diag.evaluate.columns import Columns, Lines
 from notes_diag.evaluate.columns.heads import heads
+from notes_diag.evaluate.unmasked import unmasked_columns
 from notes_diag.query.table import Array, Values, numbered
 from notes_diag.records.decode.streams import BareStream, OpenedStream
 from notes_diag.records.frame.heads import is_head
@@ -24,13 +25,20 @@ T = TypeVar("T")
 class FramedBlock:
     """Rows go passage by passage, and include the neighbours that framing needed. `rows` has the others."""
 
-    def __init__(self, passages: Sequence[Passage]) -> None:
+    def __init__(self, passages: Sequence[Passage], headers_only: bool = False) -> None:
+        """`headers_only` expects that no more than times and levels will be read. It only saves time."""
         self._passages = passages
         self._origin = passages[0].origin
         self.name = self._origin.name
-        self._lines = Lines(b"".join(passage.masked for passage in passages))
-        self._columns = Columns(self._lines, self._origin.dialect)
-        sizes = list(accumulate((len(passage.masked) for passage in passages), initial=0))
+        unmasked = unmasked_columns(passages[0]) if headers_only and len(passages) == 1 else None
+        self._is_masked = not unmasked
+        self._texts = [unmasked[0].lines.text] if unmasked else [passage.masked for passage in passages]
+        self._columns = (
+            unmasked[0] if unmasked else Columns(Lines(b"".join(self._texts)), self._origin.dialect)
+        )
+        self._sure = unmasked[1] if unmasked else None
+        self._lines = self._columns.lines
+        sizes = list(accumulate(map(len, self._texts), initial=0))
         self._tops: list[int] = np.searchsorted(self._lines.starts, sizes).tolist()  # each one's first line
         self._kinds: dict[Part, int] = {ALONE: 0}  # the distinct things that framing said of a record
         self._kind_of_line = np.zeros(len(self._lines), np.int32)
@@ -39,7 +47,7 @@ class FramedBlock:
         """Of a position in the stream of this passage."""
         passage = self._passages[number]
         text, span = passage.stream.text, passage.span
-        if passage.masked is passage.text:
+        if self._texts[number] is passage.text:
             top = self._lines.starts[self._tops[number]]
             return int(np.searchsorted(self._lines.starts, top + position - span.start))
         return self._tops[number] + count_newlines(text, span.start, position)
@@ -48,7 +56,7 @@ class FramedBlock:
     def _first_lines(self) -> Array:
         """The line on which each record starts: `frame`, with Python only for runs of several lines."""
         lines, dialect = self._lines, self._origin.dialect
-        is_first = heads(lines, self._columns, dialect)
+        is_first = heads(lines, self._columns, dialect, self._sure)
         if is_first.all():
             return np.arange(len(lines))
         has_header, is_first = is_first.copy(), is_first.copy()
@@ -140,7 +148,7 @@ class FramedBlock:
         """Of each line in its stream, and of the end of each passage after its lines."""
         found = []
         for number, passage in enumerate(self._passages):
-            if passage.masked is passage.text:
+            if self._texts[number] is passage.text:
                 starts = self._lines.starts[self._tops[number] : self._tops[number + 1]]
                 starts = starts - starts[0]
             else:
@@ -194,4 +202,6 @@ class FramedBlock:
         passage = bisect_right(self._tops, first) - 1
         start, end = int(self._positions[first + passage]), int(self._positions[stop + passage])
         text = lines.text[lines.starts[first] : lines.ends[stop - 1]]
+        if not self._is_masked:
+            text = (own := self._passages[passage]).mask(own.stream.text[start:end], start)[:-1]
         return StreamRow(text, part, self._passages[passage], start, end)

@@ -21,8 +21,8 @@ _LOWER = bytes(range(256)).lower()
 class RecordTable(TimedBlock):
     since: int | None = None  # of the window that its records are counted in
 
-    def __init__(self, passages: Sequence[Passage]) -> None:
-        super().__init__(passages)
+    def __init__(self, passages: Sequence[Passage], headers_only: bool = False) -> None:
+        super().__init__(passages, headers_only)
         self._held: dict[Matcher, Array] = {}
         self._times: dict[int | None, Array] = {}
 
@@ -76,7 +76,14 @@ class RecordTable(TimedBlock):
     def values(self, column: Column, rows: Array) -> Values:
         return column.of_all(self, rows)
 
+    @cached_property
+    def _masked(self) -> "RecordTable":
+        """The same rows, for whatever reads more of them than was expected."""
+        return RecordTable(self._passages)
+
     def field(self, name: str, rows: Array) -> Values:
+        if not self._is_masked:
+            return self._masked.field(name, rows)
         texts, codes = self._columns.field(name)
         values, codes = list(texts), self._by_row(codes)
         if self._captions:
@@ -92,6 +99,8 @@ class RecordTable(TimedBlock):
         return values, codes.take(rows)
 
     def templates(self, rows: Array) -> Values:
+        if not self._is_masked:
+            return self._masked.templates(rows)
         values: list[str] = []
         codes, lines = np.zeros(len(rows), np.int64), np.full(len(self._first_lines), -1)
         readers = [(self._columns, self._first_lines, np.ones(len(rows), bool))]
@@ -119,6 +128,8 @@ class RecordTable(TimedBlock):
         return Lines(sz.translate(text, _LOWER) if text.isascii() else sz.utf8_uncased_fold(text))
 
     def lines_holding(self, matcher: Matcher) -> Array:
+        if not self._is_masked:
+            return self._masked.lines_holding(matcher)
         if matcher not in self._held:
             lines, found = self._lines, np.zeros(len(self._lines), bool)
             starts = list(matcher.escaped_matches(lines.text))

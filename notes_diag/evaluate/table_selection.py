@@ -1,27 +1,38 @@
 """A Selection that judges all the records of a block at once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from notes_diag.evaluate.block import admit, groups_of
 from notes_diag.evaluate.record_selection import Selection
 from notes_diag.evaluate.table import RecordTable
+from notes_diag.query import columns
 from notes_diag.query.aggregates.base import NEVER
 from notes_diag.query.coverage import Coverage
+from notes_diag.query.filters.level import Levels
+from notes_diag.query.filters.window import Window
 from notes_diag.query.query import Query
 from notes_diag.query.table import Array
 from notes_diag.query.tally import Tally
 from notes_diag.records.passage import Passage, StreamRow
 
+_OF_HEADERS = columns.Level, columns.Bucket, columns.Slice, columns.File, columns.Crash
+
 
 class TableSelection(Selection):
-    table: RecordTable
     counted: tuple[Array, Array] | None = None  # the rows that `count` added, and their groups
 
-    def __init__(self, passages: Sequence[Passage], query: Query, table: RecordTable | None = None) -> None:
-        self.table, self._query = table or RecordTable(passages), query
+    def __init__(self, passages: Sequence[Passage], query: Query) -> None:
+        self._passages, self._query = passages, query
+        self._headers_only = False  # until it is known what is asked
+
+    @cached_property
+    def table(self) -> RecordTable:  # type: ignore[override]
+        filters = self._query.filters
+        by_header = all(isinstance(each, (Window, Levels)) for each in filters)
+        return RecordTable(self._passages, self._headers_only and by_header)
 
     def _admitted(self, coverage: Coverage) -> tuple[Array, list[tuple[str, Array, Array]]]:
         table, matcher = self.table, self._query.matcher
@@ -31,6 +42,7 @@ class TableSelection(Selection):
         return verdicts.admitted, list(verdicts.counts(np.ones_like(table.unrecognised), table.unrecognised))
 
     def rows(self, coverage: Coverage, backwards: bool = False) -> Iterator[StreamRow]:
+        self._headers_only = True
         rows, doubts = self._admitted(coverage)
         if not len(rows) and not doubts:
             return
@@ -45,6 +57,10 @@ class TableSelection(Selection):
                 yield self.table.row(row)
 
     def count(self, tally: Tally, coverage: Coverage) -> Iterator[tuple[int, int, Callable[[], StreamRow]]]:
+        grouping = tally.grouping
+        self._headers_only = not grouping.collected and all(
+            isinstance(x, _OF_HEADERS) for x in grouping.columns
+        )
         table, (rows, doubts) = self.table, self._admitted(coverage)
         for name, _, added in doubts:
             coverage.count(name, int(added.sum()))

@@ -15,7 +15,7 @@ from notes_diag.records.frame.anchors import NeedsMore
 from notes_diag.records.instants import SECOND, in_zone
 from notes_diag.records.lines import next_line
 from notes_diag.records.row import Origin
-from notes_diag.trust.masking import mask
+from notes_diag.trust.masking import header_end, mask
 
 REACH = 1 << 16  # a timed line with more bytes than this between it and a record is no bound
 UNKNOWN = 2**63 - 1  # as a later bound
@@ -102,7 +102,7 @@ class Neighbours:
         line, dialect = text[start : end - 1], self._origin.dialect
         if not dialect.starts_record(line):
             return None
-        header = dialect.header(mask(line) if self._origin.masks else line)
+        header = dialect.header(mask(line) if self._origin.masks and not header_end(line) else line)
         return None if header.time is None else Timed(start, end, header)
 
     def _cell(self, number: int) -> list[Timed]:

@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from io import BytesIO
+from itertools import accumulate, islice, pairwise
 
 from notes_diag.records.clip import RECORD_LIMIT
 from notes_diag.records.decode.streams import BareStream
@@ -16,7 +18,7 @@ from notes_diag.records.lines import line_starts, next_line
 from notes_diag.records.neighbours import Neighbours, Timed, bounded
 from notes_diag.records.record import Record
 from notes_diag.records.row import Origin, Row
-from notes_diag.trust.masking import KEY_REACH, MASK, mask
+from notes_diag.trust.masking import KEY_REACH, MASK, mask, stand_alone
 
 _CLOSE, _SMALL = 300, 1 << 13
 _FIRST_STEP, _LARGEST_STEP = 1 << 11, 1 << 16
@@ -96,10 +98,27 @@ class Passage:
 
     @cached_property
     def masked(self) -> bytes:
-        return self._mask(self.text, self.span.start)
+        return self.mask(self.text, self.span.start)
 
-    def _mask(self, text: bytes, start: int) -> bytes:
+    def mask(self, text: bytes, start: int) -> bytes:
+        """Some whole lines of its stream, which begin at this position."""
         return mask(text, self.stream.text[max(start - KEY_REACH, 0) : start]) if self.origin.masks else text
+
+    def masked_between(self, edges: list[int]) -> bytes | None:
+        """`text`, masked from the first of these line starts to the second, the third to the fourth, etc.
+
+        None if those parts cannot be masked by themselves.
+        """
+        text, before = self.text, self.stream.text[max(self.span.start - KEY_REACH, 0) : self.span.start]
+        pieces = [text[start:end] for start, end in pairwise([0, *edges, len(text)])]
+        joined, starts = b"".join(pieces[1::2]), list(accumulate(map(len, pieces[1::2]), initial=0))
+        if not (stand_alone(text, edges[::2], before) and stand_alone(joined, starts[:-1], b"")):
+            return None
+        if (masked := self.mask(joined, 0)) is joined:
+            return text
+        lines = BytesIO(masked)
+        pieces[1::2] = [b"".join(islice(lines, part.count(b"\n"))) for part in pieces[1::2]]
+        return b"".join(pieces)
 
     def rows(self, backwards: bool = False) -> Iterator[StreamRow]:
         """They are framed a few at a time, as the caller may need only the first."""
@@ -140,7 +159,7 @@ class Passage:
 
     def _rows(self, span: Span) -> Iterator[StreamRow]:
         plain = self.stream.text[span.start : span.end]
-        text = self._mask(plain, span.start)
+        text = self.mask(plain, span.start)
         starts = line_starts(text)
         places = [span.start + at for at in (starts if text is plain else line_starts(plain))]
         breaks = [bisect_left(places, at) for at in self.breaks if span.start < at < span.end]

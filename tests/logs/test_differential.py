@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from notes_diag.evaluate import selection
+from notes_diag.evaluate import framed, selection
 from notes_diag.query.buckets import TooManyBuckets
 from notes_diag.query.coverage import COUNTS
 from notes_diag.query.needles import needle
@@ -42,6 +42,7 @@ SHORTCUTS = {
     "text filter": (TextFilter, "cannot_match"),
     "probe": (Probe, "cannot_match"),
     "kept tallies": (counts, "serves"),
+    "unmasked headers": (framed, "unmasked_columns"),
     "sieve": (sieve, "cannot_match"),
     "shared tables": (merge, "can_join"),
 }

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from notes_diag.evaluate.columns.fields import may_have, written_field
+from notes_diag.evaluate.columns.groups import Alike
 from notes_diag.evaluate.columns.headers import heads_of, levels_of, times_of
 from notes_diag.evaluate.columns.lines import Bytes, Flags, Ints, Lines
 from notes_diag.evaluate.columns.parts import LaidOut, Parts
@@ -13,14 +14,18 @@ from notes_diag.evaluate.columns.times import NO_TIME, Instants, read_values
 from notes_diag.evaluate.columns.values import Values
 from notes_diag.records.formats.derived import DERIVED
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.formats.opening import Opening
 from notes_diag.records.formats.patterns import decoded
 
 
 class Columns:
     """Every array has one item for each line, and is worked out on first use."""
 
-    def __init__(self, lines: Lines, dialect: Dialect) -> None:
-        self._lines, self._dialect, self._parts = lines, dialect, Parts(lines)
+    def __init__(self, lines: Lines, dialect: Dialect, openings: Alike[Opening] | None = None) -> None:
+        """`openings` are those of the lines, if they have been read already."""
+        self.lines, self._dialect, self._parts = lines, dialect, Parts(lines)
+        if openings:
+            self._parts.openings = openings
         self._fields: dict[str, tuple[list[str], Ints]] = {}
 
     def heads(self) -> Flags:
@@ -53,15 +58,15 @@ class Columns:
         """The distinct templates of these lines, and each one's index among them."""
         from notes_diag.evaluate.columns.templates import templates_of
 
-        if len(rows) * 4 < len(self._lines):
-            return Columns(Lines.of(list(self._lines.each(rows))), self._dialect).templates(
+        if len(rows) * 4 < len(self.lines):
+            return Columns(Lines.of(list(self.lines.each(rows))), self._dialect).templates(
                 np.arange(len(rows))
             )
         return templates_of(self._parts, rows, self._own, self._dialect.level_column)
 
     @cached_property
     def _headings(self) -> Flags:
-        headings, every = self._dialect.headings, self._lines.text.split(b"\n")[:-1]
+        headings, every = self._dialect.headings, self.lines.text.split(b"\n")[:-1]
         assert headings
         return np.fromiter(map(bool, map(headings.match, every)), bool, len(every))
 
@@ -70,7 +75,7 @@ class Columns:
         """The lines that fit one of the file's own layouts."""
         if not self._dialect.layouts:
             return np.zeros(0, np.int64), []
-        found = list(map(self._dialect.first_fit, decoded(self._lines.text).split("\n")[:-1]))
+        found = list(map(self._dialect.first_fit, decoded(self.lines.text).split("\n")[:-1]))
         fits = np.fromiter(map(bool, found), bool, len(found))
         rows = np.flatnonzero(fits & ~self._headings if self._dialect.headings else fits)
         return rows, [each for row in rows.tolist() if (each := found[row])]
@@ -78,7 +83,7 @@ class Columns:
     @cached_property
     def _ordinary(self) -> Flags:
         """The lines that are read as in any file."""
-        ordinary = ~self._headings if self._dialect.headings else np.ones(len(self._lines), bool)
+        ordinary = ~self._headings if self._dialect.headings else np.ones(len(self.lines), bool)
         ordinary[self._own[0]] = False
         return ordinary
 
@@ -103,7 +108,7 @@ class Columns:
         clock, (rows, found) = self._dialect.clock, self._own
         if not self._dialect.layouts:
             return times_of(self._parts, clock)
-        times, assumed = np.full(len(self._lines), NO_TIME), np.zeros(len(self._lines), np.uint8)
+        times, assumed = np.full(len(self.lines), NO_TIME), np.zeros(len(self.lines), np.uint8)
         ordinary, others = self._others
         times[ordinary], assumed[ordinary] = times_of(others, clock)
         stamps = [layout.stamp(match) for layout, match in found]
@@ -119,7 +124,7 @@ class Columns:
     def _levels(self) -> Bytes:
         if not self._dialect.layouts:
             return levels_of(self._parts, self._dialect.level_column)
-        levels, (ordinary, others) = np.zeros(len(self._lines), np.uint8), self._others
+        levels, (ordinary, others) = np.zeros(len(self.lines), np.uint8), self._others
         levels[ordinary] = levels_of(others, self._dialect.level_column)
         levels[self._own[0]] = [layout.level(match) for layout, match in self._own[1]]
         lacking = levels == 0
@@ -132,17 +137,17 @@ class Columns:
     def _others(self) -> tuple[Ints, Parts]:
         """The ordinary lines by themselves: the rows of a table have too many shapes to be read twice."""
         rows = np.flatnonzero(self._ordinary)
-        return rows, Parts(Lines.of(list(self._lines.each(rows))))
+        return rows, Parts(Lines.of(list(self.lines.each(rows))))
 
     def _field(self, name: str) -> tuple[list[str], Ints]:
-        every = np.ones(len(self._lines), bool)
+        every = np.ones(len(self.lines), bool)
         values = self._derived(name) if name in DERIVED else self._written(name, every)
         if len(rows := np.flatnonzero(values.unsure)):
-            values.put(rows, [self._dialect.fields(line).get(name) for line in self._lines.each(rows)])
+            values.put(rows, [self._dialect.fields(line).get(name) for line in self.lines.each(rows)])
         return values.texts, values.index
 
     def _derived(self, name: str) -> Values:
-        values = Values(np.ones(len(self._lines), bool))
+        values = Values(np.ones(len(self.lines), bool))
         for key, read, beside in DERIVED[name]:
             if not values.open.any():
                 break
@@ -155,7 +160,7 @@ class Columns:
 
     def _having_any(self, keys: tuple[str, ...], values: Values) -> Flags:
         """The open lines that have one of these fields."""
-        having = np.zeros(len(self._lines), bool)
+        having = np.zeros(len(self.lines), bool)
         for key in keys:
             if self._may_have(key, lacking := values.open & ~having):
                 found = self._written(key, lacking)

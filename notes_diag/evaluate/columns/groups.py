@@ -3,19 +3,21 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import stringzilla as sz
 from numpy.typing import NDArray
 
 from notes_diag.evaluate.columns.lines import Bytes, Flags, Ints, Lines
-from notes_diag.records.formats.memory import Answer
+from notes_diag.records.formats.memory import Answer, Reaching
 from notes_diag.records.formats.patterns import HEAD, SHAPE
 
 Words = NDArray[np.uint64]  # bytes, eight to a number: one row for each eight, one column for each slice
 Item = TypeVar("Item")
+Other = TypeVar("Other", bound=Reaching)
 
 _HANDFUL = 24  # so few slices are quicker to read one by one
 _CROWD = 200
@@ -36,6 +38,12 @@ class Alike(Generic[Answer]):
             rows = self._in_rounds(rows)
         self.index[rows] = self._answer(rows)[0]
         self.answers = list(self._numbers)
+
+    def mapped(self, pick: Callable[[Answer], Other]) -> "Alike[Other]":
+        """A part of each answer."""
+        other: Any = copy(self)
+        other.answers = list(map(pick, self.answers))
+        return cast(Alike[Other], other)
 
     def column(self, pick: Callable[[Answer], int]) -> Ints:
         return self._spread([pick(answer) for answer in self.answers], np.int64)

@@ -37,15 +37,15 @@ _SIGNS = _fours((*syslog.OPENINGS, *syslog.AFTER_COLON))
 _FRAME_BYTES = np.isin(np.arange(256), list(syslog.FRAME_BYTES))
 
 
-def heads(lines: Lines, columns: Columns, dialect: Dialect) -> Flags:
-    """The caller may not change the result."""
+def heads(lines: Lines, columns: Columns, dialect: Dialect, sure: Flags | None = None) -> Flags:
+    """`sure` are lines that are known to be heads. The caller may not change the result."""
     found = columns.heads()
-    if not len(lines):
+    if not len(lines) or (sure is not None and not dialect.record_opening and (found == sure).all()):
         return found
     openings = lines.windows(lines.starts, 32)
     doubtful = _NO_HEADS.take(_hashed(openings[:, :4]))
     doubtful[1:] |= openings[:-1, 6] == ord(",")  # after java.util.logging's "Jan 02, 2027"
-    doubtful[_details(lines)] = True
+    doubtful[details(lines)] = True
     if len(gaps := _before_messages(lines, openings)):
         doubtful[_near_crashes(lines, gaps)] = True
     doubtful &= found
@@ -58,7 +58,8 @@ def heads(lines: Lines, columns: Columns, dialect: Dialect) -> Flags:
     return found
 
 
-def _details(lines: Lines) -> Ints:
+def details(lines: Lines) -> Ints:
+    """The lines that may be a further line of PostgreSQL's."""
     marks = lines.find(DETAIL_MARK)
     marks = marks[marks >= 4]
     return lines.rows_of(marks[_BEFORE_DETAIL.take(_hashed(lines.windows(marks - 4, 4)))])

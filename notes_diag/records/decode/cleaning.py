@@ -2,7 +2,22 @@
 
 import re
 
-from notes_diag.records.colours import uncoloured
+from notes_diag.records.colours import ESCAPE, uncoloured
+
+_FEW = 8  # lines, and one more for each 4 KiB
+
+
+def few_coloured_lines(data: bytes, encoding: str) -> list[tuple[int, int]] | None:
+    """The start and end of each, if there are few and `clean` changes no other line. Lines have ends."""
+    if encoding or 0 in data or 13 in data:
+        return None
+    found: list[tuple[int, int]] = []
+    end = 0
+    while (at := data.find(ESCAPE, end)) >= 0:
+        if len(found) > _FEW + (at >> 12):
+            return None
+        found.append((data.rfind(b"\n", 0, at) + 1, end := data.find(b"\n", at) + 1))
+    return found
 
 
 def clean(data: bytes, encoding: str = "") -> bytes:

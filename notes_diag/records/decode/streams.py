@@ -1,10 +1,10 @@
 """The decoded lines of one writer, and where in the stored bytes each of them began."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 
-from notes_diag.records.colours import ESCAPE
-from notes_diag.records.decode.cleaning import clean
+from notes_diag.records.colours import ESCAPE, uncoloured
+from notes_diag.records.decode.cleaning import clean, few_coloured_lines
 from notes_diag.records.lines import count_newlines, line_starts, next_line, skip_lines
 
 
@@ -36,20 +36,40 @@ class Stream:
         raise NotImplementedError
 
 
+def _carried(at: int, own: list[int], other: list[int]) -> int:
+    nearest = bisect_right(own, at) - 1
+    return other[nearest] + at - own[nearest]
+
+
 class BareStream(Stream):
     """Lines with no envelope: each stored line is one line."""
 
     def __init__(self, stored: bytes, base: int, encoding: str, fence: int) -> None:
         self.unfinished = bool(stored) and not stored.endswith(b"\n")
         self.stored = stored + b"\n" if self.unfinished else stored
-        self.text = clean(self.stored, encoding)
+        # Places in `stored`, and their positions, between which the two texts are the same.
+        self._same_from: tuple[list[int], list[int]] | None = None
+        coloured = few_coloured_lines(self.stored, encoding)
+        self.text = clean(self.stored, encoding) if coloured is None else self._uncoloured(coloured)
         self.base = base
         self._last = 0, 0  # a position and its place in `stored`, from which the next is found
         if base < fence < base + len(stored):
             self.breaks = [self.position(fence)]
 
+    def _uncoloured(self, lines: list[tuple[int, int]]) -> bytes:
+        view, places, positions = memoryview(self.stored), [0], [0]
+        pieces: list[bytes | memoryview] = []
+        for start, end in lines:
+            pieces += [view[places[-1] : start], line := uncoloured(self.stored[start:end])]
+            positions.append(positions[-1] + start - places[-1] + len(line))
+            places.append(end)
+        self._same_from = places, positions
+        return self.stored if places[-1] == positions[-1] else b"".join([*pieces, view[places[-1] :]])
+
     def position(self, offset: int) -> int:
         at = next_line(self.stored, offset - self.base)
+        if self._same_from:
+            return _carried(at, *self._same_from)
         return (
             at if self.text is self.stored else skip_lines(self.text, 0, count_newlines(self.stored, 0, at))
         )
@@ -57,6 +77,8 @@ class BareStream(Stream):
     def offset(self, position: int) -> int:
         if self.text is self.stored:
             return self.base + position
+        if self._same_from:
+            return self.base + _carried(position, *self._same_from[::-1])
         known, at = self._last if self._last[0] <= position else (0, 0)
         self._last = position, skip_lines(self.stored, at, count_newlines(self.text, known, position))
         return self.base + self._last[1]

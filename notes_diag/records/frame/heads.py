@@ -10,8 +10,8 @@ from notes_diag.records.frame import syslog
 from notes_diag.records.frame.crashes import AFTER_A_NAME, FIRST_WORDS, UNINDENTED_FRAME
 from notes_diag.records.frame.entries import DETAIL, DETAIL_MARK, JUL_LINES
 
-# These look as if they led with a level or a time. But a crash needs the time of the record before
-# it, and the others go on with a record.
+# These look as if they led with a level or a time. But a crash is framed with the lines around it,
+# and the others go on with a record.
 NO_HEADS = (
     *(b"PHP Fatal error", b"PHP Parse error", b"PHP Stack trace", b"Fatal error: ", b"Fatal Python error"),
     *(b"NOTICE: PHP message: PHP Fatal", b"NOTICE: PHP message: PHP Parse"),

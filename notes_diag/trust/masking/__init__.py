@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 
+import stringzilla as sz
+
 from notes_diag.trust.masking import escapes, next_line
 from notes_diag.trust.masking.finder import HINT, keep_compiled, shapes_in, suspect_lines, warm
+from notes_diag.trust.masking.headers import beside_headers, header_end
 from notes_diag.trust.masking.private_keys import MARKER, key_spans
 from notes_diag.trust.masking.repeated import RepeatedToken, repeated_tokens
 from notes_diag.trust.masking.values import KEY_REACH, MASK, Line, Span, compiled
 
-__all__ = ["KEY_REACH", "MASK", "keep_compiled", "mask", "warm"]
+__all__ = ["KEY_REACH", "MASK", "header_end", "keep_compiled", "mask", "stand_alone", "warm"]
 
 _SHORT = 1024
 _PASSES = 4
@@ -38,6 +41,14 @@ def mask(text: bytes, before: bytes = b"") -> bytes:
         lines, _ = _suspects(masked, tokens)
     masked = _mask_lines(masked, lines, tokens) if lines or tokens else masked
     return text if masked == text else masked
+
+
+def stand_alone(text: bytes, starts: Iterable[int], before: bytes) -> bool:
+    """Whether the lines from each of these places on are masked the same without those before them."""
+    if sz.contains(text, MARKER) or sz.contains(before, MARKER):
+        return False
+    lines = ((text[at : text.find(b"\n", at) + 1], text[max(at - 3, 0) : at] or before) for at in starts)
+    return not any(next_line.lead_in(line, ending) for line, ending in lines)
 
 
 def _suspects(text: bytes, tokens: list[RepeatedToken]) -> tuple[list[tuple[int, int]], bool]:
@@ -77,14 +88,14 @@ def _mask_line(text: bytes) -> bytes:
     """Mask until nothing changes, since removing one value can alter how the next is quoted."""
     for _ in range(_PASSES):
         spans, leads = _spans(text)
-        if not spans:
+        if not (spans := beside_headers(text, spans)):
             return text
         is_simple = leads == len(spans) == 1 and compiled(_INERT).fullmatch(text, *spans[0][:2])
         text = _replace(text, sorted(spans))
         if is_simple:
             return text
     # Only a line built for the purpose gets here, and it is not worth quadratic time.
-    return MASK
+    return text[: header_end(text)] + MASK
 
 
 def _spans(text: bytes, depth: int = 0) -> tuple[list[Span], int]:
@@ -114,7 +125,7 @@ def _replace(text: bytes, spans: Iterable[Span]) -> bytes:
     """Put each span's stand-in in its place. Spans come in order; those that overlap become one."""
     pieces = []
     done = 0
-    for start, end, stand_in in spans:
+    for start, end, stand_in in beside_headers(text, spans):
         if start >= done:
             pieces += [text[done:start], stand_in]
         done = max(done, end)
