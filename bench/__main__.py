@@ -11,10 +11,12 @@ from bench.measure import Table, run
 
 PARTS = (
     "search",
+    "indexed",
     "paging",
     "counts",
     "patterns",
     "windows",
+    "small",
     "month",
     "memory",
     "startup",
@@ -28,8 +30,9 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join
 parser.add_argument("--mib", type=int, default=1024, help="the size of the large logs")
 parser.add_argument("--huge", action="store_true", help="also search a log of ten times that size")
 parser.add_argument("--seed", type=int, default=1, help="another seed makes other logs")
+parser.add_argument("--loghub", type=Path, metavar="DIR", help="also use the messages of loghub's samples")
 parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
-parser.add_argument("--only", default="", help="only the search, count and memory rows whose name holds this")
+parser.add_argument("--only", default="", help="only the searches, counts, months or memory rows so named")
 parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "notes-diag-bench"))
 parser.add_argument(
     "--versus", type=Path, metavar="CHECKOUT", help="instead, time this code beside another checkout"
@@ -37,19 +40,24 @@ parser.add_argument(
 args = parser.parse_args()
 if unknown := set(args.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(unknown)}")
+if args.versus and not (args.versus / ".venv/bin/python").exists():
+    parser.error("the other checkout has no .venv: run `make setup` in it")
 
-inputs, size = Inputs(args.folder, args.seed), args.mib * MIB
+inputs, size = Inputs(args.folder, args.seed, args.loghub), args.mib * MIB
 os.environ["XDG_STATE_HOME"] = str(args.folder / "state")
 os.environ["XDG_CACHE_HOME"] = str(args.folder / "cache")
 ripgrep = run(["rg", "--version"])[1].splitlines()[0]
 print(f"{ripgrep}; {os.cpu_count()} cores; logs of {args.mib} MiB; seed {args.seed}")
+print(f"{len(inputs.messages.all):,} real messages, {'with' if args.loghub else 'without'} loghub's")
 parts = {
     "search": lambda: search.searches(inputs, size, args.runs, args.only, args.huge),
+    "indexed": lambda: search.indexed(inputs, size, args.runs, args.only),
     "paging": lambda: search.paging(inputs, size, args.runs),
     "counts": lambda: summary.counts(inputs, size, args.runs, args.only),
     "patterns": lambda: summary.patterns(inputs, size),
     "windows": lambda: summary.windows(inputs, size, args.runs),
-    "month": lambda: month.month(inputs, 2 * size, args.runs, args.huge),
+    "small": lambda: summary.small_logs(inputs, args.runs),
+    "month": lambda: month.month(inputs, 2 * size, args.runs, args.huge, args.only),
     "memory": lambda: memory.memory(inputs, args.only),
     "notes": notes.notes,
     "masking": masking.costs,
@@ -57,7 +65,7 @@ parts = {
     "startup": lambda: startup.startup(inputs, args.runs),
 }
 if args.versus:
-    versus.versus(inputs, size, args.runs, args.only, args.versus)
+    versus.versus(inputs, size, args.runs, args.only, args.versus.absolute())
 for part in args.parts or PARTS * (not args.versus):
     parts[part]()
 raise SystemExit(bool(Table.wrong))

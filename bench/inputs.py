@@ -1,15 +1,19 @@
-"""Varied logs for the benchmarks, made from a seed and kept between runs."""
+"""Varied logs for the benchmarks, made from real messages and a seed, and kept between runs."""
 
 import gzip
+import hashlib
 import json
 import os
 import random
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from isal import igzip
+
+from bench.messages import ODDITIES, Message, Messages
 
 MIB = 1 << 20
 DAY_BYTES = 32 * MIB  # one day of log is generated, then repeated under later dates
@@ -20,8 +24,14 @@ RARE = [
     "Deadlock victim chosen",
     "clock stepped back",
 ]
+REGEXES = [r"(stalled|aborted) for \d+ ?ms7", r"quorum \w+ on", r"mismatch in (segment|page)$"]
+_FOR_REGEXES = ["replica stalled for 1500 ms7"]
 RARE_RU = ["реплика отстала", "Кворум потерян", "диск переполнен", "сертификат истёк"]
 
+# Makes a line from the time of day and, for a rare line, its text.
+Kind = Callable[[random.Random, str, str, Messages], str]
+
+_UNUSED = bytes([*range(1, 9), *range(14, 22)])  # control characters that no line has
 _HEX = b"0123456789abcdef"
 _USERS = ["amber", "birch", "cedar", "dune", "ember", "flint", "grove", "heath"]
 _AGENTS = [
@@ -70,44 +80,60 @@ def _values(rng: random.Random) -> dict[str, object]:
     }
 
 
-def _text(rng: random.Random, clock: str, note: str, events=_EVENTS) -> str:
-    values = _values(rng)
-    level, logger, message = rng.choice(events)
-    return f"{FIRST_DAY}T{clock}Z {level} [{logger}] req={values['id']} {note or message.format(**values)}\n"
+def _line(rng: random.Random, clock: str, message: Message) -> str:
+    level, logger, text = message
+    return f"{FIRST_DAY}T{clock}Z {level} [{logger}] req={rng.getrandbits(64):016x} {text}\n"
 
 
-def _traces(rng: random.Random, clock: str, note: str) -> str:
-    line = _text(rng, clock, note)
-    return line + _TRACE if " ERROR " in line and rng.random() < 0.3 else line
+def _made_up(events: list[tuple[str, str, str]]) -> Kind:
+    """Tidy lines, whose fields a peer can read as surely as we do."""
+
+    def line(rng: random.Random, clock: str, note: str, _: Messages) -> str:
+        level, logger, text = rng.choice(events)
+        return _line(rng, clock, Message(level, logger, note or text.format(**_values(rng))))
+
+    return line
 
 
-def _json(rng: random.Random, clock: str, note: str) -> str:
-    values = _values(rng)
-    level, logger, message = rng.choice(_EVENTS)
-    record = {"time": f"{FIRST_DAY}T{clock}Z", "level": level.lower(), "logger": logger}
-    record["msg"] = note or message.format(**values).partition(" method=")[0]
+def _real(rng: random.Random, clock: str, note: str, messages: Messages) -> str:
+    message = messages.draw(rng)
+    return _line(rng, clock, message._replace(text=note or message.text))
+
+
+def _traces(rng: random.Random, clock: str, note: str, messages: Messages) -> str:
+    line = _real(rng, clock, note, messages)
+    return line + _TRACE if "Z ERROR [" in line and not note and rng.random() < 0.3 else line
+
+
+def _json(rng: random.Random, clock: str, note: str, messages: Messages) -> str:
+    values, (level, logger, text) = _values(rng), messages.draw(rng)
+    record = {"time": f"{FIRST_DAY}T{clock}Z", "level": level.lower(), "logger": logger, "msg": note or text}
     record |= {"request_id": values["id"], "status": values["status"], "http": {"path": values["path"]}}
-    return json.dumps(record, separators=(",", ":")) + "\n"
+    return json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
 
 
-def _access(rng: random.Random, clock: str, note: str) -> str:
+def _access(rng: random.Random, clock: str, note: str, messages: Messages) -> str:
     line = '{ip} - - [{day:%d/%b/%Y}:{clock} +0000] "{method} {path} HTTP/1.1" {status} {big} "-" "{agent}"\n'
-    return line.format(**_values(rng), day=FIRST_DAY, clock=clock[:8], agent=note or rng.choice(_AGENTS))
+    odd = messages.oddities(rng).encode()
+    as_nginx_writes = re.sub(rb'[^ -~]|["\\]', lambda found: b"\\x%02X" % found[0][0], odd).decode()
+    agent = note or rng.choice(_AGENTS) + as_nginx_writes
+    return line.format(**_values(rng), day=FIRST_DAY, clock=clock[:8], agent=agent)
 
 
-def _docker(rng: random.Random, clock: str, note: str) -> str:
-    line = _text(rng, clock, note)
-    entry = {
-        "log": line,
-        "stream": "stderr" if " ERROR " in line else "stdout",
-        "time": f"{FIRST_DAY}T{clock}123456Z",
-    }
-    return json.dumps(entry, separators=(",", ":")) + "\n"
+def _stream(line: str) -> str:
+    return "stderr" if "Z ERROR [" in line else "stdout"
 
 
-def _cri(rng: random.Random, clock: str, note: str) -> str:
-    line = _text(rng, clock, note)
-    return f"{FIRST_DAY}T{clock}123456Z {'stderr' if ' ERROR ' in line else 'stdout'} F {line}"
+def _docker(rng: random.Random, clock: str, note: str, messages: Messages) -> str:
+    line = _real(rng, clock, note, messages)
+    entry = {"log": line, "stream": _stream(line), "time": f"{FIRST_DAY}T{clock}123456Z"}
+    stored = json.dumps(entry, separators=(",", ":"), ensure_ascii=False)
+    return re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", stored) + "\n"
+
+
+def _cri(rng: random.Random, clock: str, note: str, messages: Messages) -> str:
+    line = _real(rng, clock, note, messages)
+    return f"{FIRST_DAY}T{clock}123456Z {_stream(line)} F {line}"
 
 
 def _statements(count: int) -> list[tuple[str, str, str]]:
@@ -124,26 +150,28 @@ def _statements(count: int) -> list[tuple[str, str, str]]:
     return events
 
 
-_MANY_EVENTS = _statements(1200)
-
-KINDS: dict[str, Callable[[random.Random, str, str], str]] = {
-    "text": _text,
+KINDS: dict[str, Kind] = {
+    "real": _real,
+    "text": _made_up(_EVENTS),
     "json": _json,
     "access": _access,
     "traces": _traces,
     "docker": _docker,
     "cri": _cri,
-    "varied": lambda rng, clock, note: _text(rng, clock, note, _MANY_EVENTS),
-    "cyrillic": lambda rng, clock, note: _text(rng, clock, note, _EVENTS_RU),
+    "varied": _made_up(_statements(1200)),
+    "cyrillic": _made_up(_EVENTS_RU),
 }
 
 
-def _day(kind: str, size: int, rng: random.Random) -> bytes:
+def _clock(ms: int) -> str:
+    return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
+
+
+def _day(kind: str, size: int, rng: random.Random, messages: Messages) -> bytes:
     lines, written = [], 0
     while written < size:
-        ms = written * 86_400_000 // size
-        clock = f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
-        lines.append(KINDS[kind](rng, clock, "").encode())
+        clock = _clock(written * 86_400_000 // size)
+        lines.append(KINDS[kind](rng, clock, "", messages).encode())
         written += len(lines[-1])
     return b"".join(lines)
 
@@ -156,9 +184,18 @@ def _dated(data: bytes, days: int) -> bytes:
 
 
 class Inputs:
-    def __init__(self, folder: Path, seed: int) -> None:
-        self._folder = folder / f"seed{seed}"
-        self._seed = seed
+    def __init__(self, folder: Path, seed: int, loghub: Path | None = None) -> None:
+        self._parent, self._seed, self._loghub = folder, seed, loghub
+
+    @cached_property
+    def messages(self) -> Messages:
+        return Messages(self._loghub)
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Logs that were made from other messages are not used again."""
+        digest = hashlib.sha256(repr((self.messages.all, ODDITIES)).encode()).hexdigest()
+        return self._parent / f"seed{self._seed}-{digest[:8]}"
 
     def made(self, name: str, write: Callable[[Path], None]) -> Path:
         folder = self._folder / name
@@ -172,13 +209,13 @@ class Inputs:
     def _days(self, kind: str, size: int):
         """The log day by day. Each rare text is on about three lines in all."""
         rng = random.Random(f"{self._seed}{kind}")
-        day = _day(kind, min(size, DAY_BYTES), rng)
+        day = _day(kind, min(size, DAY_BYTES), rng, self.messages)
         count = max(size // DAY_BYTES, 1)
-        notes = [*(RARE_RU if kind == "cyrillic" else RARE), "upstream refused after 1500 ms"] * 3
+        notes = [*(RARE_RU if kind == "cyrillic" else RARE), *_FOR_REGEXES] * 3
         places = [rng.randrange(count) for _ in notes]
         for number in range(count):
             rare = (
-                KINDS[kind](rng, "23:59:59.999", x)
+                KINDS[kind](rng, "23:59:59.999", x, self.messages)
                 for x, at in zip(notes, places, strict=True)
                 if at == number
             )
@@ -194,11 +231,11 @@ class Inputs:
         return self.made(f"{kind}-{size}", write)
 
     def appended(self, size: int) -> Path:
-        """The text log, written 4 KiB at a time as a logger would. Linux then caches it in small pages."""
+        """Written 4 KiB at a time, as by a logger. Linux then caches it in small pages."""
 
         def write(folder: Path) -> None:
             with (folder / "app.log").open("wb", buffering=0) as file:
-                for day in self._days("text", size):
+                for day in self._days("real", size):
                     for at in range(0, len(day), 4096):
                         file.write(day[at : at + 4096])
 
@@ -206,7 +243,7 @@ class Inputs:
 
     def gzipped(self, size: int, files: int) -> Path:
         def write(folder: Path) -> None:
-            days = list(self._days("text", size))
+            days = list(self._days("real", size))
             step = max(len(days) // files, 1)
             for number, first in enumerate(range(0, len(days), step)):
                 data = gzip.compress(b"".join(days[first : first + step]), 6)
@@ -222,18 +259,18 @@ class Inputs:
 
         def write(folder: Path) -> None:
             # The digits of ids are set aside as control characters, so that each day gets ids of its own.
-            aside = bytes.maketrans(_HEX, bytes(range(16, 32)))
+            aside = bytes.maketrans(_HEX, _UNUSED)
             day = re.sub(
-                rb"(?<=req=)\w{16}", lambda found: found[0].translate(aside), _day(kind, size // days, rng)
+                rb"(?<=\] req=)\w{16}",
+                lambda found: found[0].translate(aside),
+                _day(kind, size // days, rng, self.messages),
             )
             for number in range(days):
                 data = bytearray(
-                    _dated(day, number).translate(
-                        bytes.maketrans(bytes(range(16, 32)), bytes(rng.sample(_HEX, 16)))
-                    )
+                    _dated(day, number).translate(bytes.maketrans(_UNUSED, bytes(rng.sample(_HEX, 16))))
                 )
                 for each in (each for each, at in zip(rare, places, strict=True) if at == number):
-                    at = data.index(b"req=", rng.randrange(len(data) - 999)) + 4
+                    at = data.index(b"] req=", rng.randrange(len(data) - 9999)) + 6
                     data[at : at + 16] = each.encode()
                 path = folder / (f"app.log.{days - 1 - number}.gz" if number < days - 1 else "app.log")
                 path.write_bytes(igzip.compress(data, 2) if number < days - 1 else data)
@@ -244,10 +281,22 @@ class Inputs:
 
     def small_files(self, count: int) -> Path:
         def write(folder: Path) -> None:
-            lines = b"".join(self._days("text", count * 10_000)).splitlines(keepends=True)
+            lines = b"".join(self._days("real", count * 10_000)).splitlines(keepends=True)
             for number in range(count):
                 path = folder / f"host{number % 50}" / f"job{number}.log"
                 path.parent.mkdir(exist_ok=True)
                 path.write_bytes(b"".join(lines[number::count]))
 
         return self.made(f"small-{count}", write)
+
+    def scattered(self, lines: int, files: int) -> Path:
+        """Two hours of lines, dealt out over so many logs. The lines depend only on their number."""
+
+        def write(folder: Path) -> None:
+            rng = random.Random(f"{self._seed}scattered")
+            clocks = (_clock(36_000_000 + number * 7_200_000 // lines) for number in range(lines))
+            written = [_real(rng, clock, "", self.messages).encode() for clock in clocks]
+            for number in range(files):
+                (folder / f"job-{number}x.log").write_bytes(b"".join(written[number::files]))
+
+        return self.made(f"scattered-{lines}-{files}", write)

@@ -16,6 +16,11 @@ from notes_diag.audit.wire import Wire
 COMMAND = [sys.executable, "-m", "notes_diag"]
 
 
+def _command_of(checkout: Path | None) -> list[str]:
+    """Another version may need other libraries, so it runs in its own venv."""
+    return [str(checkout / ".venv/bin/python"), *COMMAND[1:]] if checkout else COMMAND
+
+
 def timed(action: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = action()
@@ -99,7 +104,16 @@ def server(
             "XDG_CACHE_HOME": str(cache or state),
             "TZ": "UTC",
         }
-        command = [*before, "env", "-C", str(checkout or "."), *COMMAND, "serve", "--logs", str(folder)]
+        command = [
+            *before,
+            "env",
+            "-C",
+            str(checkout or "."),
+            *_command_of(checkout),
+            "serve",
+            "--logs",
+            str(folder),
+        ]
         with Wire(command, env=environment, timeout=600) as wire:
             wire.open()
             wire.tools()
@@ -109,7 +123,7 @@ def server(
 def command_line(*words: str, cache: Path | None = None, checkout: Path | None = None) -> tuple[float, str]:
     """With no `cache`, its index starts empty."""
     with tempfile.TemporaryDirectory() as empty:
-        return run([*COMMAND, *words], checkout, XDG_CACHE_HOME=str(cache or empty), TZ="UTC")
+        return run([*_command_of(checkout), *words], checkout, XDG_CACHE_HOME=str(cache or empty), TZ="UTC")
 
 
 class Table:

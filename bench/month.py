@@ -59,8 +59,9 @@ def _month(name: str, folder: Path, rare: list[str], days: int, runs: int) -> No
     print(f"\nBuilding: {built / 1000:.1f} s, or {built / peer:.1f} runs of ripgrep; {size / 2**20:.0f} MiB")
 
 
-def month(inputs: Inputs, size: int, runs: int, huge: bool) -> None:
-    _month("30 days, 50 patterns", *inputs.month("text", size), 30, runs)
-    _month("30 days, 1,200 patterns", *inputs.month("varied", size), 30, runs)
+def month(inputs: Inputs, size: int, runs: int, huge: bool, only: str) -> None:
+    for name, kind in (("real messages", "real"), ("50 patterns", "text"), ("1,200 patterns", "varied")):
+        if only.lower() in name:
+            _month(f"30 days, {name}", *inputs.month(kind, size), 30, runs)
     if huge:
-        _month("300 days, 50 patterns", *inputs.month("text", 10 * size, 300), 300, 1)
+        _month("300 days, real messages", *inputs.month("real", 10 * size, 300), 300, 1)

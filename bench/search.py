@@ -3,12 +3,13 @@
 import json
 import os
 import shlex
+import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.inputs import MIB, RARE, RARE_RU, Inputs
+from bench.inputs import MIB, RARE, RARE_RU, REGEXES, Inputs
 from bench.measure import COMMAND, Table, as_flags, beside, command_line, evict, median_of, run, server, timed
 
 
@@ -21,19 +22,23 @@ class Case(NamedTuple):
     cold: bool = False
 
 
+def _of_rare_text(folder: Path) -> Iterator[Case]:
+    yield Case("Literal, rare", folder, RARE, {"case_sensitive": True}, "rg -nF {} app.log")
+    yield Case("Caseless, rare", folder, RARE, {}, "rg -niF {} app.log")
+    yield Case("Regex", folder, REGEXES, {"regex": True}, "rg -ni {} app.log")
+
+
 def cases(inputs: Inputs, size: int, huge: bool) -> Iterator[Case]:
-    text = inputs.log("text", size)
+    real, text = inputs.log("real", size), inputs.log("text", size)
     exact, regex = {"case_sensitive": True}, {"regex": True}
-    yield Case("Literal, rare", text, RARE, exact, "rg -nF {} app.log")
-    yield Case("Caseless, rare", text, RARE, {}, "rg -niF {} app.log")
-    regexes = [r"(timeout|refused|denied) after \d+ ?ms", r"quorum \w+ on", r"mismatch in (segment|page)$"]
-    yield Case("Regex", text, regexes, regex, "rg -ni {} app.log")
+    yield from _of_rare_text(real)
+    yield Case("Literal, tidy lines", text, RARE, exact, "rg -nF {} app.log")
     grown = inputs.appended(size)
     yield Case("Literal, appended log", grown, RARE, exact, "rg -nF {} app.log")
     yield Case("Caseless, appended log", grown, RARE, {}, "rg -niF {} app.log")
-    yield Case("Regex, appended log", grown, regexes, regex, "rg -ni {} app.log")
-    blind = [r"[a-z]{7} [a-z]{5} \d{4} ", r"\d{3}-\d{2}-\d{4}\s"]
-    yield Case("Regex with no literal", text, blind, regex | exact, "rg -n {} app.log")
+    yield Case("Regex, appended log", grown, REGEXES, regex, "rg -ni {} app.log")
+    blind = [r"[a-z]{7} [a-z]{7} [a-z]{3} \d{4} [a-z]{2}\d", r"\d{3}-\d{2}-\d{4}\s"]
+    yield Case("Regex with no literal", real, blind, regex | exact, "rg -n {} app.log")
     yield Case(
         "Regex, common literal", text, [r"took=\d{4}ms", r"status=[6-9]\d\d"], regex, "rg -ni {} app.log"
     )
@@ -45,7 +50,7 @@ def cases(inputs: Inputs, size: int, huge: bool) -> Iterator[Case]:
     rejecting = "rg -niF {} app.log | rg ' status=[6-9]'"
     yield Case("Common, where rejects all", text, ["request", "took"], {"where": "status>=600"}, rejecting)
     newest = {"order": "newest"}
-    yield Case("Newest first, rare", text, RARE, newest, "rg -niF {} app.log | tac")
+    yield Case("Newest first, rare", real, RARE, newest, "rg -niF {} app.log | tac")
     yield Case("Newest first, common", text, ["reset", "slow"], newest, "rg -niF {} app.log | tail -20 | tac")
     for kind in ("json", "access", "traces"):
         yield Case(f"Caseless, {kind}", inputs.log(kind, size), RARE, {}, "rg -niF {} app.log")
@@ -59,9 +64,9 @@ def cases(inputs: Inputs, size: int, huge: bool) -> Iterator[Case]:
         yield Case(f"gzip, {files} file(s)", inputs.gzipped(size // 4, files), RARE, {}, "rg -zniFI {} .")
     yield Case("5,000 files of 10 KB", inputs.small_files(5000), RARE, {}, "rg -niFI {} .")
     yield Case("10 KB", inputs.log("text", 10_000), RARE, {}, "rg -niF {} app.log")
-    yield Case("Cold page cache", text, RARE[:2], {}, "rg -niF {} app.log", cold=True)
+    yield Case("Cold page cache", real, RARE[:2], {}, "rg -niF {} app.log", cold=True)
     if huge:
-        yield Case("Ten times the size", inputs.log("text", 10 * size), RARE, {}, "rg -niF {} app.log")
+        yield Case("Ten times the size", inputs.log("real", 10 * size), RARE, {}, "rg -niF {} app.log")
 
 
 def _same(result: dict[str, Any], output: str) -> bool:
@@ -76,7 +81,7 @@ def _same(result: dict[str, Any], output: str) -> bool:
     )
 
 
-def _measure(case: Case, table: Table, runs: int) -> None:
+def _measure(case: Case, table: Table, runs: int, cache: Path | None = None) -> None:
     def prepared(action):
         return (case.cold and evict(case.folder)) or action()
 
@@ -89,7 +94,7 @@ def _measure(case: Case, table: Table, runs: int) -> None:
     peers = [peer(text) for text in case.texts]
     calls, equal, memory = [], True, 0.0
     for _ in range(runs):
-        with server(case.folder) as served:
+        with server(case.folder, cache) as served:
             asked = [case.arguments | {"text": text} for text in case.texts]
             answers = [prepared(lambda each=each: served.call("log_search", each)) for each in asked]
             equal &= all(_same(ours, theirs) for (_, ours), (_, theirs) in zip(answers, peers, strict=True))
@@ -97,7 +102,7 @@ def _measure(case: Case, table: Table, runs: int) -> None:
             memory = max(memory, served.megabytes())
     first, *later = (sorted(column)[runs // 2] for column in zip(*calls, strict=True))
     words = ["search", "--json", "--logs", str(case.folder), *as_flags(asked[0])]
-    line, output = median_of(runs, lambda: prepared(lambda: command_line(*words)))
+    line, output = median_of(runs, lambda: prepared(lambda: command_line(*words, cache=cache)))
     equal &= _same(json.loads(output), peers[0][1])
     later_peers = sum(ms for ms, _ in peers[1:]) / len(later)
     cells = (
@@ -126,8 +131,18 @@ def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> Non
     for case in cases(inputs, size, huge):
         if only.lower() in case.name.lower():
             _measure(case, table, runs)
-    floor = min(_read_only(inputs.log("text", size) / "app.log") for _ in range(3))
+    floor = min(_read_only(inputs.log("real", size) / "app.log") for _ in range(3))
     print(f"\nThe floor, preadv alone on two threads: {floor:.0f} ms")
+
+
+def indexed(inputs: Inputs, size: int, runs: int, only: str) -> None:
+    """The same searches once `notes-diag index` has run, each on a new server."""
+    table = Table("Indexed search, ms", "ripgrep", "First call", "Later calls", "Command line", "Peak MB")
+    with tempfile.TemporaryDirectory() as cache:
+        command_line("index", "--logs", str(inputs.log("real", size)), cache=Path(cache))
+        for case in _of_rare_text(inputs.log("real", size)):
+            if only.lower() in case.name.lower():
+                _measure(case, table, runs, Path(cache))
 
 
 def paging(inputs: Inputs, size: int, runs: int) -> None:

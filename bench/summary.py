@@ -1,9 +1,11 @@
 """log_summary and time windows beside awk, DuckDB, drain3, lnav and ripgrep."""
 
 import json
+import re
 import shutil
 import tempfile
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -32,8 +34,8 @@ COUNTS = {
         """{ n[substr($0, index($0, "\\"status\\":") + 9, 3)]++ }""",
         "status",
     ),
-    "Text by level": (
-        "text",
+    "Real messages by level": (
+        "real",
         "level",
         '{ n[$2 == "WARN" ? "warning" : tolower($2)]++ }',
         "replace(lower(split_part(line, ' ', 2)), 'warn', 'warning')",
@@ -114,7 +116,7 @@ def _drain_rate(path: Path, lines: int = 50_000) -> float:
 
 def patterns(inputs: Inputs, size: int) -> None:
     table = Table("Patterns, thousand lines/s", "drain3", "MCP", "Ratio", "Groups", "Peak MB")
-    for kind in ("text", "access", "traces", "cyrillic", "varied", "docker", "cri"):
+    for kind in ("real", "text", "access", "traces", "cyrillic", "varied", "docker", "cri"):
         folder = inputs.log(kind, size)
         lines = int(run(["wc", "-l", "app.log"], folder)[1].split()[0])
         with server(folder) as served:
@@ -125,10 +127,33 @@ def patterns(inputs: Inputs, size: int) -> None:
         table.row(kind, theirs, ours, f"{ours / theirs:.0f}x", result["groups"], memory, equal=equal)
 
 
+def small_logs(inputs: Inputs, runs: int) -> None:
+    """Beside the same lines in one file, each on a new server."""
+    table = Table("Many small logs, ms", "In one file", "In many", "Times as long", "Peak MB")
+    hour = {"since": f"{FIRST_DAY}T11:00Z", "until": f"{FIRST_DAY}T12:00Z"}
+
+    def call(folder: Path, tool: str, arguments: dict) -> tuple[float, tuple[dict, float]]:
+        with server(folder) as served:
+            ms, result = served.call(f"log_{tool}", arguments)
+            return ms, (result, served.megabytes())
+
+    for tool, files, arguments in (("overview", 2000, hour), ("summary", 20_000, {})):
+        (one, (whole, _)), (many, (dealt, memory)) = (
+            median_of(runs, partial(call, inputs.scattered(20 * files, each), tool, arguments))
+            for each in (1, files)
+        )
+        name = f"{tool} of {files:,} logs of 20 lines"
+        if "time_budget" in (whole["stop_reason"], dealt["stop_reason"]):
+            table.row(name, one, many, "out of time", memory)
+        else:
+            equal = dealt["complete"] and whole.get("total") == dealt.get("total")
+            table.row(name, one, many, many / one, memory, equal=equal)
+
+
 def windows(inputs: Inputs, size: int, runs: int) -> None:
     table = Table("Errors in ten minutes, ms", "Peer", "Peer's time", "Ours")
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as cache:
-        path = Path(shutil.copy(inputs.log("text", size) / "app.log", scratch))
+        path = Path(shutil.copy(inputs.log("real", size) / "app.log", scratch))
         day = FIRST_DAY + timedelta(size // DAY_BYTES // 2)
 
         def ask(hour: int) -> tuple[dict[str, object], float, int]:
@@ -140,7 +165,7 @@ def windows(inputs: Inputs, size: int, runs: int) -> None:
             for hour, name in enumerate(("First call", "Once the file has been seen", "After an append"), 14):
                 if name == "After an append":
                     with path.open("ab") as file:
-                        file.write((inputs.log("text", 10_000) / "app.log").read_bytes() * 100)
+                        file.write((inputs.log("real", 10_000) / "app.log").read_bytes() * 100)
                 arguments, theirs, expected = ask(hour)
                 ms, result = served.call("log_summary", arguments)
                 table.row(name, "rg -n", theirs, beside(ms, theirs), equal=result["total"] == expected)
@@ -156,7 +181,7 @@ def windows(inputs: Inputs, size: int, runs: int) -> None:
         command_line("index", "--logs", scratch, cache=Path(cache))
         with server(path.parent, Path(cache)) as served:
             ms, result = served.call("log_search", first | {"limit": 20})
-        equal = [f"{match['line']}:{match['text']}" for match in result["matches"]] == output.splitlines()
+        equal = [str(x["line"]) for x in result["matches"]] == re.findall(r"(?m)^\d+", output)
         table.row(
             "The first 20 records, on a new server", "rg -m 20", theirs, beside(ms, theirs), equal=equal
         )
