@@ -105,6 +105,8 @@ class Reader:
         self.close()
 
     def close(self) -> None:
+        if self._unpacker:
+            self._unpacker.wait()
         os.close(self._descriptor)
         if self._unpacker and self._paused_as and self._unpacker.is_worth_keeping:
             unpacking.pause(self._paused_as, self._unpacker)

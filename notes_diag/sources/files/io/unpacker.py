@@ -6,12 +6,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import IO, Any
 
 from notes_diag.trust.walk import Skipped
 from notes_diag.workers.caches import when_idle
 
 _CHUNK = 1 << 18
+_CHUNKS_AHEAD = 8
 _KEEP = 5 << 20  # how far back it can be read without starting again
 _SMALL_WINDOW, _LARGE_WINDOW = 24, 27  # in bits: what a decoder may always take, and what one at a time may
 _MOST_SPOOLED = 2 << 30
@@ -94,6 +97,8 @@ class Unpacker:
 
     def _begin(self) -> None:
         self._chunks = self._decoded()
+        self._ready: deque[bytes] = deque()
+        self._coming: Future[list[bytes]] | None = None
         self._kept: deque[bytes] = deque()
         self._start = self._stop = 0
 
@@ -101,7 +106,13 @@ class Unpacker:
     def is_worth_keeping(self) -> bool:
         return self._window == _SMALL_WINDOW and self._stop + self._spooled > 4 * _CHUNK
 
+    def wait(self) -> None:
+        """Until nothing uses the descriptor any more."""
+        if self._coming:
+            self._coming.exception()
+
     def close(self) -> None:
+        self.wait()
         self._chunks = iter(())  # which frees the decoder now
         self._kept.clear()
         if self._spool:
@@ -112,6 +123,8 @@ class Unpacker:
             data = os.pread(self._spool.fileno(), min(hi, self._spooled) - lo, lo)
             return data + self.read(self._spooled, hi, check, roomy) if hi > self._spooled else data
         if lo < self._start:
+            self.wait()
+            self._restarts += lo >= _CHUNK  # a new search from the start is no paging
             self._restart()
         while self._stop < hi and self._stop != self.end:
             if self._stop > _CHUNK:
@@ -130,8 +143,8 @@ class Unpacker:
         return b"".join(reversed(parts))
 
     def _restart(self) -> None:
-        self._restarts += 1
         if self._restarts == 2:
+            self._restarts += 1
             import tempfile
             from contextlib import suppress
 
@@ -139,8 +152,19 @@ class Unpacker:
                 self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._begin()
 
+    def _next_chunk(self) -> bytes | None:
+        """Once a read has proved long, the next chunks are decoded in a thread while these are searched."""
+        if not self._ready:
+            self._ready = deque(self._coming.result() if self._coming else islice(self._chunks, 1))
+            self._coming = None
+            if self._ready and self._stop > _KEEP and self._window == _SMALL_WINDOW:
+                thread = ThreadPoolExecutor(1)
+                self._coming = thread.submit(list, islice(self._chunks, _CHUNKS_AHEAD))
+                thread.shutdown(wait=False)
+        return self._ready.popleft() if self._ready else None
+
     def _decode_more(self, wanted: int) -> None:
-        if (chunk := next(self._chunks, None)) is None:
+        if (chunk := self._next_chunk()) is None:
             if self.trouble is Skipped.NEEDS_MEMORY and self._window == _SMALL_WINDOW:
                 self._window, self.trouble = _LARGE_WINDOW, None
                 self._begin()
