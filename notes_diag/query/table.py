@@ -66,6 +66,7 @@ class BlockFacts(NamedTuple):
     unrecognised: int | None = None
     yearless: bool | None = None  # whether some time took its year from the file's modification time
     modified: float | None = None  # the file's modification time, if that is the later bound of a record
+    stretches: bytes | None = None  # `times` for each of some equal parts of the block
 
 
 def numbered(values: Sequence[Any]) -> Values:

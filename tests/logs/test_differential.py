@@ -39,6 +39,7 @@ GROUPINGS = ["status", "level", "minute", "5m,level", "status,took", "level,hour
 # How to switch each shortcut off. The rounds take turns; WITHOUT=probe makes all of them do without that one.
 SHORTCUTS = {
     "facts": (facts, "cannot_match"),
+    "stretches": (facts, "part_that_may_match"),
     "text filter": (TextFilter, "cannot_match"),
     "probe": (Probe, "cannot_match"),
     "kept tallies": (counts, "serves"),
@@ -75,6 +76,7 @@ def path(request, monkeypatch, tmp_path):
         *(
             (piece, "MOST_LINES", 40),
             (indexing, "MOST_LINES", 40),
+            (piece, "_FIRST_SLICE", 50),
             (sinks, "EXAMPLES", 1),
             (sinks, "EXAMPLES_OF_ARCHIVE", 2),
         ),
@@ -169,7 +171,9 @@ def change(rng, data):
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
     if path != "workers":  # which would not see it
-        switch_off(monkeypatch, ["", "facts", "", "text filter", "", "probe", "", "kept tallies"][seed % 8])
+        switch_off(
+            monkeypatch, ["", "facts", "", "text filter", "", "probe", "stretches", "kept tallies"][seed % 8]
+        )
     rng, folder = random.Random(f"{path}{seed}"), tmp_path / "logs"
     folder.mkdir()
     data = random_log(rng)

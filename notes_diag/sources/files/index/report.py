@@ -9,6 +9,7 @@ from notes_diag.sources.files.index import store
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.reader import Ending, Reader
 from notes_diag.sources.files.io.window import Check, Window
+from notes_diag.sources.files.skip.facts import stretches_of
 
 if TYPE_CHECKING:
     from notes_diag.evaluate.table import RecordTable
@@ -71,6 +72,9 @@ class Reporter:
         if not facts or window.abridged:
             self.lines(block, newlines)
             return False
+        envelope = self._file.envelope
+        if table and facts.times and (not envelope or envelope.verbatim):
+            facts = facts._replace(stretches=stretches_of(table, block, self._file.settings.block_bytes))
         self.facts[block], self.checks[block] = facts, window.check()
         return True
 

@@ -74,7 +74,7 @@ class Window:
             except NeedsMore as more:
                 margin = max(min(margin * 8, margin + (2 << 20)), more.reach + FIRST_MARGIN)
                 reader.check()
-        self._counted = lo, 0
+        self._counted, self._ends = (lo, 0), {lo: 0}
 
     def _find_long_lines(self) -> list[LongLine]:
         """A window is shorter than such a line, so it meets one only at its ends."""
@@ -135,11 +135,15 @@ class Window:
         return found
 
     def newlines_to(self, offset: int) -> int:
-        """From `lo`. Offsets that are near each other are quick."""
-        at, count = self._counted
+        """From `lo`. Offsets that are near each other are quick, and so are its ends."""
+        if offset in self._ends:
+            return self._ends[offset]
+        at, count = self._counted if offset - self.lo > abs(offset - self._counted[0]) else (self.lo, 0)
         start, end = sorted((at - self._start, offset - self._start))
         count += count_newlines(self.data, start, end) * (1 if offset >= at else -1)
         self._counted = offset, count
+        if offset == self.hi:
+            self._ends[offset] = count
         return count
 
     def check(self) -> Check:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from notes_diag.query.coverage import NO_COUNTS, Counts, Coverage
 from notes_diag.query.grouping import Grouping
 from notes_diag.query.query import Query
+from notes_diag.query.table import BlockFacts
 from notes_diag.query.tally import Tally
 from notes_diag.records.clip import RECORD_LIMIT
 from notes_diag.records.record import Record
@@ -49,7 +50,7 @@ class Piece(NamedTuple):
     weight: int = 0  # about how many bytes must be read
     roomy: bool = False  # see NeedsRoom
     folder: str = ""  # of its index entry, if it is to have one
-    newlines: Mapping[int, int] | None = None  # of those of its blocks that the index has counted
+    facts: Mapping[int, BlockFacts] | None = None  # what the index has of its blocks
     known: Known | None = None  # set: the index knows enough of it, so the file need not be opened
 
 

@@ -30,7 +30,7 @@ from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.reader import END, Reader
 from notes_diag.sources.files.io.settings import Settings
 from notes_diag.sources.files.io.window import Window
-from notes_diag.sources.files.scan.contract import Job, Result, State
+from notes_diag.sources.files.scan.contract import Job, Piece, Result, State
 from notes_diag.sources.files.scan.piece import MOST_LINES, with_file
 from notes_diag.sources.files.scan.sinks import add_counts
 from notes_diag.sources.files.skip import text_filter
@@ -146,7 +146,8 @@ def _lower_priority() -> None:
 
 
 def _build(job: Job, order: _Order, politely: bool, roomy: bool, stop: Callable[[], bool]) -> Result:
-    build = partial(with_file, job, order.mark, roomy, stop, lambda file: _Builder(job, order, file).run())
+    piece = Piece(order.mark, 0, END, roomy=roomy, folder=order.folder)
+    build = partial(with_file, job, piece, stop, lambda file: _Builder(job, order, file).run())
     if not politely:
         return build()
     # In a thread of its own, since a priority that was lowered cannot be raised again.

@@ -13,8 +13,8 @@ from notes_diag.query.query import Query
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import OutOfTime
 from notes_diag.records.formats import Header
+from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.cursor.direction import BACKWARDS, FORWARDS
-from notes_diag.sources.files.cursor.marks import Mark
 from notes_diag.sources.files.index import counts, entry, store
 from notes_diag.sources.files.index.answers import Known
 from notes_diag.sources.files.index.report import Reporter
@@ -24,12 +24,14 @@ from notes_diag.sources.files.io.reader import END, Ending, Reader
 from notes_diag.sources.files.io.unpacker import Changed, NeedsRoom
 from notes_diag.sources.files.io.window import Window
 from notes_diag.sources.files.scan.contract import Hit, Job, Piece, Place, Result, State
-from notes_diag.sources.files.scan.sinks import add_counts, hit_of
+from notes_diag.sources.files.scan.sinks import add_counts, further, hit_of
+from notes_diag.sources.files.skip import facts
 from notes_diag.sources.files.skip.probe import Probe
 from notes_diag.trust.walk import Skipped
 
 MOST_LINES = 1 << 16  # a block with more is taken in slices, since its arrays would be large
 _FIRST_BYTES = 1 << 13  # a scan from the end often needs only a few lines
+_FIRST_SLICE = 1 << 16  # of a block in which a window begins
 _LARGE_FILE = 4 << 20  # beside whose entry masking's compiled patterns take little room
 _TALLY_BYTES = 4 << 20  # many groups are handed over early, so that only the caller ever drops any
 
@@ -49,7 +51,8 @@ class Scan:
     def __init__(self, job: Job, piece: Piece, file: LogFile) -> None:
         self._job, self._piece, self._file, self._reader = job, piece, file, file.reader
         self._size = job.settings.block_bytes
-        self._probe = Probe(file, job.query, piece.newlines or {})
+        self._known = piece.facts or {}
+        self._probe = Probe(file, job.query, self._known)
         self._reporter = Reporter(file, piece.folder) if piece.folder else None
         self._hits: list[Hit] = []
         self._tally = Tally(job.grouping) if job.grouping else None
@@ -113,7 +116,7 @@ class Scan:
 
     def _count_lines(self, block: int) -> int:
         newlines = self._probe.newlines(block)
-        if self._reporter and block not in (self._piece.newlines or ()):
+        if self._reporter and block not in self._known:
             self._reporter.lines(block, newlines)
         return newlines
 
@@ -141,9 +144,28 @@ class Scan:
         if is_whole and reader.end > size and self._probe.cannot_match(block):
             self._move(lo if self._job.direction is BACKWARDS else hi, self._count_lines(block))
         elif self._job.query is None:
-            self._move(hi, self._file.window(lo, hi).newlines_to(hi))
+            self._pass_over(lo, hi)
+        elif (known := self._known.get(block)) and (
+            part := facts.part_that_may_match(known, self._job.query, block, size)
+        ):
+            self._read_part(lo, hi, part, self._job.query)
         else:
             self._read(self._file.window(lo, hi), self._job.query, self._reporter if is_whole else None)
+
+    def _pass_over(self, lo: int, hi: int) -> None:
+        newlines = count_newlines(self._reader.read(lo, hi))
+        self._move(lo if self._job.direction is BACKWARDS else min(hi, self._reader.end), newlines)
+
+    def _read_part(self, lo: int, hi: int, part: tuple[int, int], query: Query) -> None:
+        """A search takes a little at first, which is often enough."""
+        direction = self._job.direction
+        near, start, stop, far = direction.ordered([lo, *(min(max(edge, lo), hi) for edge in part), hi])
+        little = stop if self._job.grouping else start + direction * min(abs(stop - start), _FIRST_SLICE)
+        self._pass_over(*sorted((near, start)))
+        for ends in ((start, little), (little, stop)):
+            if ends[0] != ends[1]:
+                self._read(self._file.window(*sorted(ends)), query, None)
+        self._pass_over(*sorted((stop, far)))
 
     def _read(self, window: Window, query: Query, reporter: Reporter | None) -> None:
         job, lo, hi, selection = self._job, window.lo, window.hi, None
@@ -153,17 +175,16 @@ class Scan:
             self._trouble = Skipped.LONG_BATCH
         newlines, counting = window.newlines_to(hi), job.grouping is not None
         slices = newlines // MOST_LINES + 1
+        edges = job.direction.ordered([lo + (hi - lo) * number // slices for number in range(slices + 1)])
         first_few = not counting and (job.direction is FORWARDS or not query.filters)
-        for near, far in pairwise(
-            job.direction.ordered([lo + (hi - lo) * n // slices for n in range(slices + 1)])
-        ):
+        for near, far in pairwise(edges):
             self._reader.check()
-            passed, before = self._passed, window.newlines_to(near)
+            here = Place(near, self._passed)
             if passages := window.passages if slices == 1 else window.passages_between(*sorted((near, far))):
                 selection = select(passages, query, self._reader.end, first_few, counting and bool(reporter))
-                self._sink(selection, window, Place(near, passed))
-            passed += abs(window.newlines_to(far) - before)
-            self._reached = Place(min(far, self._reader.end), passed, self._coverage.counts())
+                self._sink(selection, window, here)
+            here = here._replace(left_out=self._coverage.counts())
+            self._reached = further(window, here, min(far, self._reader.end))
         if reporter and slices == 1 and (not selection or selection.table):
             table = selection.table if selection else None
             reporter.records(lo // self._size, window, table, with_times=counting)
@@ -200,13 +221,14 @@ class Scan:
             reporter.blob(blocks, kind, False, partial(store.sealed, data))
 
 
-def with_file(
-    job: Job, mark: Mark, roomy: bool, stop: Callable[[], bool], scan: Callable[[LogFile], Result]
-) -> Result:
+def with_file(job: Job, piece: Piece, stop: Callable[[], bool], scan: Callable[[LogFile], Result]) -> Result:
     """Open the generation for `scan`. What is wrong with the file, or happens to it, is in the result."""
+    mark = piece.mark
+    if piece.folder and mark.generation.size > _LARGE_FILE:
+        store.keep_masking_in(os.path.dirname(piece.folder))
     sought = [each.matcher for each in job.query.searches] if job.query else []
     try:
-        with Reader(job.settings.roots, mark.generation, stop, roomy) as reader:
+        with Reader(job.settings.roots, mark.generation, stop, piece.roomy) as reader:
             if not reader.has(mark.fingerprint):
                 raise Changed
             if reason := why_unread(reader):
@@ -248,9 +270,7 @@ def _recall(job: Job, piece: Piece, known: Known) -> Result | None:
 def _answer(job: Job, piece: Piece, stop: Callable[[], bool]) -> Result:
     if piece.known and (result := _recall(job, piece, piece.known)):
         return result
-    if piece.folder and piece.mark.generation.size > _LARGE_FILE:
-        store.keep_masking_in(os.path.dirname(piece.folder))
-    result = with_file(job, piece.mark, piece.roomy, stop, lambda file: Scan(job, piece, file).run())
+    result = with_file(job, piece, stop, lambda file: Scan(job, piece, file).run())
     return result._replace(damaged=tuple(blob for blob, _ in piece.known.tallies)) if piece.known else result
 
 

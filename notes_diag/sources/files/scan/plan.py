@@ -90,10 +90,10 @@ class Planner:
         if not self.entry:
             return Piece(mark, at, stop, weight=weight)
         lo, hi = (min(each, self._length) // self._block_bytes for each in sorted((at, stop)))
-        facts = self.entry.facts if self._job.query and self._job.query.matcher else {}
-        blocks = range(lo, hi + 2) if hi - lo < len(facts) else facts
-        newlines = {block: facts[block].newlines for block in blocks if block in facts}
-        return Piece(mark, at, stop, weight=weight, folder=self.entry.folder, newlines=newlines)
+        all_facts = self.entry.facts
+        blocks = range(lo, hi + 2) if hi - lo < len(all_facts) else all_facts
+        facts = {block: all_facts[block] for block in blocks if block in all_facts}
+        return Piece(mark, at, stop, weight=weight, folder=self.entry.folder, facts=facts)
 
     def _stride(self, at: int) -> int:
         """Where a piece of a plain file ends. They shrink towards its end, so workers end together."""

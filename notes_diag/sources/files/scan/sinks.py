@@ -5,7 +5,6 @@ from notes_diag.query.coverage import Coverage
 from notes_diag.query.tally import Tally
 from notes_diag.records.passage import StreamRow
 from notes_diag.records.record import Record
-from notes_diag.sources.files.cursor.direction import BACKWARDS
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.window import Window
 from notes_diag.sources.files.scan.contract import Hit, Job, Place
@@ -30,15 +29,18 @@ def add_counts(
             tally.keep_example(offset, record_of(row(), job))
 
 
+def further(window: Window, here: Place, edge: int) -> Place:
+    """From one place in the window to another."""
+    newlines = abs(window.newlines_to(here.edge) - window.newlines_to(edge))
+    return Place(edge, here.passed + newlines, here.left_out)
+
+
 def hit_of(row: StreamRow, job: Job, file: LogFile, window: Window, here: Place) -> tuple[Hit, Place]:
     """The hit, and the place just past it. `here` is a place in the window that comes before it."""
-    begun, offset = window.newlines_to(here.edge), row.place
-
-    def at(edge: int) -> Place:
-        return Place(edge, here.passed + abs(window.newlines_to(edge) - begun), here.left_out)
-
-    record, start, inside = record_of(row, job), at(offset), at(offset + 1)
+    record, offset = record_of(row, job), row.place
     if job.context:
         record = file.with_context(record, offset, job.context)
-    before, past = (inside, start) if job.direction is BACKWARDS else (start, inside)
-    return Hit(record, before, start.passed), past
+    near, far = job.direction.ordered([offset, offset + 1])
+    before = further(window, here, near)
+    past = further(window, before, far)
+    return Hit(record, before, (before if near == offset else past).passed), past

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from notes_diag.query.matcher import places_of
 from notes_diag.query.needles import Needle
 from notes_diag.query.query import Query
+from notes_diag.query.table import BlockFacts
 from notes_diag.records.colours import ESCAPE
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.frame.anchors import longest_record
@@ -32,9 +33,9 @@ def _cost(needles: tuple[Needle, ...], sample: bytes) -> int:
 
 
 class Probe:
-    def __init__(self, file: LogFile, query: Query | None, newlines: Mapping[int, int]) -> None:
-        """With no query it only counts lines. `newlines` has those of some blocks, from the index."""
-        self._reader, self._block_bytes, self._known = file.reader, file.settings.block_bytes, newlines
+    def __init__(self, file: LogFile, query: Query | None, known: Mapping[int, BlockFacts]) -> None:
+        """With no query it only counts lines. Those of the `known` blocks are not counted again."""
+        self._reader, self._block_bytes, self._known = file.reader, file.settings.block_bytes, known
         self._parts: dict[int, _Part] = {}
         self._counts_only = query is None
         self._legacy_matters = bool(query and query.beyond_ascii)
@@ -69,7 +70,7 @@ class Probe:
 
     def newlines(self, block: int) -> int:
         if block in self._known:
-            return self._known[block]
+            return self._known[block].newlines
         return sum(self._part(number).newlines for number in range(block * _PARTS, (block + 1) * _PARTS))
 
     def _start(self, number: int) -> int:
