@@ -102,7 +102,8 @@ class Passage:
 
     def mask(self, text: bytes, start: int) -> bytes:
         """Some whole lines of its stream, which begin at this position."""
-        return mask(text, self.stream.text[max(start - KEY_REACH, 0) : start]) if self.origin.masks else text
+        before = self.stream.text[max(start - KEY_REACH, 0) : start]
+        return mask(text, before, self.origin.dialect.secret_columns) if self.origin.masks else text
 
     def masked_between(self, edges: list[int]) -> bytes | None:
         """`text`, masked from the first of these line starts to the second, the third to the fourth, etc.

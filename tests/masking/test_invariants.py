@@ -181,6 +181,13 @@ def test_threads_share_the_database():
         '"\\n',
         "'mysql',\n",
         "password: |\n ",
+        "login('",
+        "secrets={",
+        "echo ",
+        "into t (pw) values (",
+        "password for ",
+        "/token",
+        "pw|a\n--+\n",
         BEGIN,
     ],
 )

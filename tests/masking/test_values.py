@@ -115,6 +115,13 @@ def test_well_known_credentials_need_no_name(line, token):
         ("GET /cb?code=aB3dE6gH9jK2mN5pQ8sT1v&state=1", "GET /cb?code=***&state=1"),
         (f"fetch https://{'3f9a' * 10}@example.org/a.git", "fetch https://***@example.org/a.git"),
         ("a token: expired password=x", "a token: expired password=***"),
+        ("a password: letmein is too short", "a password: *** is too short"),
+        ("a secret=correct-horse client_secret=shop/db", "a secret=*** client_secret=***"),
+        ('    password = decode("c2VjcmV0")', "    password = ***"),
+        ("password = true love waits", "password = ***"),
+        ("ftp: PASS letmein", "ftp: PASS ***"),
+        ('{"secrets":{"db":"letmein","name":"web"}}', '{"secrets":{"db":"***","name":"web"}}'),
+        ("insert into t (id, pin) values (7, 4821)", "insert into t (id, pin) values (7, ***)"),
         ("password=x\r\nnext\r\n", "password=***\r\nnext\r\n"),
     ],
 )

@@ -13,6 +13,7 @@ from notes_diag.records.formats.instants import ORDERS, Clock
 from notes_diag.records.formats.layout import Layout, Match
 from notes_diag.records.formats.patterns import Pattern, decoded
 from notes_diag.records.formats.stamps import REGIONS
+from notes_diag.trust.masking import Columns, secret_columns
 
 if TYPE_CHECKING:
     from notes_diag.trust.policy.formats import Declared
@@ -35,6 +36,7 @@ class Dialect:
     ) -> None:
         self.clock, self.layouts, self.headings, self.level_column = clock, layouts, headings, level_column
         self.record_opening = b""  # the line that begins each record of a pretty-printed JSON export
+        self.secret_columns: Columns | None = None
 
     @classmethod
     def detect(
@@ -63,6 +65,7 @@ class Dialect:
         else:
             dialect = cls(clock)
         dialect.record_opening = record_opening(head, blocks)
+        dialect.secret_columns = secret_columns(head)
         dialect.level_column = habits.has_level_column(head)
         if dialect.layouts or habits.may_hide_date_order(head):
             readers = {
@@ -83,7 +86,8 @@ class Dialect:
     def key(self) -> str:
         """Equal keys read every line alike, given the same zone and modification day."""
         layouts, headings = [layout.key for layout in self.layouts], self.headings and self.headings.source
-        return repr((layouts, headings, self.level_column, self.clock[2:], self.record_opening))
+        secrets = self.secret_columns and self.secret_columns.header
+        return repr((layouts, headings, self.level_column, self.clock[2:], self.record_opening, secrets))
 
     def is_heading(self, text: bytes) -> bool:
         """Whether a line, or a record, is a heading and nothing else."""

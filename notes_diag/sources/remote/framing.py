@@ -93,7 +93,7 @@ class Framer:
         stored = b"".join(entry.message + b"\n" * (not entry.goes_on) for _, entry in entries)
         stored += b"\n" * entries[-1][1].goes_on
         origin, plain = self._origins[entries[0][1].name], clean(stored)
-        text = mask_message(plain) if origin.masks else plain
+        text = mask_message(plain, origin.dialect.secret_columns) if origin.masks else plain
         starts = line_starts(text)
         breaks = [n for n, at in enumerate(firsts[:-1]) if n and _apart(entries[at - 1][1], entries[at][1])]
         dialect = origin.dialect

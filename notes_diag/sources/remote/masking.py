@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from notes_diag.sources.remote.entry import Document, as_bytes, value_at
-from notes_diag.trust.masking import MASK, mask
+from notes_diag.trust.masking import MASK, Columns, mask
 
 _BASE64_LINE = re.compile(rb"^[A-Za-z0-9+/]{6,76}={0,2}$", re.MULTILINE)
 _MIXED = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9+/=]|.{60})")
@@ -18,9 +18,10 @@ def _mask_row(line: re.Match[bytes]) -> bytes:
     return MASK if size <= 76 and (size >= 60 or not size % 4) and _MIXED.match(line[0]) else line[0]
 
 
-def mask_message(text: bytes) -> bytes:
+def mask_message(text: bytes, columns: Columns | None = None) -> bytes:
     """A private key that was printed has an entry for each row, so a row is known by its shape alone."""
-    return mask(_BASE64_LINE.sub(_mask_row, text) if b"\n" in text or b" " not in text else text)
+    may_hold_row = b"\n" in text or b" " not in text
+    return mask(_BASE64_LINE.sub(_mask_row, text) if may_hold_row else text, columns=columns)
 
 
 def _mask_value(name: str, value: str) -> str:
@@ -58,7 +59,9 @@ _remembered = lru_cache(maxsize=1024)(_masked)  # the journal gives only the nam
 def may_be_secret(name: str) -> bool:
     """Whether a field can be masked because of where it stands, whatever its own text."""
     return any(
-        part.lower() == "value" or masked_fields({part: probe}, (part,))[part] != str(probe)
+        part.lower() == "value"
+        or masked_fields({part: probe}, (part,))[part] != str(probe)
+        or any(MASK in mask(as_bytes({part: parent})) for parent in ([probe], {"member": probe}))
         for part in (name, *name.split("."))
         if part
         for probe in _PROBES

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from notes_diag.query.work import Work
 from notes_diag.tools.workspace import Workspace
-from notes_diag.trust.masking import mask
+from notes_diag.trust.masking import mask, secret_columns
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.roots import NotRegular
 from notes_diag.trust.text import DamagedText, NotText, decode
@@ -72,7 +72,7 @@ def load(workspace: Workspace, path: str) -> Note:
     except NotText:
         raise NoteNotText from None
     raw = text.encode()
-    masked = mask(raw) if workspace.policy.mask_secrets else raw
+    masked = mask(raw, columns=secret_columns(raw)) if workspace.policy.mask_secrets else raw
     return Note(masked.decode(), masked != raw, encoding)
 
 

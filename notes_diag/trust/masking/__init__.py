@@ -5,13 +5,24 @@ from collections.abc import Iterable
 import stringzilla as sz
 
 from notes_diag.trust.masking import escapes, next_line
+from notes_diag.trust.masking.columns import Columns, secret_columns
 from notes_diag.trust.masking.finder import HINT, keep_compiled, shapes_in, suspect_lines, warm
 from notes_diag.trust.masking.headers import beside_headers, header_end
 from notes_diag.trust.masking.private_keys import MARKER, key_spans
 from notes_diag.trust.masking.repeated import RepeatedToken, repeated_tokens
 from notes_diag.trust.masking.values import KEY_REACH, MASK, Line, Span, compiled
 
-__all__ = ["KEY_REACH", "MASK", "header_end", "keep_compiled", "mask", "stand_alone", "warm"]
+__all__ = [
+    "KEY_REACH",
+    "MASK",
+    "Columns",
+    "header_end",
+    "keep_compiled",
+    "mask",
+    "secret_columns",
+    "stand_alone",
+    "warm",
+]
 
 _SHORT = 1024
 _PASSES = 4
@@ -19,11 +30,14 @@ _INERT = rb"[\w.+/%=~-]++"  # a value that has no bearing on how the rest of its
 _DEEPEST = 6  # layers of escapes, such as a string inside a string
 
 
-def mask(text: bytes, before: bytes = b"") -> bytes:
+def mask(text: bytes, before: bytes = b"", columns: Columns | None = None) -> bytes:
     """Mask whole lines. `before` is what precedes them, and may hold the name of a value in them.
 
-    The same object comes back when there is nothing to mask.
+    `columns` is what `secret_columns` found at the top of their file. The same object comes back when
+    there is nothing to mask.
     """
+    if columns and (cells := list(columns.spans_in(text))):
+        text = _replace(text, cells)
     lead_in = next_line.lead_in(text, before) if before else b""
     follows_marker = before.rfind(MARKER, -KEY_REACH) >= 0
     if len(text) < _SHORT and not lead_in and not follows_marker:
@@ -116,8 +130,8 @@ def _spans(text: bytes, depth: int = 0) -> tuple[list[Span], int]:
             line.leads += leads
         # Here a stand-in has no quotes, which would end the string.
         spans += [(*string.source(span)[:2], MASK) for span in inner]
-    for shape in shapes_in(line.lower):
-        spans += shape.spans(line)
+    for shape, hinted in shapes_in(line.lower).items():
+        spans += shape.spans(line, hinted)
     return spans, line.leads
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 GAP = r"""(?:(?:\\{0,15}["'])?,? ++|\\{0,15}["'],)"""
 OPEN = r"""(?:b?\\{0,15}["'])?"""
 _WORD = r"""[^\s"'\\,]{1,200}+"""
+_MORE_OPTIONS = rf"(?:{GAP}{OPEN}(?:-\w++|\d++\b))*+"
 _PORTS = r"\d++:\d"  # `docker run --name mysql -p 3306:3306`
 
 
@@ -50,6 +51,12 @@ COMMANDS = (
     _positional("mysqladmin|mariadb-admin", "password"),
     _with_user("curl|etcdctl", "(?:-u|--user|--proxy-user)", ":"),
     _with_user("smbclient|rpcclient|samba-tool", "(?:-U|--user)", "%"),
+    _option("useradd|usermod", "-p"),
+    _option("zip", "-P"),
+    _option("snmpwalk|snmpget|snmpset|snmpbulk", "-[AXc]"),
+    _positional("htpasswd", rf"-(?=\w*n)(?=\w*b)\w++{_MORE_OPTIONS}", skipped=1),
+    _positional("htpasswd", rf"-(?!\w*n)(?=\w*b)\w++{_MORE_OPTIONS}", skipped=2),
+    Command("openssl", "pass:"),
     _option("sshpass", "-p")._replace(reach=0),  # later options are those of the command that it runs
 )
 PROGRAM = (
@@ -57,6 +64,22 @@ PROGRAM = (
 )
 # For hyperscan: a program, and then one of the options above, or a sign that more arguments follow.
 SIGNS = (
-    PROGRAM + r"""[\w.-]*(?:[ "'\\,&\r].*)?(?:(?:\W|u002[27])-[-apPwsuU]|[\\,][ \t\r]*\n|\\n|\n[ \t]*-)""",
+    PROGRAM + r"""[\w.-]*(?:[ "'\\,&\r].*)?(?:(?:\W|u002[27])-[-apPwsuUAXc]|[\\,][ \t\r]*\n|\\n|\n[ \t]*-)""",
     r"(?:-cli|benchmark)\W.*(?:auth|AUTH)|rabbitmqctl|(?:sql|db-)admin\W.*password",
+    r"htpasswd\W.*-\w*b|openssl.*pass:",
+)
+
+# Programs that read a password from a pipe.
+_READS_PASSWORD = (
+    r"(?:sudo )?(?:[\w/]*/)?(?:(?:ch|smb)?passwd|kinit|cryptsetup)\b|sudo -k?s\b"
+    r"|[^|;&]{0,200}?--(?:password-stdin|with-token|passphrase-fd)"
+)
+PIPED = (
+    r"""(?:echo(?: -[ne]++)*+|printf(?: \\*+["']?%s\S*+)?+) """
+    rf"(?P<sent>(?:(?!echo |printf )[^|]){{1,400}}?) ?\| ?(?={_READS_PASSWORD})"
+)
+HERE_STRING = r"(?:password-stdin|with-token|chpasswd)[^|;&<]{0,200}+<<< ?"
+STDIN_SIGNS = (
+    r"(?:echo|printf) .*\|.*(?:pass|token|sudo|kinit|cryptsetup)",
+    r"(?:-stdin|with-token|chpasswd).*(?:<<|u003c|&lt)",
 )

@@ -6,6 +6,7 @@ from functools import cache
 from notes_diag.trust.masking.lookalikes import ERROR_NAME, SCHEMES, is_harmless, is_lookalike, is_placeholder
 from notes_diag.trust.masking.names import Ending, Kind
 from notes_diag.trust.masking.values import (
+    CLOSING,
     COLOUR,
     NEXT_FIELD,
     Line,
@@ -23,7 +24,6 @@ _PADDING = rf"(?>(?:[ \t]|{COLOUR})*)".encode()
 _SCHEME = rb"(?:" + SCHEMES + rb")(?: ++|%20)"
 _PARAMETERS = rb"(?:digest|oauth|hawk|signature|aws4?[\w-]{0,24}|sharedkey\w{0,12}) ++"
 _PARAMETER_LIST = rb'(?>(?:=\\*+"[^"]*+"?|, *+|(?!\\++["nr])[^\s"])*)'
-_CLOSING = rb"(?:\\*+[\"'`])?"
 STRING_END = rb'\\++"(?:, ?\\++"\w|\}++$)'  # in nested JSON, not a value's opening quote
 _LITERAL = rb"(?:true|false|null|True|False|None)(?=[ \t]*+(?:[,}\]]|$))"
 _REDACTED = rb"\[(?:filtered|redacted|hidden|masked|protected)\]"
@@ -67,11 +67,11 @@ def _read(line: Line, found: re.Match[bytes], name: bytes, ending: Ending) -> Re
     if inside := quoted(line, at, limit):
         if not is_member and compiled(STRING_END).match(text, at, limit):
             return [], at
-        if lead.rstrip().endswith((b",", b'"', b"'")) and compiled(_CLOSING + b":").match(text, inside[1]):
+        if lead.rstrip().endswith((b",", b'"', b"'")) and compiled(CLOSING + b":").match(text, inside[1]):
             return [], at  # not a list's next item, but an object's next name
         return ([] if is_harmless(text, name, *inside) else hide(line, *inside)), inside[1]
     if is_member and (number := json_number(line, at, limit)):
-        return [number], number[1]
+        return ([] if is_harmless(text, name, *number[:2]) else [number]), number[1]
     if is_member and compiled(_LITERAL).match(text, at, limit):
         return [], at
     opener = text[at : min(at + 1, limit)]
@@ -80,7 +80,9 @@ def _read(line: Line, found: re.Match[bytes], name: bytes, ending: Ending) -> Re
             is_member and limit == len(text) and b'"' in lead
         ):
             return (
-                _members(line, at, limit) if ending in ("password", "cookies") or opener == b"[" else ([], at)
+                _members(line, name, at, limit)
+                if ending in ("password", "cookies") or opener == b"["
+                else ([], at)
             )
         if not compiled(ERROR_NAME).match(text, at) and (enclosed := _enclosed(line, at, limit)):
             return enclosed
@@ -90,14 +92,15 @@ def _read(line: Line, found: re.Match[bytes], name: bytes, ending: Ending) -> Re
     return hide(line, at, end), end
 
 
-def _members(line: Line, at: int, limit: int) -> Read:
+def _members(line: Line, name: bytes, at: int, limit: int) -> Read:
     """Every string and number in a list or an object, apart from the names."""
     text, depth = line.text, 0
     spans: list[Span] = []
     while at < limit:
         if inside := quoted(line, at, limit):
-            at = skip(_CLOSING, text, inside[1], limit)
-            if not compiled(rb"[ \t]*+(?::|=>)").match(text, at, limit):
+            at = skip(CLOSING, text, inside[1], limit)
+            is_name = compiled(rb"[ \t]*+(?::|=>)").match(text, at, limit)
+            if not is_name and not is_harmless(text, name, *inside):
                 spans += hide(line, *inside)
         elif number := json_number(line, at, limit):
             spans.append(number)
@@ -165,7 +168,7 @@ def _credentials(line: Line, at: int, limit: int) -> int:
     scheme = _SCHEME + rb"|[a-z][\w-]{1,24} (?=[\w+/.~-]{16})(?=[a-z]{0,15}[^a-z])"
     at = skip(scheme, line.lower, at, limit)
     inside = quoted(line, at, limit)
-    return skip(_CLOSING, line.text, inside[1], limit) if inside else word_end(line, at, limit)
+    return skip(CLOSING, line.text, inside[1], limit) if inside else word_end(line, at, limit)
 
 
 def _cookie_list(line: Line, at: int, limit: int) -> int:

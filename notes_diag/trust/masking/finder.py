@@ -7,8 +7,11 @@ from functools import cache
 from typing import Any
 
 from notes_diag.trust.masking import escapes
+from notes_diag.trust.masking.lookalikes import STATE
 from notes_diag.trust.masking.private_keys import MARKER
 from notes_diag.trust.masking.shapes import SHAPES, Shape
+from notes_diag.trust.masking.signs import BEFORE_VALUE
+from notes_diag.trust.masking.values import compiled
 
 # Below this size, importing hyperscan and compiling its database costs more than it saves.
 _WORTH_COMPILING = 512 * 1024
@@ -23,16 +26,21 @@ _HINTS = {MARKER.lower()[3:], *escapes.HINTS.encode().split(b"|")}.union(*(shape
 # `"logger":"auth","msg":`), and some are part of many a hexadecimal id.
 _IN_PASSING = rb'(?![a-z]{0,3}+(?: (?!changed)[a-z]{4,12}ed |\] [a-z]|", ?"(?!value|type|param)\w++":))'
 _EXCEPTIONS = {
-    **dict.fromkeys((b"sess", b"auth", b"card"), _IN_PASSING),
+    **dict.fromkeys((b"auth", b"card"), _IN_PASSING),
+    b"sess": _IN_PASSING + rb"(?!ion(?: ?id)?+[ :=]{1,3}+0x)",  # a handle
+    b"sid$": rb"(?![:=] ?(?:0x|\d{1,7}+\s))",
+    b"@": rb"(?!\d++\])",  # a line's number, as log4j writes it
+    b"zip": rb"(?<!gzip)",
+    **dict.fromkeys((b"connect(", b"connection("), rb"(?![\w$]++\.(?:java|kt|scala):)"),  # a frame
     b"cc$": rb"(?<![\da-f]cc)(?!\d)",
     b"2fa$": rb"(?<![\da-f]2fa)(?!\d)",
 }
 
 
 @cache
-def _shapes_of(found: bytes) -> dict[Shape, None]:
+def _shapes_of(found: bytes) -> list[Shape]:
     """Where one hint begins with another, the longer is found, and stands for the shapes of both."""
-    return {each: None for each in SHAPES if any(found.startswith(hint.rstrip(b"$")) for hint in each.hints)}
+    return [each for each in SHAPES if any(found.startswith(hint.rstrip(b"$")) for hint in each.hints)]
 
 
 def _any_of(words: set[bytes]) -> re.Pattern[bytes]:
@@ -46,7 +54,8 @@ def _any_of(words: set[bytes]) -> re.Pattern[bytes]:
 
 HINT = _any_of(_HINTS)
 
-_SECOND_LINE = re.compile(rb"""(?i)\n[ \t]*+(?:-|["']?(?:parameter)?value)""")
+_SECOND_LINE = re.compile(rb"""(?i)\n[ \t]*+(?:[ |+:]*+-|["']?(?:parameter)?value)""")
+_MARKER, _SIGN, _BEFORE_VALUE = range(3)  # what hyperscan found
 _compiling = threading.Lock()
 _database: Any = None
 _keeper: Callable[[Callable[[], bytes]], bytes] | None = None
@@ -54,12 +63,13 @@ _sifted = 0  # bytes that hyperscan would have scanned, had it been ready
 _thread = threading.local()
 
 
-def shapes_in(lower: bytes) -> dict[Shape, None]:
-    """The shapes that a lower-cased line hints at."""
-    shapes: dict[Shape, None] = {}
+def shapes_in(lower: bytes) -> dict[Shape, list[int]]:
+    """The shapes that a lower-cased line hints at, and where."""
+    shapes: dict[Shape, list[int]] = {}
     found = HINT.search(lower)
     while found:
-        shapes |= _shapes_of(found[0])
+        for shape in _shapes_of(found[0]):
+            shapes.setdefault(shape, []).append(found.start())
         found = HINT.search(lower, found.start() + 1)
     return shapes
 
@@ -68,8 +78,10 @@ def _compiled() -> bytes:
     import hyperscan
 
     signs = {f"(?i){sign}" for sign in escapes.RARE}.union(*(shape.signs for shape in SHAPES))
+    ids = {sign.encode(): _SIGN for sign in sorted(signs)} | {MARKER: _MARKER}
+    ids |= {f"(?i){sign}".encode(): _BEFORE_VALUE for sign in BEFORE_VALUE}
     database = hyperscan.Database()
-    database.compile(expressions=[MARKER, *map(str.encode, sorted(signs))], ids=[0] + [1] * len(signs))
+    database.compile(expressions=list(ids), ids=list(ids.values()))
     return bytes(hyperscan.dumpb(database))
 
 
@@ -131,10 +143,12 @@ def _scan(text: bytes) -> tuple[list[int], bool]:
     places: list[int] = []
     markers: list[int] = []
 
-    def on_match(lead: int, _start: int, end: int, _flags: int, _context: object) -> None:
-        (places if lead else markers).append(end - 1)
-        # A sign that ends in a list's dash or in `value:` may have begun on the line before.
-        above = text.rfind(b"\n", max(end - 256, 1), end) if text[end - 1] in b"-:=" else -1
+    def on_match(found: int, _start: int, end: int, _flags: int, _context: object) -> None:
+        if found == _BEFORE_VALUE and compiled(STATE).match(text, end):
+            return
+        (markers if found == _MARKER else places).append(end - 1)
+        # A sign that ends in a list's dash, a table's rule or `value:` may have begun on the line before.
+        above = text.rfind(b"\n", max(end - 256, 1), end) if text[end - 1] in b"-:=|+" else -1
         if above > 0 and _SECOND_LINE.match(text, above):
             places.append(above - 1)
 

@@ -3,13 +3,14 @@
 import re
 from binascii import a2b_base64
 
-from notes_diag.trust.masking.lookalikes import WORD, is_common_word
-from notes_diag.trust.masking.looks import RANDOM, SECRET
-from notes_diag.trust.masking.values import Line, Read, compiled, hide, quoted, skip, word_end
+from notes_diag.trust.masking.lookalikes import WORD, is_common_word, is_harmless
+from notes_diag.trust.masking.looks import GENERATED, RANDOM, SECRET
+from notes_diag.trust.masking.values import CLOSING, Line, Read, compiled, hide, quoted, skip, word_end
 
 _PORT = rb"(?:\d{1,5}|<\*>)(?:\\?/|[?#,][^@=:\s]{0,64}+[=:])|[0-9a-f:]{0,40}+\]"
 _WORDS = WORD + rb"(?:[_-][a-z]{1,12})?[.=]?"
 _TOKEN = rb"(?>(?:[\w.~+/=%-]++|\\/)*)"
+_PROTOCOL = rb"ftp|pop3|imap|\bcmd\b|\bcommand\b|\bc: "
 _AUTH_USER_QUOTED = rb"""b?\\*+["'][^\s"'\\]{1,64}+\\*+["'],? ?(?=b?\\*+["'](?![^"']*+["']:))"""
 _AUTH_USER = rb"""([A-Za-z][\w.-]{0,32}+) (?:(?<=PLAIN )|(?<=default )|(?=[^\s"=]++=*+(?:"|\\[nr]|$)))"""
 
@@ -68,6 +69,46 @@ def redis_auth(line: Line, found: re.Match[bytes]) -> Read:
         at = user.end()
     end = word_end(line, at, line.limit(at))
     return (hide(line, at, end), end) if SECRET.fits(text, at, end) else ([], found.end())
+
+
+def piped(line: Line, found: re.Match[bytes]) -> Read:
+    """What `echo` sends to a program that reads a password. For chpasswd, the user's name comes first."""
+    start, end = found.span("sent")
+    inside = quoted(line, start, end)
+    if inside and skip(CLOSING, line.text, inside[1], end) == end:
+        start, end = inside
+    if b"chpasswd" in line.lower[found.end() : found.end() + 32]:
+        start = skip(rb"[\w.${}-]++:", line.text, start, end)
+    return ([] if is_harmless(line.text, b"", start, end) else hide(line, start, end)), found.end()
+
+
+def sent_to_server(line: Line, found: re.Match[bytes]) -> Read:
+    """The last word of `PASS X` in FTP and POP3, and of `a1 LOGIN bob X` in IMAP. Tests print PASS too."""
+    text, at = line.text, found.end()
+    limit = line.limit(at)
+    inside = quoted(line, at, limit)
+    start, end = inside or (at, skip(rb"""(?:[^\s"'\\]|["'](?=\w)|\\(?![\\"'rn]))*+""", text, at, limit))
+    if not compiled(rb"""[\\"']|\s*+\Z""").match(text, end) or is_harmless(text, b"", start, end):
+        return [], at
+    is_protocol = compiled(_PROTOCOL).search(line.lower, max(found.start() - 200, 0), found.start())
+    is_name = compiled(rb"(?i)test|\S*[/.](?:test|spec)|\S*::").match(text, start, end)
+    is_secret = is_protocol or (SECRET.fits(text, start, end) and not is_name)
+    return (hide(line, start, end) if is_secret else []), end
+
+
+def link_token(line: Line, found: re.Match[bytes]) -> Read:
+    """A path's part that opens an account, as in a link sent by mail. It may follow a verb or a user's id."""
+    look = SECRET if found["sure"] else GENERATED
+    at = found.end()
+    for _ in range(3):
+        part = compiled(rb"\\*+/([\w%=~.-]++)").match(line.text, at)
+        if not part:
+            break
+        is_file = compiled(rb"\.[a-z\d]{2,5}\Z").search(part[1])
+        if not is_file and not part[1].isdigit() and look.fits(part[1]):
+            return hide(line, *part.span(1)), part.end()
+        at = part.end()
+    return [], found.end()
 
 
 def bearer(line: Line, found: re.Match[bytes]) -> Read:

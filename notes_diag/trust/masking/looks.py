@@ -14,6 +14,7 @@ class Look(NamedTuple):
 
     start: str
     never: str = "(?!)"
+    sign: str = ""  # for hyperscan in place of `start`, to leave out the commonest of `never`
 
     @property
     def pattern(self) -> bytes:
@@ -57,7 +58,13 @@ def _shorter_than(length: int) -> str:
 
 
 # As an id is generated, and as a person makes up a password.
-RANDOM = Look(rf"[\w%.:+/-]*(?:{_MIXED}|[A-Za-z]\d{{4}}|\w{{14}})", f"{_shorter_than(8)}|{_ORDINARY}")
+_RANDOM = rf"[\w%.:+/-]*(?:{_MIXED}|[A-Za-z]\d{{4}}|\w{{14}})"
+_NO_HANDLE = r"(?:[1-9A-Za-z_%.:+/-]|0[^x\s])"
+RANDOM = Look(
+    _RANDOM,
+    f"{_shorter_than(8)}|{_ORDINARY}",
+    rf"{_NO_HANDLE}{_RANDOM}|[1-9][A-Za-z]|0[A-Za-wyz]|[a-z][A-Z]|[A-Za-z]\d{{4}}|(?:[^\W0]\w|0[^\Wx])\w{{12}}",
+)
 SECRET = Look(
     rf"""[^\s"'\\]*(?:{_MIXED}|[A-Za-z][_-]?\d|\d{{6}}|[!@#$^*][\w!]|[a-z]{{15}}|-[a-z]+-[a-z]+-)""",
     f"{_shorter_than(6)}|{_ORDINARY}",
@@ -72,7 +79,7 @@ NOT_A_COUNTER = Look(
     r"[A-Za-z_%$+/]|-\w|[1-9]x|\d*(?:\d[A-Za-wyz_%.:+/-]|\d\dx|\d{8})",
     r"%[sdr]\b|[a-z_.]*session_?id\b|[a-z_]++(?:\.[a-z_]++)++(?![\w%+/-])|[A-Za-z_][\w.]*+\(|str\b",
 )
-NO_HANDLE = Look(rf"(?:[1-9A-Za-z]|0[^x\s]){RANDOM.start}", RANDOM.never)
+NO_HANDLE = Look(_NO_HANDLE + _RANDOM, RANDOM.never)
 DIGITS = Look(r"\d{3}[ -]?\d", r"\d{4}-\d\d-\d\d|\d++\.\d")
 CODE = Look(rf"[\w-]*(?:{_MIXED}|\d{{3}}[ -]?\d|[A-Z]\d)", rf"{DIGITS.never}|(?!\d{{3}})(?:{SECRET.never})")
 PIN = Look(rf"\w*(?:{_MIXED}|\d{{4}})", rf"{DIGITS.never}|sha\d|(?!\d{{4}})(?:{RANDOM.never})")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from notes_diag.trust.masking import extent
-from notes_diag.trust.masking.lookalikes import is_common_word, is_placeholder
-from notes_diag.trust.masking.looks import Look
+from notes_diag.trust.masking.lookalikes import STATE, is_common_word, is_placeholder
+from notes_diag.trust.masking.looks import GENERATED, SECRET, Look
 from notes_diag.trust.masking.names import PASSWORD, STEMS, Kind, name_at
 from notes_diag.trust.masking.values import COLOUR, QUOTE, Line, Read, compiled, hide, quoted, skip, word_end
 
@@ -18,10 +18,14 @@ _SYNTAXES = {
     "pair": rf"(?:{_Q})?(?:(?:, ?(?:{_Q}type{_Q}: ?{_Q}\w*+{_Q}, ?)?| (?:type={_Q}\w*+{_Q} )?)"
     rf"(?:{_Q})?(?:parameter)?value|: ?\{{ ?(?:{_Q})?(?:value|number))(?:{_Q})? ?(?:=>|[=:])",
     # <NAME type="x">  <entry key="NAME">  NAME</name><value>
-    "element": rf'(?:{_Q})?(?: [\w:-]++=\\*+"[^<>"]*+"){{0,8}}+>|<\\*+/(?:name|key)> *+<(?:value|string)>',
+    "element": rf'(?:{_Q})?(?: [\w:-]++=\\*+"[^<>"]*+"){{0,8}}+>(?!>)'
+    r"|<\\*+/(?:name|key)> *+<(?:value|string)>",
     # NAME=  NAME:  "NAME":  ['NAME'] =>  **NAME:**  and a name in colour
-    "assignment": rf"(?: (?:от|к) [^\s:=\"]++)?(?:{_Q}\]?|(?:\[0?)?\]|`|\*\*|(?:{COLOUR})+)?"
-    r"[ \t]*+(?:=>|:=|:\*\* |[=:])",
+    "assignment": rf"(?: (?:от|к) [^\s:=\"]++)?"
+    rf"(?:{_Q}(?:\]|>>)?|(?:\[0?)?\]|`|\*\*|(?:{COLOUR})+)?"
+    r"[ \t]*+(?:=>|:=|:\*\* |[=:]|;(?=s:\d))",
+    # Erlang's {NAME,<<"value">>} and {<<"NAME">>,<<"value">>}
+    "tuple": rf"""(?:{_Q}>>)?, ?(?=(?:<<)?\\*+"[^"]{{1,4000}}+"(?:>>)?\}})""",
     "listed": rf"{_Q}(?:,| (?={_Q}))|, ",
     "encoded": r"(?:\]|%255d)?%(?:25)?3d|%22%3a(?:%20|\+)?%22",
     "spaced": r"[ \t]",
@@ -29,7 +33,16 @@ _SYNTAXES = {
 PATTERN = NAME + "(?:" + "|".join(f"(?P<{key}>{each})" for key, each in _SYNTAXES.items()) + ")"
 
 _TO_VALUE = rb"""[ \t\\"'`\[]*+(?:b\\*+["'])?"""
-VERB = r"(?:for [^\s:]+(?: is|:) |(?:is|was|now|has been|(?:re)?set|changed)(?: to)?:? |to |-+>? |#)?"
+_BECOMES = r"(?:is|was|now|has been|(?:re)?set|changed)(?: (?:now|(?:re)?set|changed))?(?: to)?:? "
+NUMBERED = r"#?\d\d?: "
+# Which one it is: `Unseal Key 1: `, `Password for the admin user (see the manual): `.
+_WHICH = rf"""(?:for |of |\()[^"\n]{{1,120}}?(?:: | {_BECOMES})|{NUMBERED}"""
+_WHOSE = rb"(?:for|of) (?:the |invalid |unknown )?(?:user(?:name)?|account|login|client|host|request|id): "
+VERB = rf"(?:{_WHICH}|{_BECOMES}|to |-+>? | *\| +|#)?"
+# For hyperscan, to which a counted repeat is dear.
+VERB_SIGN = VERB.replace("{1,120}?", "+")
+# `aws configure set NAME X`, `git config --global NAME X`, `ENV NAME X`
+SETTER = r"(?:set|setx|setenv|config|env)(?: -[\w-]+)* "
 # Settings that are followed by their value with only a space between, as in redis.conf and slapd.conf.
 SETTINGS = r"requirepass|(?:master|primary)auth|(?:root|bind)pw|(?:file|sentinel)-pass"
 _FIELD_NAME = rb"(?i:user_?(?:name)?|e?mail|login|name|id|[a-z_]*(?:password|token|secret|key))|--?[a-z-]++"
@@ -44,6 +57,8 @@ def read(line: Line, found: re.Match[bytes]) -> Read:
     is_flag = name.startswith(b"-") and found.lastgroup in ("listed", "spaced")
     if kind and found.lastgroup == "spaced" and not is_flag:
         return _spaced(line, found, kind, name)
+    if found.lastgroup == "assignment" and compiled(STATE).match(line.text, found.end()):
+        return [], found.end()
     if not kind or (kind.value and not _looks(kind.value, line, found.end())):
         return [], found.end()
     return (_flag if is_flag else _READERS[found.lastgroup])(line, found, kind, name)
@@ -95,6 +110,13 @@ def _listed(line: Line, found: re.Match[bytes], kind: Kind, name: bytes) -> Read
     return extent.value(line, found, kind.ending, name)
 
 
+def _tuple(line: Line, found: re.Match[bytes], kind: Kind, name: bytes) -> Read:
+    start = found.end("name") - len(name)
+    if not compiled(rb'\{(?:<<\\*+")?\Z').search(line.text, max(start - 20, 0), start):
+        return [], found.end()
+    return extent.value(line, found, kind.ending, name)
+
+
 def _encoded(line: Line, found: re.Match[bytes], _kind: Kind, _name: bytes) -> Read:
     end = skip(_ENCODED_VALUE, line.lower, found.end(), len(line.text))
     return hide(line, found.end(), end), end
@@ -112,16 +134,31 @@ def _flag(line: Line, found: re.Match[bytes], kind: Kind, name: bytes) -> Read:
     return extent.value(line, found, kind.ending, name)
 
 
+def _set_by_command(line: Line, found: re.Match[bytes], name: bytes) -> re.Match[bytes] | None:
+    """What leads to the value of a setting whose name is an identifier, and so no word of a sentence."""
+    stop = found.end("name")
+    setter = compiled(rf"\b{SETTER}\S*+\Z".encode()).search(line.lower, max(stop - 160, 0), stop)
+    if not setter or b" " in name or setter[0].rpartition(b" ")[2].isalpha():
+        return None
+    word = line.lower[found.end() : skip(rb"[a-z]*+(?![\w-])", line.lower, found.end(), found.end() + 16)]
+    if is_common_word(word) or word in (b"for", b"on", b"with", b"as", b"successfully"):
+        return None
+    return compiled(rb"[ \t]++(?:(?:--body|--value|-b)[ =])?").match(line.text, stop)
+
+
 def _spaced(line: Line, found: re.Match[bytes], kind: Kind, name: bytes) -> Read:
     """A setting, or a name in a sentence."""
     text, at = line.text, found.end()
     if kind.ending == "password" and _is_setting(name):
         word = line.lower[at : skip(rb"[a-z]*+", line.lower, at, at + 16)]
         return ([], at) if is_common_word(word) else _flag(line, found, kind, name)
-    if not kind.in_prose:
+    if not kind.value and (argument := _set_by_command(line, found, name)):
+        return _flag(line, argument, kind, name)
+    if not kind.in_prose or compiled(_WHOSE).match(line.lower, at):
         return [], at
-    start = skip(VERB.encode(), line.lower, at, at + 128)
-    fits = _looks(kind.in_prose, line, start)
+    start = skip(VERB.encode(), line.lower, at, at + 160)
+    is_numbered = kind.in_prose is GENERATED and compiled(NUMBERED.encode()).fullmatch(text, at, start)
+    fits = _looks(SECRET if is_numbered else kind.in_prose, line, start)
     if not fits and (kind is not PASSWORD or text[start : start + 1].isalnum()):
         return [], at
     limit = line.limit(start)
@@ -130,7 +167,8 @@ def _spaced(line: Line, found: re.Match[bytes], kind: Kind, name: bytes) -> Read
     if not fits and (not inside or compiled(extent.STRING_END).match(text, start, limit)):
         return [], at
     if inside:
-        return ([] if is_placeholder(text, *inside) else hide(line, *inside)), inside[1]
+        is_message = not fits and text.endswith(b": ", at, start) and b" " in text[slice(*inside)]
+        return ([] if is_message or is_placeholder(text, *inside) else hide(line, *inside)), inside[1]
     start = skip(rb"[ \t\[]*+", text, start, limit)
     end = (extent.digits_end if kind.ending == "digits" else word_end)(line, start, limit)
     return hide(line, start, end), end
@@ -140,6 +178,7 @@ _READERS: dict[str | None, Callable[[Line, re.Match[bytes], Kind, bytes], Read]]
     "pair": _assigned,
     "assignment": _assigned,
     "element": _element,
+    "tuple": _tuple,
     "listed": _listed,
     "encoded": _encoded,
 }

@@ -34,8 +34,8 @@ def _any_case(word: str) -> str:
 
 _KEYS = (
     r"(?:access|secret|private|signing|encryption|master|client|licen[sc]e|app|application|auth|session"
-    r"|account|shared|subscription|service|admin|consumer|customer|hmac|ssh|functions?|webhook|deploy|aes|jwt)"
-    r"_?key(?:_?(?:base|data))?"
+    r"|account|shared|subscription|service|admin|consumer|customer|hmac|ssh|functions?|webhook|deploy|aes|jwt"
+    r"|unseal|recovery)_?key(?:_?(?:base|data))?"
 )
 _CODES = (
     r"\b[th]?otp(?:_?code)?|\b[m2]fa|code_?verifier"
@@ -49,10 +49,10 @@ PASSWORD = Kind(rf"pass(?:word|wd|phrase|code)|pwd|{_PASSWORD_RU}", "password", 
 TOKEN = Kind(r"token|api_?key", "token", in_prose=looks.GENERATED)
 KINDS = (
     PASSWORD,
-    Kind(r"(?:pass(?:word|wd)?|pwd)_?(?:confirm(?:ation)?|hash|[12])", "password"),
+    Kind(r"(?:pass(?:word|wd)?|pwd)_?(?:confirm(?:ation)?|hash|digest|[12])", "password"),
     Kind(r"pass|psk|\bpw|(?:root|bind)pw|(?:master|primary)auth", "password"),
     TOKEN,
-    Kind(rf"token_?value|jwt|{_KEYS}|{_TOKEN_RU}", "token"),
+    Kind(rf"token_?value|jwt|{_KEYS}|{_TOKEN_RU}", "token", in_prose=looks.GENERATED),
     Kind(r"secret", "secret", in_prose=looks.GENERATED),
     Kind(rf"secret_?(?:id|string|value)|credentials?|{_SECRET_RU}", "secret"),
     Kind(r"authorization|\bx_?auth", "authorization"),
@@ -90,7 +90,7 @@ SPELLED_SIGN = r"(?-i:_KEY|(?:PASSWORD|SECRET|TOKEN|API_KEY)_\w+)|x-[\w-]+-key"
 # Names that end like a credential's and are not one.
 _OTHER = (
     r"(?:page|next|continuation|pagination|cancell?ation|sync|resume|idempotency|fencing|max|\bper|\beos|\bbos"
-    r"|\bpad|unexpected|window)_?token"
+    r"|\bpad|unexpected|window|\bper_[a-z]+|to_(?:first|last))_?token"
     r"|(?:cache|sort|partition|primary|foreign|routing|idempotency|public|object|request|\brow|shard|\block)_key"
     r"|/passwd|nopasswd|(?:by|com|sur|tres)pass|(?:render|first|second|proxy)_?pass|oldpwd|xauth"
     r"|^_+(?:no|ask|skip)_\w+|(?:start|end|run|response|exec)_?time_?code"
@@ -113,7 +113,7 @@ def name_at(text: bytes, stem: int, end: int) -> Name:
     if text[end - size : end].lower() in SECOND_WORDS:
         before = compiled(rb"/| [A-Za-z2]++").match(backwards, size)
         size = before.end() if before else size
-    return _classify(text[end - size : end])
+    return classify(text[end - size : end])
 
 
 @cache
@@ -125,7 +125,7 @@ _EVERY_KIND = "|".join(f"({kind.names})" for kind in KINDS)
 
 
 @lru_cache(maxsize=4096)
-def _classify(spelled: bytes) -> Name:
+def classify(spelled: bytes) -> Name:
     # With its words parted and as one word, for `userPin` and `PassWord`.
     # Only ASCII is folded, as in hyperscan.
     parted = compiled(rb"(?<=[a-z\d])(?=[A-Z])|[-. \[]").sub(b"_", spelled)

@@ -11,8 +11,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, takewhile
 
+from notes_diag.trust.masking.columns import drawn_table
 from notes_diag.trust.masking.commands import PROGRAM
 from notes_diag.trust.masking.looks import SECRET
+from notes_diag.trust.masking.members import PARENT
 from notes_diag.trust.masking.named import NAME
 from notes_diag.trust.masking.names import Kind, name_at
 from notes_diag.trust.masking.values import KEY_REACH, MASK, Span, compiled
@@ -22,7 +24,7 @@ Row = tuple[int, bytes]  # where a line starts, and its text
 
 
 # A line that could go on from the one before it. The first line of a record seldom can.
-_GOES_ON = rb"""(?i)[\s"'-]|<?(?:value|string|parameter)|(?:bearer |basic )?[^\s{]++[ \t\r\\]*+(?:\n|\Z)"""
+_GOES_ON = rb"""(?i)[\s"'|+-]|<?(?:value|string|parameter)|(?:bearer |basic )?[^\s{]++[ \t\r\\]*+(?:\n|\Z)"""
 _NEW_RECORD = (
     rb"[ \t\[]*+(?:(?:[A-Za-z]{3,9}+,? ++){0,2}(?:\d{1,4}+[-/. ]){0,3}+"
     rb"(?:\w{3}[ /]\d{4}:?|T| )*+\d\d:\d\d:\d\d"
@@ -42,6 +44,9 @@ _ONE_VALUE = rb"""(?:(?i:bearer|basic) )?(?:b?"[^"]*+"|b?'[^']*+'|(?P<word>\S++)
 _ITEM = rb"""[ \t]*+(?:(?:[\w"]++: )?\[ ?|- )?(b?"(?:[^"\\]|\\.)*+"|b?'[^']*+'|(?<=- )\S++)(?: ?[,\]]++)?\Z"""
 # A program that is named again takes over, so that no line is read many times.
 _PROGRAM = rf"""{PROGRAM}[\w.-]{{0,20}}+(?: |["']?\Z)""".encode()
+_PARENT = (
+    rf"""[ \t]*+["']?(?:[\w.-]{{1,40}}?(?=\w+s\b))??(?P<name>{PARENT})["']?: ?(?P<opener>[\[{{]?)""".encode()
+)
 _MOST_JOINED = 16
 _LONGEST_LEAD = 400
 
@@ -52,7 +57,7 @@ def lead_in(text: bytes, before: bytes) -> bytes:
         return b""
     before = before[-KEY_REACH:].removesuffix(b"\n")
     # Back to a line that nothing leads into, and one more: it may be the `value:` of a pair.
-    top = compiled(rb"""(?s).*\n(?<!\\\n)(?<!\\\r\n)(?=[^\s"'-])""").match(before)
+    top = compiled(rb"""(?s).*\n(?<!\\\n)(?<!\\\r\n)(?=[^\s"'|+-])""").match(before)
     return before[before.rfind(b"\n", 0, top.end() - 1) + 1 if top else 0 :] + b"\n"
 
 
@@ -62,7 +67,8 @@ def spans_after(text: bytes, start: int, end: int, read: Spans) -> list[Span]:
         return _continued(text[start:end], _rows(text, start, end, b"\r\n"), read)
     if not compiled(_GOES_ON).match(text, end + 1 + text.startswith(b"\r", end)):
         return []
-    line, spans = text[start:end].rstrip(), []
+    line = text[start:end].rstrip()
+    spans = list(drawn_table(line, _rows(text, start, end))) if b"|" in line else []
     # Only a comma or a dash makes a list.
     if len(line) <= _LONGEST_LEAD and (item := compiled(_ITEM).match(line)) and item[1] != line.strip():
         spans += _items(item[1], _rows(text, start, end), read)
@@ -70,6 +76,9 @@ def spans_after(text: bytes, start: int, end: int, read: Spans) -> list[Span]:
         kind, name = name_at(line, *found.span("name"))
         if kind:
             spans += _values(line, found, kind, name, _rows(text, start, end), read)
+    if parent := compiled(_PARENT).fullmatch(line.lower()):
+        lead = parent["name"] + b": " + (parent["opener"] or b"{")
+        spans += _members(lead, _indent(line), _rows(text, start, end), read)
     return spans
 
 
@@ -145,6 +154,9 @@ def _values(
             return _block(kind, _indent(first[1]), rows)
         tied = b"<%s>" if value.startswith(b"<") else b'"%s": ' if field["quote"] else b"%s: "
         return _read_after(tied % name, at + field.end(), value[field.end() :], read)
+    if found["quote"] and not value and b"form-data;" in line.lower():  # a field of a posted form
+        filled = takewhile(lambda row: row[1] and not row[1].startswith(b"--"), islice(rows, 1))
+        return [span for at, row in filled for span in _read_after(b"%s: " % name, at, row, read)]
     if found["alone"] is not None or not _may_be_value(value):
         return []
     if found["tag"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from notes_diag.trust.masking import commands, extent, fixed, named
+from notes_diag.trust.masking import arguments, commands, extent, fixed, members, named
 from notes_diag.trust.masking.commands import COMMANDS, GAP, OPEN, Command
 from notes_diag.trust.masking.looks import SECRET
 from notes_diag.trust.masking.names import STEMS
@@ -18,9 +18,10 @@ class Shape:
     share. `rest` continues it for `re` alone, and `ahead` for hyperscan alone, to keep it quiet on
     innocent lines. The patterns see the line in lower case, unless `cased`. Where hyperscan cannot
     take `lead`, or is slow with it, `signs` gives it simpler patterns, one of which every match holds.
+    A pattern that `starts_at_hint` is tried only there, which saves a search of the line.
     """
 
-    __slots__ = ("cased", "hints", "pattern", "read", "signs")
+    __slots__ = ("cased", "hints", "pattern", "read", "signs", "starts_at_hint")
 
     def __init__(
         self,
@@ -32,26 +33,32 @@ class Shape:
         ahead: str = "",
         signs: Sequence[str] = (),
         cased: bool = False,
+        starts_at_hint: bool = False,
     ) -> None:
         self.hints = tuple(hints.encode().split(b"|"))
         self.pattern = (lead + rest).encode()
         self.signs = [("" if cased else "(?i)") + sign for sign in signs or [lead + ahead]]
         self.read = read
         self.cased = cased
+        self.starts_at_hint = starts_at_hint
 
-    def spans(self, line: Line) -> list[Span]:
-        search = compiled(self.pattern).search
-        text = line.text if self.cased else line.lower
+    def spans(self, line: Line, hinted: list[int]) -> list[Span]:
+        pattern, text = compiled(self.pattern), line.text if self.cased else line.lower
         spans: list[Span] = []
-        found = search(text)
-        while found:
+        hints, at = iter(hinted), 0
+        while True:
+            if self.starts_at_hint:
+                found = next(filter(None, (pattern.match(text, hint) for hint in hints if hint >= at)), None)
+            else:
+                found = pattern.search(text, at)
+            if not found:
+                return spans
             end = found.end()
             if not (line.read_apart and line.is_read_apart(*found.span())):
                 line.leads += 1
                 more, end = self.read(line, found)
                 spans += more
-            found = search(text, max(end, found.start() + 1))
-        return spans
+            at = max(end, found.start() + 1)
 
 
 def _prefixed(hints: str, prefix: str, length: int = 20, letters: str = r"[\w-]") -> Shape:
@@ -82,11 +89,22 @@ _VALUE_FIRST = (
 _REDIS_AUTH = rf"auth2?(?:{QUOTE}(?:, args: \[ ?|, ?| )(?=b?{QUOTE})| )"
 _REDIS_AUTH_SIGNS = (*NAMED_SIGNS, rf"(?-i:AUTH2? (?:[\w.-]+ )?{SECRET.start})")
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/"
+_IMAP_LOGIN = (
+    r"""(?<![^\s<>"'])[A-Za-z]{0,4}+\d{1,6}+ (?:LOGIN|login) """
+    r"(?!(?i:fail|ok |succe|for |by |from ))[^\s=]++ "
+)
+_RESETS = (
+    r"(?:reset|forgot|set|recover)[_-]?password|password(?:[_-]?|s?\\*/)reset|magic[_-]?link|verify[_-]?email"
+)
+_OPENS_ACCOUNT = (
+    r"token|reset|invit(?:e|ation)s?|unsubscribe"
+    r"|(?:users?|accounts?|e?mail|auth|signup|register)\\*[/_-](?:confirm|verif|activat)[a-z]*"
+)
 _ARGUMENT = r"""((?>(?:[^\s"'\\]|\\[^nr"'])+))"""
 
 SHAPES = (
     # Known by the name before them.
-    Shape(STEMS, named.PATTERN, named.read, signs=NAMED_SIGNS),
+    Shape(STEMS, named.PATTERN, named.read, signs=NAMED_SIGNS, starts_at_hint=True),
     Shape(
         "key",
         rf"\b{_BARE_KEY}",
@@ -115,6 +133,39 @@ SHAPES = (
         _VALUE_FIRST,
         signs=[r"""value[\\"'].*["'](?:name|key)[\\"'][^,\n]*(?:pass|pwd|token|secret|key)"""],
     ),
+    Shape(members.HINTS, members.LEAD, members.read, signs=[members.SIGN]),
+    Shape(
+        "rejected value",
+        r"""password\\*': rejected value \[""",
+        fixed.whole,
+        r'(?!null\])((?:[^"\\]|\\.){1,200}?)\](?:;|$|\\*+")',
+        signs=[r"password.*: rejected value"],
+    ),  # Spring
+    # Known by their place.
+    Shape(arguments.CALL_HINTS, arguments.CALL, arguments.call, signs=[arguments.CALL_SIGN]),
+    Shape(") value|)value", arguments.INSERT, arguments.insert, signs=[r"into .*\)\s*values?\s*\("]),
+    Shape("echo |printf ", commands.PIPED, fixed.piped, signs=commands.STDIN_SIGNS),
+    Shape("<<<", commands.HERE_STRING, extent.value, signs=commands.STDIN_SIGNS),
+    Shape(
+        "pass ",
+        r"\bPASS ",
+        fixed.sent_to_server,
+        signs=[r"""PASS [^ \n]+ ?(?:[\\"'\r\n]|$)|PASS [\\"'&]"""],
+        cased=True,
+    ),
+    Shape(
+        "login ",
+        _IMAP_LOGIN,
+        fixed.sent_to_server,
+        signs=[r"""\d (?:LOGIN|login) [^ =\n]+ (?:[^ \n]+ ?(?:[\\"'\r\n]|$)|[\\"'&])"""],
+        cased=True,
+    ),
+    Shape(
+        "passw|magic|verif|token/|token\\|reset/|reset\\|vitation|vite|unsub|confirm|activat",
+        rf"/(?:(?P<sure>{_RESETS})|{_OPENS_ACCOUNT})(?=\\*+/)",
+        fixed.link_token,
+        signs=[r"(?:password|reset|link|email|token|invit|subscribe|confirm|verif|activat)[a-z]*\\*/"],
+    ),
     # Known by the syntax around them.
     Shape("@", r"https://", fixed.whole, r"([a-z0-9]{32,}+)@", signs=["[a-z0-9]{32}@"]),
     Shape("oracle", r"jdbc:oracle:\w+:\w+\\*/", fixed.whole, r"([^\s@]{1,128}+)@"),
@@ -134,7 +185,17 @@ SHAPES = (
         fixed.whole,
         r'((?>(?:[^\s"\\]|\\[^nr"]|\\"(?![,}]))+))',
     ),
-    Shape("fied ", r"identified (?:with \w+ )?by ", extent.value, rf"(?={QUOTE})", ahead=r"""[\\"']"""),
+    Shape(
+        "word for ",
+        r"set password for [^\s=]+ ?= ?",
+        extent.value,
+        rf"(?={QUOTE})",
+        signs=["set password for "],
+    ),
+    Shape(
+        "fied ", r"identified (?:with \w+ )?(?:by|as) ", extent.value, rf"(?={QUOTE})", ahead=r"""[\\"']"""
+    ),
+    Shape("password ", r"\bPASSWORD \w+ = ", extent.value, signs=[r"PASSWORD \w+ [=\\]"], cased=True),
     Shape("machine ", r"machine \S+ +login \S+ +password +", extent.value),  # .netrc
     Shape("auth=(", r"auth=\(", extent.value, rf"{QUOTE}[^,]{{1,80}}+,"),  # Python's requests
     Shape("auth", _REDIS_AUTH, fixed.redis_auth, signs=_REDIS_AUTH_SIGNS),

@@ -15,7 +15,9 @@ compiled = cache(re.compile)
 
 QUOTE = r"""\\{0,15}["']"""
 
-_OPENING = rb"(?:Secret(?:Str)?\(|Some\(|[bu])?(\\*+)([\"'`])"
+# What may stand before a string's quote: in Python, Rust, Erlang, and PHP's var_dump and serialize.
+_OPENING = rb"(?:Secret(?:Str)?\(|Some\(|[bu]|<<|string\(\d++\) |s:\d++:)?(\\*+)([\"'`])"
+CLOSING = rb"(?:\\*+[\"'`](?:>>)?)?"
 _NUMBER = rb"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?(?=[ \t]*+(?:[,}\]]|$))"
 # A comma, semicolon or ampersand may be part of a password: it ends one only before the next field,
 # whose name has two words only in a connection string.
