@@ -1,9 +1,8 @@
 import os
-import shutil
 
 import pytest
 
-from tests.sources.stores import CLUSTER_VARIABLE, PODMAN_VARIABLE, Cluster, Journal, Podman, has_journal
+from tests.sources.stores import CLUSTER_VARIABLE, Cluster, Docker, Journal, Podman, has_journal
 
 
 def _absent(what):
@@ -53,22 +52,24 @@ def cluster(cluster_url):
     made.drop()
 
 
-@pytest.fixture(scope="session")
-def podman_home():
-    """Not every machine can run a container, so this is no failure even in CI."""
-    return os.environ.get(PODMAN_VARIABLE) or pytest.skip(
-        "needs the Podman of `source .ci/services`, which needs root and namespaces"
-    )
-
-
-@pytest.fixture
-def podman(podman_home, tmp_path, monkeypatch, request):
-    """The product talks to it with `podman`, or with the program that the test's parameter names."""
-    program = getattr(request, "param", "podman")
-    if program == "docker" and not shutil.which(program):
-        pytest.skip("needs Docker's command-line client")
-    made = Podman(podman_home, tmp_path)
-    for name, value in made.environment(program).items():
+@pytest.fixture(params=["docker", "podman"])
+def containers(tmp_path, monkeypatch, request):
+    """An engine, and after a slash the client that the product uses if it is not the engine's own."""
+    engine, _, client = request.param.partition("/")
+    made = containers_in(engine, tmp_path)
+    for name, value in made.environment(client).items():
         monkeypatch.setenv(name, value)
     yield made
     made.drop()
+
+
+def containers_in(engine, folder):
+    """Not every machine can run a container, so this is no failure even in CI."""
+    kind = {"docker": Docker, "podman": Podman}[engine]
+    if kind.variable not in os.environ:
+        pytest.skip(f"needs the {engine} of `source .ci/services`, which needs root and namespaces")
+    return kind(os.environ[kind.variable], folder)
+
+
+def only_on(*engines):
+    return pytest.mark.parametrize("containers", engines, indirect=True)

@@ -14,6 +14,7 @@ from pathlib import Path
 JOURNAL_REMOTE = "/lib/systemd/systemd-journal-remote"
 CLUSTER_VARIABLE = "NOTES_DIAG_TEST_OPENSEARCH"
 PODMAN_VARIABLE = "NOTES_DIAG_TEST_PODMAN"
+DOCKER_VARIABLE = "NOTES_DIAG_TEST_DOCKER"
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 PRIORITIES = {"fatal": 2, "error": 3, "warning": 4, "info": 6, "debug": 7}
 
@@ -87,40 +88,41 @@ class Cluster:
         self.send("DELETE", f"{self.prefix}*")
 
 
-class Podman:
-    """The throwaway one of .ci/services. Every container gets the same random prefix."""
+class Containers:
+    """A throwaway one of .ci/services. Every container gets the same random prefix."""
+
+    program = ""
 
     def __init__(self, home, folder):
         self.home, self.folder = Path(home), folder
         self.prefix = f"t{uuid.uuid4().hex[:8]}-"
         self._made = set()
 
-    def environment(self, program):
+    def environment(self, program=""):
         """One in which the product finds only that program, and reaches only this engine through it."""
+        program = program or self.program
         folder = self.folder / f"{program}-bin"
         if not folder.exists():
             folder.mkdir()
-            (folder / program).symlink_to(shutil.which(program, path=f"{self.home}/bin:{os.environ['PATH']}"))
-        socket = f"unix://{self.home}/podman.sock"
+            (folder / program).symlink_to(self.home / "bin" / program)
         return {
             "PATH": str(folder),
-            "DOCKER_HOST": socket,
+            "DOCKER_HOST": f"unix://{self.home}/engine.sock",
             "DOCKER_CONTEXT": "",
             "DOCKER_CONFIG": str(folder),
         }
 
     def send(self, *arguments):
-        subprocess.run([self.home / "bin/podman", *arguments], check=True, capture_output=True)
+        command = [self.home / "bin" / self.program, *arguments]
+        return subprocess.run(
+            command, env=self.environment(), check=True, capture_output=True, text=True
+        ).stdout
 
-    def log(self, name):
-        return self.folder / f"{name}.log"
-
-    def run(self, name, script, *options, verb="run", driver="k8s-file"):
+    def run(self, name, script, *options, verb="run", logs=True):
         self._made.add(self.prefix + name)
-        logging = ["--log-driver", driver, *["--log-opt", f"path={self.log(name)}"] * (driver == "k8s-file")]
-        isolation = ["--network", "none", "--cgroups", "no-conmon", "--rootfs", self.home / "rootfs"]
+        options = [*options, "--network", "none", *["--log-driver", "none"] * (not logs)]
         command = ["/bin/busybox", "sh", "-c", script]
-        self.send(verb, "--replace", "--name", self.prefix + name, *options, *logging, *isolation, *command)
+        self.send(verb, "--name", self.prefix + name, *options, *self._options(name, logs), *command)
 
     def write(self, name, lines):
         """Add to the file that the engine reads a container's log from, which is how a test chooses times.
@@ -131,10 +133,52 @@ class Podman:
             self.run(name, "true", verb="create")
         with self.log(name).open("a", encoding="utf-8") as log:
             for seconds, text, *kind in lines:
-                log.write(f"{at(seconds):%FT%T.%f}000+00:00 {kind[0] if kind else 'stdout F'} {text}\n")
+                log.write(self._stored(f"{at(seconds):%FT%T.%f}000", text, kind[0] if kind else "stdout F"))
 
     def selector(self, name):
         return f"docker:{self.prefix}{name}"
 
     def drop(self):
-        self.send("rm", "--force", "--ignore", "--time", "0", *self._made or ["none"])
+        if self._made:
+            self.send("rm", "--force", *self._AT_ONCE, *self._made)
+        self._made.clear()
+
+
+class Podman(Containers):
+    program, variable = "podman", PODMAN_VARIABLE
+    _AT_ONCE = ("--time", "0")
+
+    def log(self, name):
+        return self.folder / f"{name}.log"
+
+    def _options(self, name, logs):
+        cgroup = "/" + (self.home / "cgroup").read_text().strip()
+        logging = ["--log-driver", "k8s-file", "--log-opt", f"path={self.log(name)}"] * logs
+        return [
+            *logging,
+            "--cgroups",
+            "no-conmon",
+            "--cgroup-parent",
+            cgroup,
+            "--rootfs",
+            self.home / "rootfs",
+        ]
+
+    def _stored(self, time, text, kind):
+        return f"{time}+00:00 {kind} {text}\n"
+
+
+class Docker(Containers):
+    program, variable = "docker", DOCKER_VARIABLE
+    _AT_ONCE = ()
+
+    def log(self, name):
+        container = self.send("inspect", "--format={{.Id}}", self.prefix + name).strip()
+        return self.home / "data/containers" / container / f"{container}-json.log"
+
+    def _options(self, _name, _logs):
+        return ["busybox"]
+
+    def _stored(self, time, text, kind):
+        entry = {"log": text + "\n" * kind.endswith("F"), "stream": kind[:-2], "time": time + "Z"}
+        return json.dumps(entry, separators=(",", ":")) + "\n"

@@ -24,8 +24,9 @@ from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.words import Hint
 from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
 from tests.harness import Tools, served
+from tests.sources.conftest import containers_in
 from tests.sources.records import BEARER, CANARIES, IN_FIELD, IN_URL, INJECTED, PASSWORD, RECORDS, SECRETS
-from tests.sources.stores import Cluster, Journal, Podman, stamp
+from tests.sources.stores import Cluster, Journal, stamp
 
 FILE = "app.log"
 _IN_THE_FILE = {}  # its answers are the same for every place
@@ -78,16 +79,16 @@ def place(request, tmp_path_factory):
         journal.write(record.entry() for record in RECORDS)
         yield Place("journal:app", {"journal": {"units": ["app*"], "directory": str(journal.folder)}})
         return
-    if request.param == "docker":
-        podman = Podman(request.getfixturevalue("podman_home"), tmp_path_factory.mktemp("podman"))
-        podman.write("app", ((each.seconds, line) for each in RECORDS for line in each.line.split("\n")))
+    if request.param in ("docker", "podman"):
+        made = containers_in(request.param, tmp_path_factory.mktemp("containers"))
+        made.write("app", ((each.seconds, line) for each in RECORDS for line in each.line.split("\n")))
         with pytest.MonkeyPatch.context() as patch:
-            for name, value in podman.environment("podman").items():
+            for name, value in made.environment().items():
                 patch.setenv(name, value)
-            listed = Engine(shutil.which("podman"), Work()).containers()
+            listed = Engine(shutil.which(made.program), Work()).containers()
             patch.setattr(Engine, "containers", lambda _: listed)  # spares each call a process
-            yield Place(podman.selector("app"), {"docker": {"containers": [podman.prefix + "*"]}})
-        podman.drop()
+            yield Place(made.selector("app"), {"docker": {"containers": [made.prefix + "*"]}})
+        made.drop()
         return
     cluster = Cluster(request.getfixturevalue("cluster_url"))
     layout = LAYOUTS[request.param]
@@ -105,6 +106,7 @@ def only(*places):
 
 narrowing = only("dynamic", "keywords")  # elsewhere every record is read, whatever is asked
 each_source = only("journal", "docker", "dynamic")
+each_engine_too = only("journal", "docker", "podman", "dynamic")
 
 
 @pytest.fixture(scope="module")
@@ -223,7 +225,7 @@ def test_small_pages(tools, place, order, filters):
 
 
 @pytest.mark.parametrize("order", ["oldest", "newest"])
-@each_source
+@each_engine_too
 def test_context(tools, place, order):
     found = agreed(tools, place, "log_search", text="login", context=2, order=order)["matches"]
     assert [(len(each["before"]), len(each["after"])) for each in found] == [(2, 2)] * 2
@@ -323,7 +325,7 @@ def test_baseline_and_a_pattern_as_a_filter(tools, place):
     assert len(found["matches"]) == largest["count"]
 
 
-@each_source
+@each_engine_too
 def test_tail_and_list(tools, place):
     tails = [tools("log_tail", file=file, lines=9) for file in (FILE, place.selector)]
     assert [each["text"] for each in tails[0]["matches"]] == [each["text"] for each in tails[1]["matches"]]
@@ -334,7 +336,7 @@ def test_tail_and_list(tools, place):
     assert all({"status", "path"} <= set(row["fields"]) for row in rows)
 
 
-@each_source
+@each_engine_too
 def test_pages_add_up_to_the_records_scanned(tools, place):
     pages = tools.pages("log_search", file=place.selector, text="timed out", limit=30)
     assert sum(page["scanned_lines"] for page in pages) == len(RECORDS)

@@ -35,6 +35,19 @@ def texts(result):
     return [match["text"] for match in result["matches"]]
 
 
+def test_entries_of_no_unit(mixed, tmp_path):
+    tools = tools_for(mixed, "*")
+    assert tools("log_summary", file="journal:*")["total"] == len(tools.texts(file="journal:*")) == 9
+    assert tools.texts(file="journal:no-unit") == ["no unit at all"]
+    assert tools_for(mixed, "no-unit").texts(file="journal:*") == ["no unit at all"]
+    with pytest.raises(NoSuchLog):
+        tools_for(mixed, "n*")("log_search", file="journal:*")
+    (tmp_path / "bare").mkdir()
+    bare = Journal(tmp_path / "bare")
+    bare.write([(0, {"MESSAGE": "alone"})])
+    assert tools_for(bare, "*").texts(file="journal:*") == ["alone"]
+
+
 @pytest.fixture
 def mixed(journal):
     journal.write(

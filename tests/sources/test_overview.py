@@ -2,6 +2,7 @@
 
 from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
 from tests.harness import Tools
+from tests.sources.conftest import only_on
 from tests.sources.stores import stamp
 
 CRASH = [
@@ -54,8 +55,9 @@ def test_a_cluster(cluster):
     check(Tools(opensearch=OpenSearchPolicy(cluster.url, (cluster.prefix + "*",))), "opensearch:*")
 
 
-def test_a_container(podman):
-    podman.write(
+@only_on("docker")
+def test_a_container(containers):
+    containers.write(
         "app",
         (
             (seconds, " ".join([line, *(f"{name}={value}" for name, value in fields.items())]))
@@ -63,4 +65,4 @@ def test_a_container(podman):
             for line in message.split("\n")
         ),
     )
-    check(Tools(docker=DockerPolicy((podman.prefix + "*",))), "docker:*")
+    check(Tools(docker=DockerPolicy((containers.prefix + "*",))), "docker:*")

@@ -27,6 +27,7 @@ _POD = rb"(?:%s|[a-z][a-z0-9.-]*-\d{1,3} )" % _RANDOM_POD
 _OWN_BEGINNING = rb'\s|\{"|\[?\d{4}[-/]\d\d[-/]\d\d[ T]|\[\d\d/|[\d.]{7,15} - |time=|[A-Z]{4,8}:|Traceback '
 _STREAM = rb"(?P<stream>.*)"
 _SAMPLED_LINES = 20
+DOCKER_PART = 1 << 14  # Docker splits a line into parts of this size
 # What stern and Compose say themselves about whose lines follow. It is no record of any program.
 _VIEWERS_LINE = (
     rb"[+-] [a-z0-9. -]+ \xe2\x80\xba \S+$|Attaching to "
@@ -51,6 +52,8 @@ class Envelope(NamedTuple):
     split: Callable[[bytes], bool] | None = None  # whether stored bytes may hold a line that was split
     fits: Callable[[list[bytes]], bool] = bool  # a second look at the lines that have the sign
     verbatim: bool = True  # whether what is in a decoded line is in the stored one too, escapes apart
+    # A shorter part that is followed by one of another time was the end of a run, which had no line end.
+    part_size: int = 0
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -159,7 +162,7 @@ def _docker(second_key: bytes) -> Envelope:
             return True
         return bool(sz.contains(view, rb'\\n",'))
 
-    return Envelope("docker", sign, _STREAM, _open_docker, split, _ends_lines)
+    return Envelope("docker", sign, _STREAM, _open_docker, split, _ends_lines, part_size=DOCKER_PART)
 
 
 def _split_cri(stored: bytes) -> bool:

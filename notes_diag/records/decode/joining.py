@@ -30,9 +30,9 @@ def _picked(column: Sequence[Any], numbers: list[int]) -> list[Any]:
     return list(itemgetter(*numbers)(column)) if len(numbers) > 1 else [column[numbers[0]]]
 
 
-def _line_beginnings(parts: _Parts, fence: int) -> list[bool] | None:
+def _line_beginnings(parts: _Parts, fence: int, part_size: int) -> list[bool] | None:
     """Which parts begin a line, or None if all do. Ends each line that nothing completes in time."""
-    numbers, offsets, _, texts = parts
+    numbers, offsets, stamps, texts = parts
     unfinished = list(compress(count(), map(not_, map(bytes.endswith, texts, repeat(b"\n")))))
     if not unfinished:
         return None
@@ -42,7 +42,8 @@ def _line_beginnings(parts: _Parts, fence: int) -> list[bool] | None:
     for nth in unfinished:
         if begins[nth]:
             first, began = nth, began if nth == last_cut else offsets[nth]
-        if nth + 1 == len(texts) or numbers[nth + 1] - numbers[nth] > GAP:
+        is_last = nth + 1 == len(texts) or numbers[nth + 1] - numbers[nth] > GAP
+        if is_last or (len(texts[nth]) < part_size and stamps[nth + 1] != stamps[nth]):
             texts[nth] += b"\n"
         elif offsets[nth + 1] // SPLIT_GRID > max(offsets[nth] // SPLIT_GRID, began // SPLIT_GRID + 1):
             texts[nth] += b"\n"
@@ -54,11 +55,11 @@ def _line_beginnings(parts: _Parts, fence: int) -> list[bool] | None:
     return begins
 
 
-def _stream(parts: _Parts, encoding: str, fence: int) -> OpenedStream:
+def _stream(parts: _Parts, encoding: str, fence: int, part_size: int) -> OpenedStream:
     numbers, offsets, stamps, texts = parts
     after_gaps = compress(count(1), map(GAP.__lt__, map(sub, numbers[1:], numbers)))
     breaks = [offsets[nth] for nth in after_gaps] if numbers[-1] - numbers[0] >= len(numbers) else []
-    begins = _line_beginnings(parts, fence)
+    begins = _line_beginnings(parts, fence, part_size)
     text = b"".join(texts)
     if begins:
         offsets, stamps = list(compress(offsets, begins)), list(compress(stamps, begins))
@@ -90,7 +91,7 @@ def _join(
         parts = _Parts(numbers, *(_picked(column, numbers) for column in columns))
         is_recent = len(contents.writers) - 1 - numbers[-1] < GAP
         unfinished = is_recent and not parts.texts[-1].endswith(b"\n")
-        stream = _stream(parts, encoding, fence)
+        stream = _stream(parts, encoding, fence, envelope.part_size)
         stream.wrapped = writer is not None
         stream.is_in_order = writer is None or envelope is not BATCHES
         stream.fields = envelope.fields_of(writer or b"")

@@ -1,10 +1,11 @@
-"""Run docker or podman, and turn what it says into constants. It only lists containers and reads logs."""
+"""Run docker or podman, and turn what it says into constants. It only reads."""
 
 import os
 import re
 import shutil
 from collections.abc import Generator
 from contextlib import closing
+from functools import cached_property
 from typing import NamedTuple
 
 from notes_diag.query.work import Work
@@ -14,8 +15,12 @@ from notes_diag.trust.policy.sources import PROGRAMS, DockerPolicy
 from notes_diag.trust.refusal import Refusal
 
 # A container is only ever named to the engine by its id, which cannot be read as an option.
-_LISTED = re.compile(r"^([0-9a-f]{64}) ([a-z]+) (\S+)$", re.MULTILINE)
+_LISTED = re.compile(r"([0-9a-f]{64}) (\S*) ([A-Za-z]+).*")
+_RUNNING = ("running", "paused", "stopping", "up")  # Podman 4.3 says "Up 1 second ago"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)  # Docker also lists a link, as `web/db`
+# Before 4.7, Podman's --tail joins the first part of a split line to the line above.
+_BAD_TAIL = re.compile(rb"\S*podman version (?:[123]|4\.[0-6])\.")
+_VERSIONS: dict[str, bytes] = {}  # by program
 
 
 class NoDocker(Refusal):
@@ -42,6 +47,14 @@ class DockerFailed(Refusal):
     message = "docker or podman failed. Run `docker ps` or `podman ps` in a terminal to see why."
 
 
+class DockerUnreadable(Refusal):
+    code = "docker_unreadable"
+    message = (
+        "`docker ps` or `podman ps` printed a row that is not a container's id, names and state. If the "
+        "program is a wrapper, it must print nothing of its own on stdout."
+    )
+
+
 class DockerSlow(Refusal):
     code = "docker_slow"
     message = "The container engine gave nothing in time. Name fewer containers, or try again."
@@ -63,27 +76,51 @@ class Engine:
     def __init__(self, program: str, work: Work) -> None:
         self.work = work
         self._program = program
+        self._runs: dict[str, bytes] = {}
 
     def containers(self) -> list[Container]:
         """Stopped ones too."""
-        listed, said = bytearray(), b""
+        listed = self._answer("ps", "--all", "--no-trunc", "--format={{.ID}} {{.Names}} {{.State}}")
+        containers = []
+        for row in filter(str.strip, listed.decode(errors="replace").splitlines()):
+            if not (found := _LISTED.fullmatch(row)):
+                raise DockerUnreadable
+            id, names, state = found.groups()
+            running = state.lower() in _RUNNING
+            containers += [Container(id, name, running) for name in filter(_NAME.fullmatch, names.split(","))]
+        return containers
+
+    @cached_property
+    def is_podman(self) -> bool:
+        """Whichever client speaks to it."""
+        return b"podman engine" in self._answer("version").lower()
+
+    def runs(self, container: Container) -> bytes:
+        """When a run last began and when one last ended, in RFC 3339, each followed by a space."""
+        if container.id not in self._runs:
+            wanted = "--format={{json .State.StartedAt}}{{json .State.FinishedAt}}"
+            said = self._answer("container", "inspect", wanted, container.id)
+            self._runs[container.id] = said.replace(b'"', b" ")
+        return self._runs[container.id]
+
+    def logs(self, container: Container, *options: str) -> Generator[tuple[bytes, bytes], None, None]:
+        """A tail may be longer than was asked."""
+        if self._program not in _VERSIONS:
+            _VERSIONS[self._program] = self._answer("--version")
+        if _BAD_TAIL.match(_VERSIONS[self._program]):
+            options = tuple(option for option in options if not option.startswith("--tail"))
+        return self._run("logs", "--timestamps", *options, container.id)
+
+    def _answer(self, *arguments: str) -> bytes:
+        answer, said = bytearray(), b""
         try:
-            with closing(
-                self._run("ps", "--all", "--no-trunc", "--format={{.ID}} {{.State}} {{.Names}}")
-            ) as run:
+            with closing(self._run(*arguments)) as run:
                 for out, err in run:
-                    listed += out
+                    answer += out
                     said = (said + err.lower())[:MOST_SAID]
         except ProgramFailed:
             raise next((each for sign, each in _FAILURES.items() if sign in said), DockerFailed) from None
-        return [
-            Container(id, name, state in ("running", "paused"))
-            for id, state, names in _LISTED.findall(listed.decode(errors="replace"))
-            for name in filter(_NAME.fullmatch, names.split(","))
-        ]
-
-    def logs(self, container: Container, *options: str) -> Generator[tuple[bytes, bytes], None, None]:
-        return self._run("logs", "--timestamps", *options, container.id)
+        return bytes(answer)
 
     def _run(self, *arguments: str) -> Generator[tuple[bytes, bytes], None, None]:
         # The user's contexts, sockets and ssh agent apply. Another source's login is no business of theirs.

@@ -73,13 +73,12 @@ class DockerFeed(LineFeed):
             lines = log.backwards(mark, until)
         else:
             read = log.forwards if len(scope.names) <= MOST_PROCESSES else log.forwards_in_turns
-            lines = read(mark and mark.key, since)
+            lines = read(mark, since)
         with closing(lines):
-            for each in lines:
-                time = each[0].key.time
-                if (since and time < since) if newest else (until and time > until):
+            for line, reached in lines:
+                if (since and line.key.time < since) if newest else (until and reached.earliest > until):
                     return
-                yield each
+                yield line, reached
 
 
 def _entry(line: Line, container: Container, marks: Marks) -> Entry:

@@ -58,12 +58,13 @@ class JournalFeed(LineFeed):
         self._directory = policy.directory
         self._journalctl = Journalctl(policy.directory)
         wanted = wanted_glob(selector)
-        self.names = [
-            f"journal:{unit}"
-            for unit in sorted(set(self._units()))
-            # A name with brackets or a backslash selects itself, whatever it means as a glob.
-            if units.is_named(unit, policy.units) and (unit == wanted or units.is_named(unit, [wanted]))
-        ]
+        listed = set(self._units())
+        # A name with brackets or a backslash selects itself, whatever it means as a glob.
+        chosen = [unit for unit in listed if unit == wanted or units.is_named(unit, [wanted])]
+        self.names = sorted(f"journal:{unit}" for unit in chosen if units.is_named(unit, policy.units))
+        is_asked_for = units.offers_no_unit(policy.units) and units.offers_no_unit([wanted])
+        if is_asked_for and (listed or list(self._journalctl.lines(["--field=_BOOT_ID"], work))):
+            self.names.append(f"journal:{units.NO_UNIT}")
         if not self.names:
             raise self._journalctl.cause_of_nothing(NoSuchLog)
         self._report()

@@ -7,6 +7,7 @@ from typing import Any
 from notes_diag.sources.remote.feed import any_glob
 
 KERNEL = "kernel"  # no unit can have this name, as it lacks a suffix
+NO_UNIT = "no-unit"  # such as audit records, and the words of a process that ended before journald looked
 _UNIT = re.compile(r"[\w:.@\\-]{1,240}\.[a-z]{4,9}", re.ASCII)
 _SLICE = "_SYSTEMD_SLICE"
 _MOST_MATCHED = 100  # journalctl tries each match on each entry; past this, filtering its output is faster
@@ -34,9 +35,14 @@ def is_named(unit: str, globs: Iterable[str]) -> bool:
     return any_glob((unit, unit.removesuffix(".service")), globs)
 
 
+def offers_no_unit(globs: Collection[str]) -> bool:
+    """A glob such as `n*` is meant for units, and does not reach the entries of none."""
+    return "*" in globs or NO_UNIT in globs
+
+
 def matches(units: Collection[str]) -> list[str]:
     """journalctl's arguments for at least these units' entries."""
-    if len(units) > _MOST_MATCHED:
+    if len(units) > _MOST_MATCHED or NO_UNIT in units:  # journalctl cannot match a field's absence
         return []
     choices = [["_TRANSPORT=kernel"]] if KERNEL in units else []
     for field, proof in _OWNERS.items():
@@ -48,9 +54,12 @@ def matches(units: Collection[str]) -> list[str]:
 
 def owner(row: Mapping[str, Any], names: Mapping[str, str]) -> str:
     """The name of the selected unit that the entry belongs to, or nothing. `names` is by unit."""
+    has_unit = False
     for field, proof in _OWNERS.items():
-        if field in row:
-            unit = row[field]
-            if isinstance(unit, str) and unit in names and unit != KERNEL and proof.items() <= row.items():
+        if isinstance(unit := row.get(field), str) and proof.items() <= row.items():
+            if unit in names and unit not in (KERNEL, NO_UNIT):
                 return names[unit]
-    return names.get(KERNEL, "") if row.get("_TRANSPORT") == KERNEL else ""
+            has_unit = has_unit or (field in LISTED_FIELDS and bool(_UNIT.fullmatch(unit)))
+    if row.get("_TRANSPORT") == KERNEL:
+        return names.get(KERNEL, "")
+    return "" if has_unit else names.get(NO_UNIT, "")

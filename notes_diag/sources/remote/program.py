@@ -89,9 +89,14 @@ class LineSplitter:
                 lines[0] = b"".join([*self._begun, lines[0]])
             self._begun, self._size = [], 0
         self._size += len(rest)
-        if self._size <= LONGEST_LINE:
+        if rest and self._size <= LONGEST_LINE:
             self._begun.append(rest)
         return lines
+
+    @property
+    def begun(self) -> bytes:
+        """The start of the line that is not finished yet."""
+        return b"".join(piece[:64] for piece in self._begun[:2])
 
     def unfinished(self) -> list[bytes]:
         """The last line, if it has no line end."""
