@@ -13,7 +13,7 @@ TABLES = [
     'user,note,token\nbob,"one, and\ntwo",§\nann,"a ""b"", c",§\n',
     "user,password,role\nbob,§,§,admin\n",  # a comma too many: any of them may be it
     "token,level,message\n§,info,one, two\nexpired,warn,three\n",
-    "#Software: IIS\n#Fields: date cs(Cookie) sc-status\n2026-03-14 § 200\n2026-03-14 - 404\n",
+    "#Software: IIS\n#Fields: date cs(Cookie) sc-status\n2026-03-14 § 200\n2026-03-14 - 404\n2026-03-14 500\n",
     "session_id,pin,user\n42,17,bob\n§,§,ann\n",
 ]
 
@@ -27,7 +27,14 @@ def test_only_that_column_goes_in_a_block_and_line_by_line(table):
 
 
 @pytest.mark.parametrize(
-    "first", ["wrong password, try again", "Enter a user, then the password", "id,max_tokens,cache_key"]
+    "first",
+    [
+        "wrong password, try again",
+        "Enter a user, then the password",
+        "id,max_tokens,cache_key",
+        "INFO,token,issued",
+        "Loaded user,password\nready",
+    ],
 )
 def test_other_first_lines_are_no_such_header(first):
     assert secret_columns(f"{first}\na,b,c\n".encode()) is None

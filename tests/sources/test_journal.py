@@ -18,6 +18,7 @@ from notes_diag.sources.remote.program import LONGEST_LINE
 from notes_diag.tools.log_search import log_search
 from notes_diag.trust.policy import JournalPolicy
 from tests.harness import Tools
+from tests.masking.samples import key_rows
 from tests.sources.stores import Journal, stamp
 
 APP = "journal:app.service"
@@ -33,6 +34,12 @@ def tools_for(journal, *globs, logs=()):
 
 def texts(result):
     return [match["text"] for match in result["matches"]]
+
+
+def test_a_private_key_with_a_header_before_each_row(journal):
+    digest = "3f9a" * 16
+    journal.write([said(0, f"INFO tls: {key_rows()[3]}"), said(1, f"INFO pulled {digest}")])
+    assert tools_for(journal).texts(file=APP) == ["INFO tls: ***", f"INFO pulled {digest}"]
 
 
 def test_entries_of_no_unit(mixed, tmp_path):

@@ -8,6 +8,9 @@ from notes_diag.sources.remote.entry import Document, as_bytes, value_at
 from notes_diag.trust.masking import MASK, Columns, mask
 
 _BASE64_LINE = re.compile(rb"^[A-Za-z0-9+/]{6,76}={0,2}$", re.MULTILINE)
+_ROW_AFTER_HEADER = re.compile(
+    rb" ([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)$", re.MULTILINE
+)  # of PEM, OpenSSH
 _MIXED = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9+/=]|.{60})")
 _REMEMBERED_BYTES = 100
 _PROBES = ("Zq7Xk2Lm9Pw4Rt6Yv8Bn3Cd5", 123456)
@@ -18,8 +21,13 @@ def _mask_row(line: re.Match[bytes]) -> bytes:
     return MASK if size <= 76 and (size >= 60 or not size % 4) and _MIXED.match(line[0]) else line[0]
 
 
+def _mask_last_word(found: re.Match[bytes]) -> bytes:
+    return b" " + MASK if _MIXED.match(found[1]) and found[1].count(b"/") < 6 else found[0]
+
+
 def mask_message(text: bytes, columns: Columns | None = None) -> bytes:
     """A private key that was printed has an entry for each row, so a row is known by its shape alone."""
+    text = _ROW_AFTER_HEADER.sub(_mask_last_word, text)
     may_hold_row = b"\n" in text or b" " not in text
     return mask(_BASE64_LINE.sub(_mask_row, text) if may_hold_row else text, columns=columns)
 

@@ -12,6 +12,7 @@ _MOST_TITLES = 12  # lines that may stand above a file's header row
 _DIRECTIVE = rb"(?i)#fields:?[ \t]++"  # of IIS, CloudFront and Zeek
 _HEADING = rb"""[ "'`*]*+(?:[^\W\d]|[#@\x80-\xff])[\w ./#@%()\[\]\x80-\xff-]{0,63}+["'`* ]*+|[" ]*+"""
 _MAY_BE_HEADER = rb"(?m)^(?:#[Ff]ields:)?+[^\n:={]{3,8000}+$"
+_RECORD = rb"\W?(?:\d{4}-\d\d-\d\d|(?:DEBUG|INFO|WARN|WARNING|ERROR)\b)|\{"
 _FREE_TEXT = rb"(?i)(?:message|msg|text|description|comment|details?)\W*+\Z"
 _RULE = rb"[ |+:]*+-{2,200}+:? ?[|+][ |+:-]*+"  # under the header row, in Markdown and in a database's client
 
@@ -77,6 +78,10 @@ class Columns(NamedTuple):
             cells[:0] = [(0, 0)] * (self.width - len(cells))
         else:
             cells = list(_cells(row, self.delimiter))
+        if (
+            compiled(_DIRECTIVE).match(self.header) and len(cells) != self.width
+        ):  # written under a later #Fields line
+            return []
         # With an unquoted delimiter in some cell, the credential may be in any of several.
         surplus = 0 if self.ends_in_text else max(len(cells) - self.width, 0)
         return sorted(
@@ -95,13 +100,16 @@ class Columns(NamedTuple):
 
 def secret_columns(head: bytes) -> Columns | None:
     """From a file's first lines, if it is a table with a column of credentials."""
-    for line in head[:16384].split(b"\n", _MOST_TITLES)[:_MOST_TITLES]:
-        if compiled(rb"\W?\d{4}-\d\d-\d\d|\{").match(line):  # a record, so no header follows
+    lines = head[:16384].split(b"\n", 2 * _MOST_TITLES)[: 2 * _MOST_TITLES]
+    for nth, line in enumerate(lines[:_MOST_TITLES]):
+        if compiled(_RECORD).match(line):  # so no header follows
             break
         if compiled(_MAY_BE_HEADER).match(line) and (columns := Columns.of(line.rstrip(b"\r"))):
-            # A drawn table may be followed by anything, and is masked only as far as it goes.
-            below = head.partition(line + b"\n")[2].partition(b"\n")[0].rstrip()
-            return None if compiled(_RULE).fullmatch(below) and columns.delimiter == b"|" else columns
+            rows = [row.rstrip() for row in lines[nth + 1 :] if row.strip() and not row.startswith(b"#")]
+            if columns.delimiter == b"|" and rows and compiled(_RULE).fullmatch(rows[0]):
+                break  # a drawn table may be followed by anything, and is masked only as far as it goes
+            if not rows or rows[0].count(columns.delimiter) or rows[0].count(b'"') % 2:
+                return columns
     return None
 
 
