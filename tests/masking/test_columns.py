@@ -13,7 +13,7 @@ TABLES = [
     'user,note,token\nbob,"one, and\ntwo",§\nann,"a ""b"", c",§\n',
     "user,password,role\nbob,§,§,admin\n",  # a comma too many: any of them may be it
     "token,level,message\n§,info,one, two\nexpired,warn,three\n",
-    "#Software: IIS\n#Fields: date cs(Cookie) sc-status\n2026-03-14 § 200\n2026-03-14 - 404\n2026-03-14 500\n",
+    "#Software: IIS\n#Fields: date cs(Cookie) sc-status\n03-14 § 200\n03-14 - 404\n03-14 500\n",
     "session_id,pin,user\n42,17,bob\n§,§,ann\n",
 ]
 

@@ -55,8 +55,17 @@ def cluster(cluster_url):
 @pytest.fixture(params=["docker", "podman"])
 def containers(tmp_path, monkeypatch, request):
     """An engine, and after a slash the client that the product uses if it is not the engine's own."""
-    engine, _, client = request.param.partition("/")
-    made = containers_in(engine, tmp_path)
+    yield from _in_use(request.param, tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def docker(tmp_path, monkeypatch):
+    yield from _in_use("docker", tmp_path, monkeypatch)
+
+
+def _in_use(choice, folder, monkeypatch):
+    engine, _, client = choice.partition("/")
+    made = containers_in(engine, folder)
     for name, value in made.environment(client).items():
         monkeypatch.setenv(name, value)
     yield made

@@ -83,28 +83,26 @@ def test_a_terminal_and_a_driver_that_keeps_nothing(containers):
     assert found["files"] == [{"file": containers.selector("mute"), "reason": log.Trouble.NO_READING}]
 
 
-@only_on("docker")
-def test_a_containers_own_format_is_found_or_declared(containers):
-    containers.write("table", [(0, "time,status,path"), (1, "2026-03-01T12:00:01Z,502,/pay")])
-    containers.write("own", [(0, "<<bad>> db down"), (1, "<<error>> disk full")])
+def test_a_containers_own_format_is_found_or_declared(docker):
+    docker.write("table", [(0, "time,status,path"), (1, "2026-03-01T12:00:01Z,502,/pay")])
+    docker.write("own", [(0, "<<bad>> db down"), (1, "<<error>> disk full")])
     formats = declared({"docker:*own": {"regex": "^<<(?P<level>[a-z]+)>> (?P<message>.*)"}}, "formats")
-    tools = Tools(docker=DockerPolicy((containers.prefix + "*",)), formats=formats)
-    assert len(tools.texts(file=containers.selector("table"), where="status=502")) == 1
-    assert tools.texts(file=containers.selector("own"), level="error") == ["<<error>> disk full"]
+    tools = Tools(docker=DockerPolicy((docker.prefix + "*",)), formats=formats)
+    assert len(tools.texts(file=docker.selector("table"), where="status=502")) == 1
+    assert tools.texts(file=docker.selector("own"), level="error") == ["<<error>> disk full"]
 
 
-@only_on("docker")
-def test_only_the_policys_containers_are_offered(containers):
-    containers.write("app", [(0, "offered")])
-    containers.write("db", [(1, "private")])
-    tools = tools_for(containers, "a*")
-    assert [row["file"] for row in tools("log_list")["files"]] == [containers.selector("app")]
+def test_only_the_policys_containers_are_offered(docker):
+    docker.write("app", [(0, "offered")])
+    docker.write("db", [(1, "private")])
+    tools = tools_for(docker, "a*")
+    assert [row["file"] for row in tools("log_list")["files"]] == [docker.selector("app")]
     assert tools.texts(file="docker:*") == ["offered"]
     for name in (
-        f"{containers.prefix}db",
+        f"{docker.prefix}db",
         "absent",
         "--latest",
-        f"{containers.prefix}app {containers.prefix}db",
+        f"{docker.prefix}app {docker.prefix}db",
         "a\0",
     ):
         with pytest.raises(NoSuchLog):
@@ -139,11 +137,10 @@ for n in $(/bin/busybox seq 500); do echo "WARN e$n" >&2; done
 """
 
 
-@only_on("docker")
-def test_no_line_is_lost_near_a_long_one(containers, monkeypatch):
+def test_no_line_is_lost_near_a_long_one(docker, monkeypatch):
     """It has the time of its first part, and is finished 500 lines later."""
-    containers.run("app", LATE_LONG_LINE)
-    tools, file = tools_for(containers), containers.selector("app")
+    docker.run("app", LATE_LONG_LINE)
+    tools, file = tools_for(docker), docker.selector("app")
     tools.workspace.result_bytes = 1 << 20
     expected = ["INFO first", "INFO long", *(f"WARN e{n + 1}" for n in range(500))]
     expected += [f"INFO o{n + 1}" for n in range(900)]
@@ -161,16 +158,15 @@ def test_no_line_is_lost_near_a_long_one(containers, monkeypatch):
     assert found(order="newest", limit=400) == expected[::-1]
 
 
-@only_on("docker")
-def test_the_tail_gives_a_long_line_when_it_is_finished(containers):
+def test_the_tail_gives_a_long_line_when_it_is_finished(docker):
     script = "printf 'INFO long %20000s' x; /bin/busybox sleep 0.1; echo one >&2; exec /bin/busybox sleep 600"
-    containers.run("app", script, "--detach")
-    tools, file = tools_for(containers), containers.selector("app")
+    docker.run("app", script, "--detach")
+    tools, file = tools_for(docker), docker.selector("app")
     wait_for(tools, file, "one")
     page = tools("log_tail", file=file)
     seen = [texts(page)]
     for command in ("echo two >/proc/1/fd/2", "echo end >/proc/1/fd/1", "echo three >/proc/1/fd/2"):
-        containers.send("exec", containers.prefix + "app", "/bin/busybox", "sh", "-c", command)
+        docker.send("exec", docker.prefix + "app", "/bin/busybox", "sh", "-c", command)
         page = tools("log_tail", file=file, cursor=page["cursor"], wait=10)
         seen.append([text[:9] for text in texts(page)])
         assert page["complete"]
@@ -208,22 +204,21 @@ def test_what_ps_says(tmp_path, row, running):
         assert listing() == [("a" * 64, "web", running)]
 
 
-@only_on("docker")
-def test_the_tail_gives_late_and_simultaneous_lines_once(containers):
-    containers.write("a", [(100, "INFO old"), (100, "INFO last")])
-    containers.write("b", [(10, "INFO idle")])
-    tools = tools_for(containers)
+def test_the_tail_gives_late_and_simultaneous_lines_once(docker):
+    docker.write("a", [(100, "INFO old"), (100, "INFO last")])
+    docker.write("b", [(10, "INFO idle")])
+    tools = tools_for(docker)
     first = tools("log_tail", file="docker:*", lines=1)
-    containers.write(
+    docker.write(
         "a", [(100, "INFO same"), (100, "INFO same"), (101, "INFO next"), (90, "INFO clock went back")]
     )
-    containers.write("b", [(20, "INFO late")])
+    docker.write("b", [(20, "INFO late")])
     pages = list(tools.pages("log_tail", file="docker:*", lines=2, cursor=first["cursor"]))
     assert [[text[5:] for text in texts(page)] for page in (first, *pages)] == [
         *(["last"], ["late", "same"], ["same", "next"], ["clock went back"])
     ]
-    containers.log("a").write_text("")
-    containers.write("a", [(200, "INFO rotated")])
+    docker.log("a").write_text("")
+    docker.write("a", [(200, "INFO rotated")])
     found = tools("log_tail", file="docker:*", cursor=pages[-1]["cursor"])
     assert (texts(found), found["gap"]) == (["INFO rotated"], True)
 
@@ -247,9 +242,8 @@ def test_without_a_client_the_files_are_still_listed(tmp_path, monkeypatch):
     assert [row.get("reason") for row in listing["files"]] == [None, engine.NoDocker.message]
 
 
-@only_on("docker")
-def test_the_flag_over_stdio(containers):
-    containers.write("app", [(0, "ERROR db down")])
-    with served("--docker", containers.prefix + "*") as server:
-        found = server("log_search", file=containers.selector("app"), level="error")
+def test_the_flag_over_stdio(docker):
+    docker.write("app", [(0, "ERROR db down")])
+    with served("--docker", docker.prefix + "*") as server:
+        found = server("log_search", file=docker.selector("app"), level="error")
     assert (found["source"], found["trust"], texts(found)) == ("docker", "untrusted", ["ERROR db down"])

@@ -14,7 +14,6 @@ from notes_diag.sources.remote.entry import Entry
 from notes_diag.sources.remote.scan import ScanningSource
 from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy, Policy
 from tests.harness import REPO, Tools
-from tests.sources.conftest import only_on
 from tests.sources.stores import stamp
 
 CRASHES = REPO / "tests/captures/recorded/crashes"
@@ -49,10 +48,9 @@ def crashes_in_files():
     }
 
 
-@only_on("docker")
-def test_crashes_in_a_container(containers, in_files, crashes_in_files):
-    containers.write("app", ((60 * n, line) for n, lines in enumerate(LOGS.values()) for line in lines))
-    tools, expected = Tools(docker=DockerPolicy((containers.prefix + "*",))), [*chain(*in_files.values())]
+def test_crashes_in_a_container(docker, in_files, crashes_in_files):
+    docker.write("app", ((60 * n, line) for n, lines in enumerate(LOGS.values()) for line in lines))
+    tools, expected = Tools(docker=DockerPolicy((docker.prefix + "*",))), [*chain(*in_files.values())]
     assert records(tools, "docker:*") == expected == records(tools, "docker:*", order="newest")[::-1]
     assert crashes(tools, "docker:*") == crashes_in_files
 

@@ -2,7 +2,6 @@
 
 from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
 from tests.harness import Tools
-from tests.sources.conftest import only_on
 from tests.sources.stores import stamp
 
 CRASH = [
@@ -55,9 +54,8 @@ def test_a_cluster(cluster):
     check(Tools(opensearch=OpenSearchPolicy(cluster.url, (cluster.prefix + "*",))), "opensearch:*")
 
 
-@only_on("docker")
-def test_a_container(containers):
-    containers.write(
+def test_a_container(docker):
+    docker.write(
         "app",
         (
             (seconds, " ".join([line, *(f"{name}={value}" for name, value in fields.items())]))
@@ -65,4 +63,4 @@ def test_a_container(containers):
             for line in message.split("\n")
         ),
     )
-    check(Tools(docker=DockerPolicy((containers.prefix + "*",))), "docker:*")
+    check(Tools(docker=DockerPolicy((docker.prefix + "*",))), "docker:*")

@@ -8,7 +8,7 @@ from tests.harness import Tools
 from tests.sources.stores import stamp
 
 
-@pytest.fixture(params=["journal", "podman", "cluster"])
+@pytest.fixture(params=["journal", "docker", "cluster"])
 def log(request):
     """The tools, the selector, and a way to write lines, each with its seconds."""
     store = request.getfixturevalue(request.param)
@@ -16,7 +16,7 @@ def log(request):
         tools = Tools(journal=JournalPolicy(units=["app*"], directory=str(store.folder)))
         unit = {"_SYSTEMD_UNIT": "app.service"}
         return tools, "journal:app", lambda lines: store.write((n, unit | {"MESSAGE": x}) for n, x in lines)
-    if request.param == "podman":
+    if request.param == "docker":
         tools = Tools(docker=DockerPolicy(containers=[store.prefix + "*"]))
         return tools, store.selector("app"), lambda lines: store.write("app", lines)
     store.create("app", 2)
