@@ -61,6 +61,7 @@ def logs(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(runner, "INLINE_BYTES", 1 << 40)
     monkeypatch.setattr(runner, "INLINE_BYTES_COLD", 1 << 40)
+    monkeypatch.setattr(verifying, "QUICK_TO_CHECK", 0)  # as if the logs were large
     in_this_process(monkeypatch)
     folder = tmp_path / "logs"
     folder.mkdir()
@@ -187,9 +188,15 @@ def test_what_a_call_has_no_time_to_check_makes_it_incomplete_and_spares_no_smal
     assert checked["complete"] and [checked] == answers(logs, question, index=False)
 
 
-@pytest.mark.parametrize("room", [b"", bytes(5 * BLOCK), b" " * 5 * BLOCK], ids=["none", "NULs", "spaces"])
-def test_a_write_through_a_memory_map_is_seen(logs, room):
-    line, at = b"\n2026-02-01 00:00:00 FATAL written through the map\n", len(DAYS[4]) - 200 * (not room)
+@pytest.mark.parametrize(
+    ("room", "back"),
+    [(b"", 200), (bytes(5 * BLOCK), 0), (b" " * 5 * BLOCK, 0), (b"", 4 * BLOCK)],
+    ids=["last block", "NULs", "spaces", "ring"],
+)
+def test_a_write_through_a_memory_map_is_seen(logs, room, back, monkeypatch):
+    if back > BLOCK:
+        monkeypatch.setattr(verifying, "QUICK_TO_CHECK", 1 << 20)
+    line, at = b"\n2026-02-01 00:00:00 FATAL written through the map\n", len(DAYS[4]) - back
     (logs / "app.log").write_bytes(DAYS[4] + room)
     questions = [("log_search", {"text": "through the map"}), ("log_summary", {"until": "2026-03-01"})]
     with (logs / "app.log").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:

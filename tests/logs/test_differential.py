@@ -242,6 +242,8 @@ def test_the_probe_passes_over_no_line_whatever_part_it_lies_in(tmp_path, filler
         "job ſtalled for 12 mſ".encode(),
         rb'{"m":"job st\u0061lled for 12 ms"}',
         rb'{"m":"job stalled for \u00312 ms"}',
+        rb'{"m":"job sta\u001b[1mlled for 12 m\u001B(Bs"}',
+        rb'{"m":"job sta\u001b\u005b1mlled for 12 ms"}',
     ]
     calm = b"2026-03-01T10:00:00Z INFO stalled for now in C:\\logs\n" + b"2026-03-01T10:00:00Z INFO ok\n" * 99
     for number, line in enumerate(wanted):

@@ -15,6 +15,7 @@ from notes_diag.sources.files.io.window import Check
 from notes_diag.trust.roots import Roots
 
 CHECKING_SHARE = 0.5  # of a call's time
+QUICK_TO_CHECK = 64 << 20
 _INLINE_BYTES = 16 << 20
 _PADDING = 64  # so many equal bytes at a file's end are room that its writer has made
 
@@ -22,14 +23,16 @@ _PADDING = 64  # so many equal bytes at a file's end are room that its writer ha
 def is_settled(generation: Generation) -> bool:
     """A write within the same tick of the file system's clock would leave the file looking untouched."""
     tick = 20_000_000 if generation.changed % 10**9 else 2 * 10**9
+    if generation.size <= QUICK_TO_CHECK and not generation.is_compressed:
+        tick = 60 * 10**9  # and so would one through a memory map, until the kernel has flushed the page
     return abs(time.time_ns() - generation.changed) > tick
 
 
 def version_of(reader: Reader, block_bytes: int) -> bytes:
     """The same only while the file is; empty if nothing can vouch for that.
 
-    A write through a memory map may leave the file's times as they were. Such a writer makes room first and
-    then fills it, so the last block is part of the version, and a file with room at its end has none.
+    A write through a memory map may leave the file's times as they were. Such a writer mostly makes room
+    and then fills it, so the last block is part of the version, and a file with room at its end has none.
     """
     generation = reader.generation
     if not is_settled(generation):

@@ -13,13 +13,15 @@ from typing import Any
 import stringzilla as sz
 
 from notes_diag.query.needles import Needle
-from notes_diag.records.colours import COLOUR, ESCAPE
+from notes_diag.records.colours import COLOUR
 from notes_diag.records.decode.escapes import SHORT_ESCAPES
 
 _FOLDS_TO_ASCII = "ßİŉſǰẖẗẘẙẚẞ\N{KELVIN SIGN}ﬀﬁﬂﬃﬄﬅﬆ"
+_ANY_COLOUR = COLOUR.replace(rb"\x1b", rb"(?:\x1b|\\+u001b)")  # as it is, or inside JSON
+_COLOUR_WITH_ESCAPE = rb"\\u001[bB][\[(0-9;:]{0,49}\\"
 _SMALL = 0x20
 _LOWERED = bytes(code | _SMALL for code in range(256))
-_BYTES_PER_LINE = 1 << 11  # searching this much takes about as long as taking out one line
+_BYTES_PER_LINE = 1 << 11  # a regex searches this much in the time that it takes to cut out one line
 _WORTH_HYPERSCAN = 1 << 16
 
 
@@ -35,8 +37,11 @@ def lines_with(find: Callable[[int], int], data: bytes) -> bytes:
     return b"".join(lines)
 
 
-def lines_with_byte(byte: int, data: bytes) -> bytes:
-    return lines_with(partial(data.find, byte), data)
+def lines_with_sign(sign: bytes, data: bytes) -> bytes:
+    """One byte is found several times sooner than two, and most signs begin with a rare one."""
+    if len(sign) == 1:
+        return lines_with(partial(data.find, sign), data)
+    return lines_with(partial(sz.find, data, sign), data) if sign[0] in data else b""
 
 
 def finders(needles: tuple[Needle, ...], data: bytes) -> Iterator[Callable[[int], int]]:
@@ -75,19 +80,23 @@ def _ways_to_hide(needle: Needle) -> list[tuple[bytes, bytes]]:
         return [(sign, b"") for sign in (*escapes, b"\x1b", rb"\u")]
     text = needle.text.decode().lower()
     folding = [each for each in _FOLDS_TO_ASCII if needle.caseless and _may_spell(each.casefold(), text)]
-    letters = {*needle.text.lower(), *needle.text.upper(), ESCAPE, *map(ord, folding)}
-    coloured = (b"(?:%s)*" % COLOUR).join(b"\\x%02x" % char for char in needle.text[:12])
+    letters = {*needle.text.lower(), *needle.text.upper(), *map(ord, folding)}
     escaped = rb"\\u(?i:%s)" % b"|".join(b"%04x" % code for code in sorted(letters))
-    signs = (*escapes, *map(str.encode, folding))
-    return [*((sign, b"") for sign in signs), (b"\x1b", b"(?i)" + coloured), (rb"\u", escaped)]
+    coloured = b"(?i:%s)" % (b"(?:%s)*" % _ANY_COLOUR).join(b"\\x%02x" % char for char in needle.text[:12])
+    return [
+        *((sign, b"") for sign in (*escapes, *map(str.encode, folding))),
+        (b"\x1b", coloured),
+        (rb"\u001", coloured),
+        (rb"\u", escaped + b"|" + _COLOUR_WITH_ESCAPE),
+    ]
 
 
 @lru_cache(maxsize=16)
-def _ways_by_first_byte(needles: tuple[Needle, ...]) -> dict[int, set[tuple[bytes, bytes]]]:
-    ways: dict[int, set[tuple[bytes, bytes]]] = {}
-    for needle in needles:
-        for way in _ways_to_hide(needle):
-            ways.setdefault(way[0][0], set()).add(way)
+def _ways_by_opening(needles: tuple[Needle, ...]) -> dict[bytes, set[tuple[bytes, bytes]]]:
+    """By the first two bytes of their signs, which are then looked for only once."""
+    ways: dict[bytes, set[tuple[bytes, bytes]]] = {}
+    for way in (way for needle in needles for way in _ways_to_hide(needle)):
+        ways.setdefault(way[0][:2], set()).add(way)
     return ways
 
 
@@ -111,12 +120,13 @@ def _matches(expression: bytes, data: bytes) -> bool:
 
 
 def may_hide(needles: tuple[Needle, ...], data: bytes) -> bool:
-    """A few lines in a thousand have a backslash or a colour, so only those are looked at closely."""
-    by_first_byte = _ways_by_first_byte(needles)
-    is_ascii = max(by_first_byte) >= 0x80 and data.isascii()
-    for byte, ways in by_first_byte.items():
-        if (byte < 0x80 or not is_ascii) and (lines := lines_with_byte(byte, data)):
+    """A few lines in a thousand have an escape or a colour, so only those are looked at closely."""
+    by_opening = _ways_by_opening(needles)
+    is_ascii = not max(by_opening).isascii() and data.isascii()
+    for opening, ways in by_opening.items():
+        if (opening.isascii() or not is_ascii) and (lines := lines_with_sign(opening, data)):
             for sign, expression in ways:
-                if sz.contains(lines, sign) and (not expression or _matches(expression, lines)):
+                signed = lines if sign == opening else lines_with_sign(sign, lines)
+                if signed and (not expression or _matches(expression, signed)):
                     return True
     return False

@@ -8,14 +8,13 @@ from notes_diag.query.matcher import places_of
 from notes_diag.query.needles import Needle
 from notes_diag.query.query import Query
 from notes_diag.query.table import BlockFacts
-from notes_diag.records.colours import ESCAPE
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.frame.anchors import longest_record
 from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_legacy
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.window import LONGEST_LINE
-from notes_diag.sources.files.skip.hiding import finders, lines_with, lines_with_byte, may_hide, sturdy
+from notes_diag.sources.files.skip.hiding import finders, lines_with, lines_with_sign, may_hide, sturdy
 
 _PARTS = 4  # of a block. A part stays in the core's cache from one pass to the next, as a block would not.
 _OVERLAP = 1 << 12
@@ -106,6 +105,6 @@ class Probe:
             return True  # some line is not here in full, or has padding or a BOM before it
         lines = data[start : end + 1] if lines is data else lines
         readings = (
-            [clean(lines)] if 0 in lines or 13 in lines else [lines, clean(lines_with_byte(ESCAPE, lines))]
+            [clean(lines)] if 0 in lines or 13 in lines else [lines, clean(lines_with_sign(b"\x1b", lines))]
         )
         return any(self._regex.matches(text.removesuffix(b"\n")) for text in readings if text)
