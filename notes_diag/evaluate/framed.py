@@ -29,7 +29,6 @@ class FramedBlock:
         """`headers_only` expects that no more than times and levels will be read. It only saves time."""
         self._passages = passages
         self._origin = passages[0].origin
-        self.name = self._origin.name
         unmasked = unmasked_columns(passages[0]) if headers_only and len(passages) == 1 else None
         self._is_masked = not unmasked
         self._texts = [unmasked[0].lines.text] if unmasked else [passage.masked for passage in passages]

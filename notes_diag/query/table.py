@@ -15,8 +15,6 @@ NO_TIMES = 2**63 - 1, UNTIMED  # the earliest and the latest of no records
 
 
 class Table(Protocol):
-    name: str  # of its file
-
     @property
     def times(self) -> Array:
         """As `Row.time`; UNTIMED where a record has none."""

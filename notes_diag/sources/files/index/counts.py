@@ -93,13 +93,13 @@ class _CountedTable:
     def __init__(self, name: str, names: tuple[str, ...], columns: Any, tally: Tally) -> None:
         import numpy as np
 
-        self.name = name
+        self._name = name
         self._columns = dict(zip(names, columns, strict=True))
         firsts = np.array(tally.aggregates["first"].arrays()[0])
         self.times = np.where(firsts == NEVER, UNTIMED, firsts)
 
     def files(self, rows: Array) -> Values:
-        return [self.name], rows * 0
+        return [self._name], rows * 0
 
     def values(self, column: Column, rows: Array) -> Values:
         import numpy as np
