@@ -105,19 +105,28 @@ class FileSource(Source):
         job = self._job._replace(query=query, direction=BACKWARDS)
         for _ in range(resume.ATTEMPTS):
             logs, _ = self._select(selector, self._job, work)
-            ends, changed = Marks(), False
-            for log, generation in ((each, file) for each in logs for file in each.selected()):
-                try:
-                    ends.add(at_the_end(self._roots, log.name, generation))
-                except OSError as error:
-                    changed |= isinstance(error, Changed)
-                    ends.add(Mark(log.name, generation, generation.size, drained=True))
-            if not changed or work.out_of_time():
+            ends, changed = self._ends(logs, work)
+            if not changed:
                 break
         self._read(
             selector, job, (logs, NOTHING_SIFTED), work, partial(Pass.merge, page=page, tail=True), False
         )
         return Bookmark(ends, {})
+
+    def _ends(self, logs: list[Log], work: Work) -> tuple[Marks, bool]:
+        """Also whether a file changed meanwhile. For one not read in time, its listed size must do."""
+        ends, changed = Marks(), False
+        deadline = work.deadline - _time_to_settle(logs, work)
+        for log in logs:
+            for generation in log.selected():
+                end = Mark(log.name, generation, generation.size, drained=True)
+                try:
+                    if len(logs) <= _FEW_LOGS or time.monotonic() < deadline:
+                        end = at_the_end(self._roots, log.name, generation)
+                except OSError as error:
+                    changed |= isinstance(error, Changed)
+                ends.add(end)
+        return ends, changed and not work.out_of_time()
 
     def follow(self, selector: str, query: Query, position: Bookmark, page: Page, work: Work) -> Bookmark:
         job, start = self._job._replace(query=query), position._replace(skipped={})
@@ -221,8 +230,8 @@ class FileSource(Source):
             else:
                 logs, starts = start[0], resume.start(start[0], job.direction, counting)
             work.planned = work.done + sum(each.size for log in logs for each in log.generations)
-            # Noting where each of very many files stands takes time too, which must come out of the budget.
-            work.deadline -= min(len(logs) * _SECONDS_TO_SETTLE, work.seconds / 2) * (not attempt)
+            if not attempt:
+                work.deadline -= _time_to_settle(logs, work)
             account = Account(job, work, len(logs) <= _FEW_LOGS, goes_on)
             each_pass = Pass(job, self.index, work, account.settle, last=attempt + 1 == resume.ATTEMPTS)
             try:
@@ -248,6 +257,11 @@ class FileSource(Source):
         # An archive may take longer to get through than a call has. A regex that will not stop gets no more.
         stuck = work.stop_reason is Stop.TIME and not moved and not work.stalled
         return bookmark._replace(skipped=dict(work.skipped), patience=bookmark.patience * 2 if stuck else 1)
+
+
+def _time_to_settle(logs: list[Log], work: Work) -> float:
+    """Noting where each of very many files stands takes time too, which must come out of the budget."""
+    return min(len(logs) * _SECONDS_TO_SETTLE, work.seconds / 2)
 
 
 def _is_no_log(reason: object) -> bool:
