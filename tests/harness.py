@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from notes_diag import workers
+from notes_diag.audit.process import MAX_OUTPUT
 from notes_diag.audit.wire import Wire
 from notes_diag.query.work import TIME_BUDGET, Work
 from notes_diag.sources.files.io.settings import BLOCK_BYTES
@@ -83,9 +84,13 @@ class Served(Paging):
 
 
 @contextmanager
-def served(*flags, handshake="discover", command=SERVER, elicit=None, **environment):
+def served(*flags, handshake="discover", command=SERVER, elicit=None, max_output=MAX_OUTPUT, **environment):
     with Wire(
-        [*command, *map(str, flags)], env=os.environ | {"TZ": "UTC"} | environment, elicit=elicit, timeout=60
+        [*command, *map(str, flags)],
+        env=os.environ | {"TZ": "UTC"} | environment,
+        elicit=elicit,
+        timeout=60,
+        max_output=max_output,
     ) as wire:
         wire.open(handshake)
         yield Served(wire)

@@ -1,7 +1,7 @@
 """The groups of a summary and their aggregates, in bounded memory."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
 from sys import getsizeof
 from typing import Any, cast
 
@@ -173,13 +173,20 @@ class Tally:
         """Past the limit, the half of the groups go that the sort would put last."""
         if self.weight <= MAX_BYTES * (2 if self.pinned else 1):
             return
-        counts, numbers = self.counts, self.numbers
-        loose = [key for key in numbers if key not in self.pinned]
-        loose.sort(key=lambda key: counts[numbers[key]], reverse=True)
+        import numpy as np
+
+        by: list[Sequence[float]] = [self.counts]
         if (sort := self.grouping.sort) != "count":
-            standings = cast(Stats, self.aggregates["stats"]).standings(sort)
-            loose.sort(key=lambda key: standings[numbers[key]], reverse=True)
-        small = set(loose[len(loose) // 2 :])
-        kept = self.regrouped(lambda key: DROPPED if key in small else key)
-        kept.approximate |= bool(small)
+            by.append(cast(Stats, self.aggregates["stats"]).standings(sort))
+        best_first = np.lexsort(-np.array(by))
+        is_pinned = np.fromiter(map(self.pinned.__contains__, self.numbers), bool, len(self))
+        loose = best_first[~is_pinned[best_first]]
+        if not len(loose):
+            return
+        stays = np.ones(len(self), bool)
+        stays[loose[len(loose) // 2 :]] = False
+        kept = Tally(self.grouping, self.pinned)
+        kept.number(compress(self.numbers, stays.tolist()))
+        kept.merge(self, np.where(stays, stays.cumsum() - 1, kept.number([DROPPED])[0]))
+        kept.approximate = True
         vars(self).update(vars(kept))

@@ -98,7 +98,7 @@ def stress(folder, scheme, rotations, pause, file="app.log", longest_rest=0.02):
         for worker, share in WORKERS.items()
     ]
     rotator = threading.Thread(target=_rotate, args=(path, SCHEMES[scheme], rotations, pause))
-    with served("--logs", logs) as server:
+    with served("--logs", logs, max_output=1 << 32) as server:
         results = [server("log_tail", file=file)]
 
         def poll():
