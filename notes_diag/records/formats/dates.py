@@ -1,5 +1,7 @@
 """Whether a line shows a date, though perhaps none that can be read. It is then never given another."""
 
+from functools import lru_cache
+
 from notes_diag.records.formats.patterns import HEAD, SHAPE, Pattern
 from notes_diag.records.formats.stamps import MONTHS
 
@@ -13,10 +15,16 @@ _DATE = (
 )
 DATE = Pattern(_DATE)
 LEADING_DATE = Pattern(rf"[][( ,|]{{0,3}}{_DATE}")
+_CLOCK = Pattern(r"0:00(?!0)")  # and not a port
 _WITH_CLOCK = Pattern(rf"{_DATE}[^0]{{1,12}}00?:00|0:00(?:[.,]0++)?[][( ,|]{{1,3}}{_DATE}")
 
 
 def shows_date(line: bytes) -> bool:
     """As its own: at its start, or with a time of day. Any other date is only something that it mentions."""
-    shape = line[:HEAD].translate(SHAPE)
-    return bool(LEADING_DATE.match(shape) or (b"0:00" in shape and _WITH_CLOCK.compiled.search(shape)))
+    return _is_dated(line[:HEAD].translate(SHAPE))
+
+
+@lru_cache(maxsize=2048)
+def _is_dated(shape: bytes) -> bool:
+    has_clock = b"0:00" in shape and _CLOCK.compiled.search(shape)
+    return bool(LEADING_DATE.match(shape) or (has_clock and _WITH_CLOCK.compiled.search(shape)))
