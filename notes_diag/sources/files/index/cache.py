@@ -98,12 +98,11 @@ class Index:
         """Returns whether all was stored."""
         entries = [each.entry for each in self._in_use(work).values()]
         changed = [entry for entry in entries if entry.changed and entry.reading]
-        for entry in changed:
-            entry.save(self._settings.block_bytes)
+        grown = [entry for entry in changed if entry.save(self._settings.block_bytes)]
         for entry in entries:
             with suppress(OSError):
                 os.utime(entry.folder)  # the least recently used go first
-        if changed:
+        if grown:
             store.trim(self.cache, store.MAX_BYTES)
         return not any(entry.changed for entry in changed)
 

@@ -65,8 +65,11 @@ class Entry:
             for kind, table in zip((BlockFacts, Check, Blob), tables, strict=True)
         )
 
-    def save(self, block_bytes: int) -> None:
-        """With what other processes have added meanwhile. Of two that save at once, one's news is lost."""
+    def save(self, block_bytes: int) -> bool:
+        """With what other processes have added meanwhile. Of two that save at once, one's news is lost.
+
+        Returns whether its folder is new or has new blobs.
+        """
         stored = Entry(self.folder)
         if self.version and (stored.version, stored.reading) == (self.version, self.reading):
             self.absorb(stored._as_report(with_tried=not self._dropped))
@@ -74,6 +77,7 @@ class Entry:
         if store.write(f"{self.folder}/{store.ENTRY}", store.pack(self._packed())):
             store.sweep(self.folder, self.blobs, self._dropped | stored.blobs.keys())
             self.changed = False
+        return not stored.reading or not self.blobs.keys() <= stored.blobs.keys()
 
     def _as_report(self, with_tried: bool) -> Report:
         blobs, tried = tuple(self.blobs.values()), frozenset(self.tried if with_tried else ())

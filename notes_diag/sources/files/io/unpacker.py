@@ -6,12 +6,14 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from notes_diag.trust.walk import Skipped
 from notes_diag.workers.caches import when_idle
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _CHUNK = 1 << 18
 _CHUNKS_AHEAD = 8
@@ -158,6 +160,8 @@ class Unpacker:
             self._ready = deque(self._coming.result() if self._coming else islice(self._chunks, 1))
             self._coming = None
             if self._ready and self._stop > _KEEP and self._window == _SMALL_WINDOW:
+                from concurrent.futures import ThreadPoolExecutor
+
                 thread = ThreadPoolExecutor(1)
                 self._coming = thread.submit(list, islice(self._chunks, _CHUNKS_AHEAD))
                 thread.shutdown(wait=False)
