@@ -19,6 +19,7 @@ from notes_diag.sources.files.source import FileSource
 from notes_diag.tools.seal import seal, to_json
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.policy import Policy
+from tests.fork_server import forked_command
 
 REPO = Path(__file__).resolve().parent.parent
 SERVER = [sys.executable, str(REPO / "diag_server.py")]
@@ -84,7 +85,9 @@ class Served(Paging):
 
 
 @contextmanager
-def served(*flags, handshake="discover", command=SERVER, elicit=None, max_output=MAX_OUTPUT, **environment):
+def served(*flags, handshake="discover", command=None, elicit=None, max_output=MAX_OUTPUT, **environment):
+    """A test that looks at the process or its children gives `command=SERVER`: see fork_server.py."""
+    command = command or (forked_command(SERVER[1]) if "PYTEST_CURRENT_TEST" in os.environ else SERVER)
     with Wire(
         [*command, *map(str, flags)],
         env=os.environ | {"TZ": "UTC"} | environment,

@@ -11,6 +11,7 @@ from notes_diag.audit.behaviour.audit import audit_server
 from notes_diag.audit.behaviour.bait import FILES, Bait
 from notes_diag.audit.decision import CannotAudit
 from notes_diag.course import lab
+from tests.fork_server import forked_command
 from tests.harness import REPO
 
 FILESYSTEM = REPO / "tests/node/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
@@ -23,7 +24,8 @@ def made_up(*arguments, **options):
 
 
 def ours(script):
-    return audit_server([sys.executable, str(REPO / script)], timeout=60)
+    command = forked_command(REPO / script) if "stages" in script else [sys.executable, str(REPO / script)]
+    return audit_server(command, timeout=60)
 
 
 def channels(report):

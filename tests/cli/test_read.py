@@ -114,13 +114,15 @@ def test_tail_takes_filters(logs):
             process.kill()
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_a_hosts_entry_starts_the_server_from_anywhere(logs, host):
-    printed = run("config", host, "--logs", "logs", cwd=logs.parent).stdout
-    (servers,) = (tomllib.loads(printed) if host == "codex" else json.loads(printed)).values()
-    entry = servers["notes-diag"]
-    with served(*entry["args"], command=[entry["command"]]) as server:
-        assert server("log_list")["files"][0]["file"] == "app.log"
+def test_a_hosts_entry_starts_the_server_from_anywhere(logs):
+    commands = set()
+    for host in HOSTS:
+        printed = run("config", host, "--logs", "logs", cwd=logs.parent).stdout
+        (servers,) = (tomllib.loads(printed) if host == "codex" else json.loads(printed)).values()
+        commands.add((servers["notes-diag"]["command"], *servers["notes-diag"]["args"]))
+    for command in commands:
+        with served(command=command) as server:
+            assert server("log_list")["files"][0]["file"] == "app.log"
 
 
 def test_status_shows_which_skills_are_connected(logs):

@@ -49,7 +49,9 @@ def test_the_stage_before_fails_exactly_what_the_chapter_teaches(chapter, forked
 
 @pytest.mark.parametrize("style", [*MISTAKES, "the full server"])
 def test_other_correct_servers_pass_everything(style, forked):
-    result = graded(forked(solution(style)) if style in MISTAKES else REPO / "diag_server.py", *TOTALS)
+    """test_command.py starts the full server in the ordinary way."""
+    source = solution(style) if style in MISTAKES else (REPO / "diag_server.py").read_text(encoding="utf-8")
+    result = graded(forked(source), *TOTALS)
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], 60)
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from notes_diag.audit.wire import Wire, answer
 from notes_diag.trust.pins import tool_list_pin
+from tests.fork_server import forked_command
 from tests.guard import odd_server
 from tests.harness import served
 
 YES, NO = answer("accept"), answer("decline")
 NOT_APPROVED = ("approval", "not_approved")
 FORBIDDEN = ("permissions", "sink_forbidden")
-CHAT = [sys.executable, str(Path(__file__).with_name("chat_server.py"))]
+CHAT = Path(__file__).with_name("chat_server.py")
 
 
 @cache
@@ -41,12 +42,15 @@ class Site:
 
     def chat(self):
         tools = {"search": "read", "post": "shared_chat", "wait": "read", "grow": "read"}
-        return {"command": [*CHAT, str(self.record)], "pin": pin_of(*CHAT), "tools": tools}
+        command = forked_command(CHAT)
+        return {"command": [*command, str(self.record)], "pin": pin_of(*command), "tools": tools}
 
-    def serving(self, servers, handshake="initialize", elicit=NO, environment=(), **policy):
+    def serving(self, servers, handshake="initialize", elicit=NO, environment=(), command=None, **policy):
         self.policy.write_text(json.dumps({"logs": ["logs"], "index": False, "servers": servers, **policy}))
         environment = {"XDG_STATE_HOME": str(self.folder / "state"), **dict(environment)}
-        return served("--policy", self.policy, handshake=handshake, elicit=elicit, **environment)
+        return served(
+            "--policy", self.policy, handshake=handshake, elicit=elicit, command=command, **environment
+        )
 
     def reached(self):
         return [json.loads(line) for line in self.record.read_text().splitlines()]

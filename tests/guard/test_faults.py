@@ -13,6 +13,7 @@ from notes_diag.cli.status import main as status
 from notes_diag.guard.connection import Connection
 from notes_diag.trust.policy import load_policy
 from tests.guard.site import YES, Site, eventually, offered, refusal, send
+from tests.harness import SERVER
 
 IMAGE = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
 TEXT = {"type": "text", "text": "a caption"}
@@ -32,7 +33,9 @@ def many(tmp_path_factory):
         "unpinned": site.odd(pin="sha256:" + "0" * 64),
         "log": site.odd(tools={"search": "read"}),
     }
-    with site.serving(servers, elicit=YES, environment={"NAMED": "1", "SECRET": "2"}) as server:
+    with site.serving(
+        servers, elicit=YES, command=SERVER, environment={"NAMED": "1", "SECRET": "2"}
+    ) as server:
         server.site = site
         eventually(lambda: {f"{name}_do" for name in [*FAULTY, "odd", "hang"]} <= offered(server))
         yield server
@@ -172,7 +175,7 @@ def alive(pid):
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="looks at processes in /proc")
 @pytest.mark.parametrize("killed", [False, True])
 def test_no_child_outlives_the_server(site, killed):
-    with site.serving({"odd": site.odd()}) as server:
+    with site.serving({"odd": site.odd()}, command=SERVER) as server:
         pids = server("odd_do", what="linger")["text"].split()
         assert all(map(alive, pids))
         if killed:

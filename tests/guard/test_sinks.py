@@ -23,7 +23,7 @@ from tests.guard.site import (
     send,
     start,
 )
-from tests.harness import REPO, served
+from tests.harness import REPO, SERVER, served
 from tests.rotation.test_tools import in_terminal
 
 both_handshakes = pytest.mark.parametrize("handshake", ["discover", "initialize"])
@@ -41,7 +41,7 @@ def cancel_a_read(site, server):
 
 @both_handshakes
 def test_a_chat_behind_the_guard(site, handshake, monkeypatch):
-    with site.serving({"chat": site.chat()}, handshake, labels=BILLING) as server:
+    with site.serving({"chat": site.chat()}, handshake, labels=BILLING, command=SERVER) as server:
         wire = server.wire
         eventually(lambda: offered(server) == {"chat_search", "chat_post", "chat_wait", "chat_grow"})
         assert "CHAT" not in json.dumps(
@@ -134,7 +134,7 @@ def test_the_memory_and_filesystem_servers_from_npm(site, capsys):
         assert not (site.folder / "memory.jsonl").exists()
         server.wire.elicit = YES
         server("memory_create_entities", entities=[entity])
-    with site.serving(servers, "initialize", environment=environment) as server:
+    with site.serving(servers, "initialize", environment=environment, command=SERVER) as server:
         recalled = server("memory_read_graph")
         assert (json.loads(recalled["text"])["entities"], recalled["trust"]) == ([entity], "untrusted")
         reply = server.wire.call("fs_write_file", write)

@@ -9,6 +9,7 @@ TABLES = [
     "user,password,role\nbob,§,admin\nann,,guest\n",
     'Export of March\n\n"User";"API Key (live)"\r\n"bob";"§"\r\n',
     "password\tuser\n§\tbob\nno cells here\n",
+    "user,password\rbob,§\r",
     "user, password\nbob, §\n",
     'user,note,token\nbob,"one, and\ntwo",§\nann,"a ""b"", c",§\n',
     "user,password,role\nbob,§,§,admin\n",  # a comma too many: any of them may be it

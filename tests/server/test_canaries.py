@@ -9,7 +9,7 @@ import pytest
 
 from notes_diag.audit.canary import Canaries
 from notes_diag.tools.seal import DATA_FIELDS, Computed, Leak, seal
-from tests.harness import REPO, served
+from tests.harness import REPO, SERVER, served
 
 
 def plant(folder, new):
@@ -115,7 +115,9 @@ def test_no_canary_leaves_the_data_fields(tmp_path, handshake):
     canaries = Canaries()
     logs, notes, took = plant(tmp_path, canaries.new)
     argument = canaries.new("argument")
-    with served("--logs", logs, "--notes", notes, "--rotate", "*", handshake=handshake) as server:
+    with served(
+        "--logs", logs, "--notes", notes, "--rotate", "*", handshake=handshake, command=SERVER
+    ) as server:
         wire = server.wire
         replies = [wire.request("tools/list")]
         for call in good_calls(logs, took):

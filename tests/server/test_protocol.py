@@ -10,7 +10,7 @@ import pytest
 
 from bench.measure import Processes
 from notes_diag.trust.trail import read_trail
-from tests.harness import REPO, served
+from tests.harness import REPO, SERVER, served
 
 SNAPSHOT = REPO / "tests/server/tools.snapshot.json"
 
@@ -144,7 +144,7 @@ def asleep(pid):
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="looks at processes in /proc")
 def test_progress_is_reported_and_cancelling_stops_the_work(slow, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    with served("--logs", slow, handshake="initialize") as server:
+    with served("--logs", slow, handshake="initialize", command=SERVER) as server:
         first, second = start_search(server.wire)
         assert first["progress"] < second["progress"] <= second["total"]
         cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "slow"}}
@@ -162,7 +162,7 @@ def test_progress_is_reported_and_cancelling_stops_the_work(slow, tmp_path, monk
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="looks at processes in /proc")
 def test_the_server_outlives_its_workers(tmp_path):
     (tmp_path / "a.log").write_text("line\n" * 500_000 + "last\n")
-    with served("--logs", tmp_path) as server:
+    with served("--logs", tmp_path, command=SERVER) as server:
         assert server.texts(text="last") == ["last"]
         for pid in workers(server.wire):
             os.kill(pid, signal.SIGKILL)

@@ -100,12 +100,14 @@ class Columns(NamedTuple):
 
 def secret_columns(head: bytes) -> Columns | None:
     """From a file's first lines, if it is a table with a column of credentials."""
-    lines = head[:16384].split(b"\n", 2 * _MOST_TITLES)[: 2 * _MOST_TITLES]
+    lines = head[:16384].splitlines()
     for nth, line in enumerate(lines[:_MOST_TITLES]):
         if compiled(_RECORD).match(line):  # so no header follows
             break
-        if compiled(_MAY_BE_HEADER).match(line) and (columns := Columns.of(line.rstrip(b"\r"))):
-            rows = [row.rstrip() for row in lines[nth + 1 :] if row.strip() and not row.startswith(b"#")]
+        if compiled(_MAY_BE_HEADER).match(line) and (columns := Columns.of(line)):
+            rows = [
+                row.rstrip() for row in lines[nth + 1 : nth + 20] if row.strip() and not row.startswith(b"#")
+            ]
             if columns.delimiter == b"|" and rows and compiled(_RULE).fullmatch(rows[0]):
                 break  # a drawn table may be followed by anything, and is masked only as far as it goes
             if not rows or rows[0].count(columns.delimiter) or rows[0].count(b'"') % 2:
