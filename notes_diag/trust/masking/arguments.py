@@ -17,8 +17,8 @@ CALL_HINTS = (
 )
 # A Java frame has such a name too, but no quote between its brackets.
 CALL_SIGN = (
-    r"(?:login|bind|_s|authenticate|auth|credentials?|passw(?:or)?d|verify|hash|pw|_set|connect|connection"
-    r"""|pdo|mysqli|construct|token|key|secret)\([^)\n]*(?:\),.*)?(?:["'&]|\\[ux])"""
+    r"(?:login|bind|bind_s|authenticate|auth|credentials?|passw(?:or)?d|verify|hash|hashpw|checkpw|pw_set|connect|connection"
+    r"""|pdo|mysqli|construct|token|api_?key|secret)\([^)\n]*(?:\),.*)?(?:["'&]|\\[ux])"""
 )
 _LOOKS_UP = rb"(?:get|read|fetch|load|find|ask|prompt|forgot|request|has|require)[a-z_]{0,24}\Z"
 

@@ -44,12 +44,16 @@ def _shapes_of(found: bytes) -> list[Shape]:
 
 
 def _any_of(words: set[bytes]) -> re.Pattern[bytes]:
-    """Group by first byte, so that `re` tries one branch at each position rather than all."""
-    tails: dict[bytes, list[bytes]] = {}
+    """Group by first byte, so that `re` tries one branch at each position rather than all.
+
+    It goes through the branches in order, so the commonest letters come first.
+    """
+    tails: dict[bytes, list[bytes]] = {bytes([letter]): [] for letter in b"etsaoirncldpmu"}
     for word in sorted(words, reverse=True):
         tail = re.escape(word[1:]).replace(rb"\$", b"(?![a-z])")
         tails.setdefault(word[:1], []).append(tail + _EXCEPTIONS.get(word, b""))
-    return re.compile(b"|".join(b"%s(?:%s)" % (re.escape(head), b"|".join(tails[head])) for head in tails))
+    branches = (b"%s(?:%s)" % (re.escape(head), b"|".join(each)) for head, each in tails.items() if each)
+    return re.compile(b"|".join(branches))
 
 
 HINT = _any_of(_HINTS)

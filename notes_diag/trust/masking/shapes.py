@@ -72,7 +72,8 @@ def _command(command: Command) -> Shape:
     # The search stops where the program is named again, so that no byte is passed twice.
     others = rf"""(?:(?!&&|{program})[^|;]){{0,{command.reach}}}?(?<=[ "'])""" if command.reach else ""
     pattern = f"{program}{others}(?:{command.lead})"
-    hints = "|".join(program.split()[-1] for program in command.programs.lower().split("|"))
+    # The commonest letter would be tried at every tenth byte.
+    hints = "|".join(program.split()[-1].removeprefix("e") for program in command.programs.lower().split("|"))
     return Shape(hints, pattern, extent.value, signs=commands.SIGNS, cased=True)
 
 
@@ -143,8 +144,8 @@ SHAPES = (
     ),  # Spring
     # Known by their place.
     Shape(arguments.CALL_HINTS, arguments.CALL, arguments.call, signs=[arguments.CALL_SIGN]),
-    Shape(") value|)value", arguments.INSERT, arguments.insert, signs=[r"into .*\)\s*values?\s*\("]),
-    Shape("echo |printf ", commands.PIPED, fixed.piped, signs=commands.STDIN_SIGNS),
+    Shape("values|value (|value(", arguments.INSERT, arguments.insert, signs=[r"into .*\)\s*values?\s*\("]),
+    Shape("cho |printf ", commands.PIPED, fixed.piped, signs=commands.STDIN_SIGNS),
     Shape("<<<", commands.HERE_STRING, extent.value, signs=commands.STDIN_SIGNS),
     Shape(
         "pass ",
