@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import guard, masking, memory, month, notes, search, startup, summary, versus
+from bench import guard, incidents, masking, memory, month, notes, search, startup, summary, versus
 from bench.inputs import MIB, Inputs
 from bench.measure import Table, run
 
@@ -18,6 +18,7 @@ PARTS = (
     "windows",
     "small",
     "month",
+    "incidents",
     "memory",
     "startup",
     "notes",
@@ -58,6 +59,7 @@ parts = {
     "windows": lambda: summary.windows(inputs, size, args.runs),
     "small": lambda: summary.small_logs(inputs, args.runs),
     "month": lambda: month.month(inputs, 2 * size, args.runs, args.huge, args.only),
+    "incidents": incidents.incidents,
     "memory": lambda: memory.memory(inputs, args.only),
     "notes": notes.notes,
     "masking": masking.costs,

@@ -10,7 +10,7 @@ from notes_diag import __version__
 # name: (module, function taking the remaining arguments, one line of help)
 COMMANDS = {
     "serve": ("notes_diag.cli.serve", "main", "run the MCP server on stdio"),
-    "overview": ("notes_diag.cli.read", "overview", "find what crashed, is new, slower or has stopped"),
+    "overview": ("notes_diag.cli.read", "overview", "find what went wrong, since when and on what"),
     "list": ("notes_diag.cli.read", "list_logs", "list the logs, largest first"),
     "tail": ("notes_diag.cli.read", "tail", "show the last records; -f follows"),
     "search": ("notes_diag.cli.read", "search", "find records by text, time, level or field"),

@@ -117,15 +117,26 @@ def _command(
 
 
 def overview(argv: list[str]) -> int:
+    from notes_diag.cli.overview import Markdown, Terminal
     from notes_diag.tools.log_overview import log_overview
 
-    about = "Compare a window with as long a time before it. Exits 1 if nothing has changed."
+    about = "Find what went wrong in a window, since when and on what. Exits 1 if there is no finding."
     parser = _parser("overview", about, "file")
-    parser.add_argument("--since", help="ISO 8601 or an age such as 15m; by default the logs' last hour")
+    parser.add_argument(
+        "--since", help="ISO 8601, 17:07 or an age such as 15m; by default the latest trouble"
+    )
     parser.add_argument("--until", help="exclusive; like --since")
-    parser.add_argument("--all", action="store_true", default=False, help="show every finding")
-    with _command(log_overview, parser.parse_intermixed_args(argv)) as command:
-        return command.pages(command.screen.overview, sized=False)
+    parser.add_argument("--baseline-since", metavar="TIME", help="compare with a calm time that starts here")
+    parser.add_argument("--baseline-until", metavar="TIME", help="and ends here")
+    parser.add_argument("--where", help="only records that meet these conditions, as for search")
+    parser.add_argument("--all", action="store_true", default=False, help="show every finding and log")
+    parser.add_argument("--markdown", action="store_true", default=False, help="print a report to paste")
+    args = parser.parse_intermixed_args(argv)
+    if args.markdown and args.json:
+        parser.error("--markdown and --json are two forms of output: choose one")
+    view = Markdown() if vars(args).pop("markdown") else Terminal()
+    with _command(log_overview if args.json else partial(log_overview, trend=True), args) as command:
+        return command.pages(view.show, sized=False)
 
 
 def list_logs(argv: list[str]) -> int:
@@ -156,10 +167,12 @@ def summary(argv: list[str]) -> int:
     _add_filters(parser)
     _add_paging(parser)
     keys = (
-        "pattern, level, file, time, minute, hour, day, a duration (10s) or a field; or two, as minute,file"
+        "pattern, level, file, time, minute, hour, day, a duration (10s) or a field; or two, as minute,file; "
+        "or * for the values that tell the selected records from the rest"
     )
     parser.add_argument("--group-by", "--by", help=keys)
     parser.add_argument("--stats", metavar="FIELD", help="count, min, max, sum and percentiles of this field")
+    parser.add_argument("--no-examples", dest="examples", action="store_false", help="only keys and counts")
     parser.add_argument("--sort", choices=("count", "sum", "max", "p95"))
     parser.add_argument("--baseline-since", metavar="TIME", help="compare with a window that starts here")
     parser.add_argument("--baseline-until", metavar="TIME", help="and ends here; by default at --since")

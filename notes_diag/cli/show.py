@@ -22,7 +22,6 @@ _COLOURS = {
 _BAR = 24
 _INDENT = " " * 12
 _FIGURES = ("p50", "p95", "p99", "max", "sum")
-_LOG_COUNTS = ("records", "baseline_records", "errors", "baseline_errors")
 
 
 def _size(count: float) -> str:
@@ -43,15 +42,15 @@ def in_commands(advice: str) -> str:
     return re.sub(r"`(since|regex|where|stats|sort|group_by)`|\b(baseline_since)", _flag, advice)
 
 
-def _short(time: str) -> str:
+def short_time(time: str) -> str:
     return time[:19].replace("T", " ")
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
-def _place(record: dict[str, Any]) -> str:
+def place(record: dict[str, Any]) -> str:
     return str(record["file"]) + (f":{record['line']}" if "line" in record else "")
 
 
@@ -61,7 +60,7 @@ def _numbers(stats: dict[str, float] | None, unit: str, names: tuple[str, ...]) 
     return "  ".join(shown) or "no numbers"
 
 
-def _stats(holder: dict[str, Any], unit: str, names: tuple[str, ...]) -> str:
+def stats_of(holder: dict[str, Any], unit: str, names: tuple[str, ...]) -> str:
     """Of a group or a whole result, with those of its baseline."""
     if not (holder.keys() & {"stats", "baseline_stats"}):
         return ""
@@ -69,15 +68,6 @@ def _stats(holder: dict[str, Any], unit: str, names: tuple[str, ...]) -> str:
     return _numbers(holder.get("stats"), unit, names) + (
         f" (was {_numbers(earlier, unit, names)})" * bool(earlier)
     )
-
-
-def _change(finding: dict[str, Any]) -> str:
-    if finding["finding"] == "slower":
-        return f"{_one_line(finding['field'])} {_stats(finding, finding.get('unit', ''), ('p50', 'p95'))}"
-    last = finding["finding"] == "stopped"
-    time = finding["last_time"] if last else finding.get("since", finding["first_time"])
-    counts = f"{finding['count']:,} (was {finding['baseline_count']:,})"
-    return f"{counts}, {'last at' if last else 'from'} {_short(time)}"
 
 
 class Screen:
@@ -89,7 +79,7 @@ class Screen:
         )
         self._most = 0  # the count that fills a bar, kept from page to page
 
-    def _paint(self, text: str, colour: str) -> str:
+    def paint(self, text: str, colour: str) -> str:
         return (
             f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if self._colour and colour in _COLOURS and text else text
         )
@@ -98,17 +88,17 @@ class Screen:
         width = max((len(row["file"]) for row in result["files"]), default=0)
         for row in result["files"]:
             size = _size(row["bytes"]) if "bytes" in row else ""
-            span = " to ".join(_short(row.get(end, "?")) for end in ("first_time", "last_time"))
+            span = " to ".join(short_time(row.get(end, "?")) for end in ("first_time", "last_time"))
             notes = [
                 f"{row.get('format', ''):<9}",
                 span if "first_time" in row else "",
-                self._paint("rotated", "dim") if "rotated" in row else "",
-                self._paint(row.get("reason", ""), "warning"),
+                self.paint("rotated", "dim") if "rotated" in row else "",
+                self.paint(row.get("reason", ""), "warning"),
             ]
-            name = self._paint(f"{row['file']:<{width}}", "name")
+            name = self.paint(f"{row['file']:<{width}}", "name")
             print(f"{size:>10}  {name}  {'  '.join(filter(str.strip, notes))}".rstrip())
             if "fields" in row and len({each.get("log", each["file"]) for each in result["files"]}) == 1:
-                print(self._paint(f"{'fields':>10}  {', '.join(row['fields'])}", "dim"))
+                print(self.paint(f"{'fields':>10}  {', '.join(row['fields'])}", "dim"))
 
     def records(self, result: Result, arguments: dict[str, Any]) -> None:
         literal = "" if arguments.get("regex") else re.escape(arguments.get("text", ""))
@@ -116,43 +106,21 @@ class Screen:
         for match in result["matches"]:
             parts = re.split(f"({literal})", match["text"], flags=flags) if literal else [match["text"]]
             text = "".join(
-                self._paint(x, "match" if n % 2 else match.get("level", "")) for n, x in enumerate(parts)
+                self.paint(x, "match" if n % 2 else match.get("level", "")) for n, x in enumerate(parts)
             )
             marks = "".join(f" [{flag}]" for flag in ("partial", "clipped") if flag in match)
             # A record's further lines are set off, so that none can pass for a record of another file.
             rows = [
-                *(self._paint(f"- {each}", "dim") for each in match.get("before", ())),
-                f"{self._paint(_place(match), 'name')}: {text}{self._paint(marks, 'dim')}",
-                *(self._paint(f"+ {each}", "dim") for each in match.get("after", ())),
+                *(self.paint(f"- {each}", "dim") for each in match.get("before", ())),
+                f"{self.paint(place(match), 'name')}: {text}{self.paint(marks, 'dim')}",
+                *(self.paint(f"+ {each}", "dim") for each in match.get("after", ())),
             ]
             print("\n".join(row.replace("\n", "\n  | ") for row in rows) + "\n" * (len(rows) > 1))
 
     def _example(self, group: dict[str, Any]) -> None:
         if "text" in group:
-            text = f"{_place(group)}: {group['text']}".replace("\n", f"\n{_INDENT}  | ")
-            print(self._paint(_INDENT + text, "dim"))
-
-    def overview(self, result: Result) -> None:
-        if rows := [row for row in result["files"] if "records" in row]:
-            since, until, before = (result.get(name, "?") for name in ("since", "until", "baseline_since"))
-            print(f"{since} to {until}, against the time from {before}\n")
-            print(
-                self._paint(f"{'records':>10}{'was':>10}{'errors':>10}{'was':>10}  {'last':<19}  log", "dim")
-            )
-        for row in rows:
-            counts = "".join(f"{row[name]:>10,}" for name in _LOG_COUNTS)
-            notes = "".join(
-                f" [{flag.replace('_', ' ')}]" for flag in ("no_baseline", "no_time") if flag in row
-            )
-            print(
-                f"{counts}  {_short(row.get('last_time', '')):<19}  {self._paint(row['file'], 'name')}{notes}"
-            )
-        for each in result["matches"]:
-            kind = self._paint(f"{each['finding'].upper():>10}", each.get("level", ""))
-            key = "" if each["group_by"] == "file" else f"  {_one_line(each['key'])}"
-            print(f"\n{kind}  {self._paint(each.get('log', each['file']), 'name')}{key}")
-            print(_INDENT + _change(each))
-            self._example(each)
+            text = f"{place(group)}: {group['text']}".replace("\n", f"\n{_INDENT}  | ")
+            print(self.paint(_INDENT + text, "dim"))
 
     def _bar(self, count: int, change: str, label: str, level: str) -> None:
         eighths = max(count * _BAR * 8 // (self._most or 1), bool(count))
@@ -160,18 +128,22 @@ class Screen:
         if not sys.stdout.encoding.lower().startswith("utf"):
             bar = "#" * len(bar)
         colour = level if level in _COLOURS else "bar"
-        print(f"{count:>10,}  {change}{self._paint(f'{bar:<{_BAR}}', colour)}  {label}")
+        print(f"{count:>10,}  {change}{self.paint(f'{bar:<{_BAR}}', colour)}  {label}")
 
     def groups(self, result: Result, by: str) -> None:
         self._most = max([self._most, *(group["count"] for group in result["matches"])])
         figures = _FIGURES[:2] if "baseline_total" in result else _FIGURES
         for group in result["matches"]:
-            before = group.get("baseline_count")
+            before = None if "share" in group else group.get("baseline_count")
             change = "" if before is None else f"{f'was {before:,}' if before else 'NEW':<12}"
-            parts = [_one_line(group[name]) for name in ("key", "subkey") if name in group]
-            parts += filter(None, [_stats(group, result.get("unit", ""), figures)])
-            if before and not group["count"] and group.get("last_time"):
-                parts.append(f"(stopped at {_short(group['last_time'])})")
+            parts = [one_line(group[name]) for name in ("key", "subkey") if name in group]
+            parts += filter(None, [stats_of(group, result.get("unit", ""), figures)])
+            if "share" in group:
+                parts.append(
+                    f"{group['share']:.0%} of the selected, {group['baseline_share']:.0%} of the others"
+                )
+            elif before and not group["count"] and group.get("last_time"):
+                parts.append(f"(stopped at {short_time(group['last_time'])})")
             level = group.get("level", "") if by in ("pattern", "level") else ""
             self._bar(group["count"], change, "  ".join(parts), level)
             self._example(group)
@@ -193,7 +165,7 @@ class Screen:
             facts.append(f"findings: {result['groups']:,}; logs: {result['logs']:,}")
         elif "groups" in result:
             facts.append(f"{result['total']:,} records in {result['groups']:,} groups")
-            facts += filter(None, [_stats(result, result.get("unit", ""), ("min", *_FIGURES))])
+            facts += filter(None, [stats_of(result, result.get("unit", ""), ("min", *_FIGURES))])
         elif coverage and not found:
             facts.append(f"no match in {result['scanned_lines']:,} lines")
         details = (*COUNTS, "assumed_zone", "assumed_year", "assumed_date")

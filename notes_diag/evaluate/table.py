@@ -23,6 +23,7 @@ class RecordTable(TimedBlock):
 
     def __init__(self, passages: Sequence[Passage], headers_only: bool = False) -> None:
         super().__init__(passages, headers_only)
+        self._values: dict[Column, tuple[Array, int | None, Values]] = {}
         self._held: dict[Matcher, Array] = {}
         self._times: dict[int | None, Array] = {}
 
@@ -74,7 +75,10 @@ class RecordTable(TimedBlock):
         return facts
 
     def values(self, column: Column, rows: Array) -> Values:
-        return column.of_all(self, rows)
+        """A count's keys and aggregates ask for the same columns of the same rows."""
+        if (known := self._values.get(column)) is None or known[0] is not rows or known[1] != self.since:
+            known = self._values[column] = rows, self.since, column.of_all(self, rows)
+        return known[2]
 
     @cached_property
     def _masked(self) -> "RecordTable":

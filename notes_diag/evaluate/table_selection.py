@@ -18,7 +18,7 @@ from notes_diag.query.table import Array
 from notes_diag.query.tally import Tally
 from notes_diag.records.passage import Passage, StreamRow
 
-_OF_HEADERS = columns.Level, columns.Bucket, columns.Slice, columns.File, columns.Crash
+_OF_HEADERS = columns.Level, columns.Bucket, columns.File, columns.Crash
 
 
 class TableSelection(Selection):

@@ -80,22 +80,6 @@ class Crash(Column):
         return (False, True), table.crashes.take(rows).astype("int64")
 
 
-class Slice(Column):
-    """Which of so many equal slices of a span of time a record is in. Every record must be in the span."""
-
-    def __init__(self, start: int, end: int, many: int) -> None:
-        self._start, self._length, self._many = start, end - start, many
-
-    def _number(self, time: Any) -> Any:
-        return (time - self._start) * self._many // self._length
-
-    def of(self, row: Row) -> Any:
-        return self._number(row.time)
-
-    def of_all(self, table: Table, rows: Array) -> Values:
-        return range(self._many), self._number(table.times.take(rows))
-
-
 class FirstOf(Column):
     """The value of the first of some columns that a record has or, with `named`, that column's field."""
 
@@ -116,21 +100,6 @@ class FirstOf(Column):
                 own, index = table.values(part, rows[lacking])
                 codes[lacking[index >= 0]] = len(values) + (0 if self._named else index[index >= 0])
                 values += [part.field] if self._named else own
-        return values, codes
-
-
-class OnlyWith(Column):
-    """One column, but only of the records that have a value in another."""
-
-    def __init__(self, column: Column, needed: Column) -> None:
-        self._column, self._needed, self.parts = column, needed, column.parts
-
-    def of(self, row: Row) -> Any:
-        return None if self._needed.of(row) is None else self._column.of(row)
-
-    def of_all(self, table: Records, rows: Array) -> Values:
-        having, codes = table.values(self._needed, rows)[1] >= 0, rows * 0 - 1
-        values, codes[having] = table.values(self._column, rows[having])
         return values, codes
 
 

@@ -140,7 +140,7 @@ class Tally:
                 if place in other.examples and group >= 0 and firsts[group] == place + shift:
                     self.keep_example(place + shift, other.examples[place])
         self.approximate |= other.approximate
-        self.origins = dict(other.origins) if rank is None and other.origins else self.origins
+        self.origins = self.origins | other.origins if rank is None else self.origins
 
     def _tidy_examples(self) -> bool:
         """Drop those that an earlier record has replaced, and say whether that made room."""

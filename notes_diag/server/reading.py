@@ -81,7 +81,8 @@ class SummaryArguments(Filters):
     group_by: Text = Field(
         "pattern",
         description="pattern, level, file, time (a histogram that fits), minute, hour, day, "
-        "a duration (10s), or a field; or two, as in minute,file",
+        "a duration (10s), or a field; or two, as in minute,file; "
+        "or * for the values that tell the selected records from the rest",
     )
     stats: Text = Field("", description="A numeric field: gives its count, min, max, sum, p50, p95, p99")
     sort: Literal["count", "sum", "max", "p95"] = "count"
@@ -89,14 +90,20 @@ class SummaryArguments(Filters):
         "", description="Start of an earlier window; new, stopped and grown groups come first"
     )
     baseline_until: Short = Field("", description="End of that window; by default, since")
+    examples: bool = True
     limit: Count = log_summary.DEFAULT_LIMIT
     cursor: Cursor = ""
 
 
 class OverviewArguments(Arguments):
     file: File = ""
-    since: Short = Field("", description="ISO 8601 or an age such as 15m. By default, the logs' last hour")
+    since: Short = Field(
+        "", description="When things were seen to be bad, as in log_search. Empty: the latest trouble"
+    )
     until: Short = ""
+    baseline_since: Short = Field("", description="A calm time to compare with; by default it is found")
+    baseline_until: Short = ""
+    where: Text = Field("", description="As in log_search")
     cursor: Cursor = ""
 
 
@@ -129,10 +136,12 @@ TOOLS = (
     Tool(
         "log_overview",
         "Overview of an incident",
-        "Call this first in an incident. Compares a window with as long a time before it, and lists "
-        "findings, worst first: crash, new, grown, slower, stopped. `files` has each log's counts. For a "
-        "finding's records, call log_search with the result's since and until, its file, any `where` that it "
-        "has, and pattern=KEY if its group_by is pattern. If it has `regex`, pass that as text.",
+        "Call this first, with the alert's window; it is often the only call needed. It looks back for each "
+        "trouble's onset (since) and tells it once, worst first: the most specific record, the values that "
+        "explain it (explained_by), a restart just before it, and its effects (also). Findings: crash, new, "
+        "grown, slower, stopped, restarted, unfinished (a step is `missing`), ongoing. No finding and a "
+        "usual p95 in `files` mean a calm window. For a finding's records, call log_search with its file and "
+        "since, and its `where` (and `regex` as text), or else pattern=KEY.",
         OverviewArguments,
         results.OverviewResult,
         _calling(log_overview.log_overview),
@@ -170,7 +179,7 @@ TOOLS = (
         "log_summary",
         "Summarise logs",
         "Count all matching records exactly, in groups with one example each: top errors (level=error), "
-        "what is new (baseline_since), when (group_by=time), who (group_by=client), "
+        "what is new (baseline_since), when (group_by=time), what they share (group_by=*), "
         "how slow (stats=FIELD, group_by=route). For a group's records, "
         "call log_search with the same filters and pattern=KEY, or where FIELD=KEY.",
         SummaryArguments,

@@ -91,6 +91,8 @@ class Group(Details):
     subkey: NotRequired[str]
     count: int
     baseline_count: NotRequired[int]
+    share: NotRequired[float]
+    baseline_share: NotRequired[float]
     stats: NotRequired[Stats]
     baseline_stats: NotRequired[Stats]
     first_time: NotRequired[str]
@@ -100,16 +102,49 @@ class Group(Details):
     file: NotRequired[str]
 
 
+class Explanation(Flags):
+    field: str
+    value: str
+    share: float
+    baseline_share: float
+    file: NotRequired[str]
+
+
+class Also(Flags):
+    file: str
+    key: str
+    count: int
+
+
+class Restart(Flags):
+    file: str
+    time: str
+    text: str
+
+
 class Finding(Group):
-    finding: Literal["crash", "new", "grown", "slower", "stopped"]
-    group_by: Literal["pattern", "route", "file"]
+    finding: Literal["crash", "new", "grown", "slower", "stopped", "restarted", "unfinished", "ongoing"]
+    group_by: Literal["pattern", "route", "file", "field"]
+    since: str
+    explained_by: NotRequired[list[Explanation]]
+    restarted: NotRequired[Restart]
+    also: NotRequired[list[Also]]
+    also_left: NotRequired[int]
+    before: NotRequired[list[str]]
+    missing: NotRequired[str]
+    missing_in: NotRequired[str]
+    approximate: NotRequired[bool]
     log: NotRequired[str]
     rare: NotRequired[bool]
-    since: NotRequired[str]
     field: NotRequired[str]
     unit: NotRequired[Literal["ms"]]
     where: NotRequired[str]
     regex: NotRequired[str]
+
+
+class Episode(TypedDict):
+    since: str
+    until: str
 
 
 class LogCounts(Flags):
@@ -120,6 +155,10 @@ class LogCounts(Flags):
     errors: NotRequired[int]
     baseline_records: NotRequired[int]
     baseline_errors: NotRequired[int]
+    field: NotRequired[str]
+    unit: NotRequired[Literal["ms"]]
+    p95: NotRequired[float]
+    baseline_p95: NotRequired[float]
     last_time: NotRequired[str]
     no_baseline: NotRequired[bool]
     no_time: NotRequired[bool]
@@ -187,10 +226,12 @@ class OverviewResult(Paged):
     since: NotRequired[str]
     until: NotRequired[str]
     baseline_since: NotRequired[str]
+    baseline_until: NotRequired[str]
+    history_since: NotRequired[str]
+    episodes: NotRequired[list[Episode]]
     matches: list[Finding]
     groups: int
     groups_left: NotRequired[int]
-    rare_new: NotRequired[int]
     files: list[LogCounts]
     logs: int
     approximate: NotRequired[bool]

@@ -10,6 +10,16 @@ from notes_diag.query.query import Query
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import Work
 from notes_diag.sources.base import Position, Source
+from notes_diag.trust.refusal import Refusal
+
+
+class BadBaseline(Refusal):
+    code = "bad_baseline"
+    gate = "schema"
+    message = (
+        "A summary's baseline needs `baseline_since`, and `since` or `baseline_until`. "
+        "An overview's must end no later than its window starts."
+    )
 
 
 @contextmanager

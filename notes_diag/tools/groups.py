@@ -81,14 +81,20 @@ def _item(groups: Groups, key: Key, example: Record | None) -> dict[str, Any]:
 
 
 def items(
-    groups: Groups, keys: Sequence[Key], source: Source, file: str, queries: list[Query], work: Work
+    groups: Groups,
+    keys: Sequence[Key],
+    source: Source,
+    file: str,
+    queries: list[Query],
+    work: Work,
+    with_examples: bool,
 ) -> Iterator[dict[str, Any]]:
     """A group that has stopped has its example from the baseline."""
     for start in range(0, len(keys), _FETCHED):
         some = keys[start : start + _FETCHED]
         found: dict[Key, Record | None] = {}
         for query, tally in zip(queries, (groups.window, groups.baseline), strict=False):
-            if tally is not None and tally.grouping.has_examples:
+            if tally is not None and tally.grouping.has_examples and with_examples:
                 own = [key for key in some if key in tally.numbers and key not in found]
                 found |= examples(source, file, query, tally, own, work)
         yield from (_item(groups, key, found.get(key)) for key in some)

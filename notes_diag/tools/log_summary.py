@@ -15,7 +15,8 @@ from notes_diag.query.tally import Tally
 from notes_diag.query.work import Stop, Work
 from notes_diag.sources.base import Source
 from notes_diag.tools.advice import advice
-from notes_diag.tools.counting import Counting, note_groups
+from notes_diag.tools.counting import BadBaseline, Counting, note_groups
+from notes_diag.tools.every_field import EVERY_FIELD, EveryField, NothingToCompare
 from notes_diag.tools.fields import check_fields
 from notes_diag.tools.groups import items, show_stats
 from notes_diag.tools.reply import Reply, account
@@ -28,15 +29,7 @@ DEFAULT_LIMIT = 20
 # The rows that group_by=time aims for, which fit a default reply: alone, and with `stats`.
 _FITTING_ROWS, _FITTING_ROWS_WITH_STATS = 100, 36
 _STATS_BYTES = 170
-
-
-class BadBaseline(Refusal):
-    code = "bad_baseline"
-    gate = "schema"
-    message = (
-        "A baseline needs `baseline_since`, and `since` or `baseline_until`: "
-        "it ends where the window starts, unless both are given."
-    )
+_TELLING_VALUES = 8  # that group_by=* shows
 
 
 class BadSort(Refusal):
@@ -58,6 +51,12 @@ class MixedUnits(Refusal):
         "The field that `stats` names has numbers in different units, or some with a unit and some without. "
         "Select one kind with `where`, as in took>=0ms or size>=0."
     )
+
+
+class Paging(NamedTuple):
+    limit: int | None
+    cursor: str
+    with_examples: bool
 
 
 class _Summary(NamedTuple):
@@ -134,6 +133,48 @@ def _unit(totals: list[Tally], work: Work) -> str | None:
     return next(iter(units), None)
 
 
+def _every_field(
+    workspace: Workspace, work: Work, call: tuple[Any, ...], queries: list[Query], paging: Paging
+) -> Result:
+    (limit, cursor, with_examples), file = paging, call[1]
+    kind, source = workspace.source(file)
+    (counts, earlier), start = workspace.cursors.get(call, cursor) if cursor else ((None, Work()), 0)
+    work.carry_on(earlier)
+    with work.running():
+        counts = (counts or EveryField.begin(queries, source, file, work)).go_on(source, file, work)
+    ranked, (selected, *others), earlier = counts.ranked(), counts.tallies, Work()
+    earlier.carry_on(work)
+    work.coverage.assume(selected.whole("assumed"), selected.whole("last"))
+    unseen = None if selected.total or cursor else check_fields(source, file, queries[0], None, work)
+    reply = Reply(workspace, work, limit is not None)
+    shown = counts.items(
+        ranked[start : start + (limit or _TELLING_VALUES)], source, file, work, with_examples
+    )
+    if not reply.add_groups(shown, 0 if limit else _TELLING_VALUES):
+        work.stop_reason = work.stop_reason or Stop.SIZE
+    if left := len(ranked) - start - len(reply.items):
+        work.stop_reason = work.stop_reason or Stop.LIMIT
+    approximate = any(each.approximate for each in counts.tallies)
+    hints = approximate and Hint.APPROXIMATE, not counts.finished and Hint.PARTIAL_COUNTS, unseen
+    weight = sum(each.weight for each in (*counts.samples.tallies, *counts.tallies))
+    return {
+        "source": Computed(kind.channel),
+        "matches": reply.items,
+        "total": selected.total,
+        "baseline_total": others[0].total - selected.total * (not counts.has_baseline) if others else None,
+        "groups": len(ranked),
+        "groups_left": left or None,
+        "approximate": approximate or None,
+        "scanned_lines": work.scanned_lines,
+        "cursor": work.stop_reason
+        and workspace.cursors.put(call, (counts, earlier), start + len(reply.items), weight),
+        **account(
+            workspace, work, *hints, zone_assumed=any(x.window and x.window.zone_assumed for x in queries)
+        ),
+        "complete": counts.finished and not (work.incomplete or work.gap or approximate),
+    }
+
+
 def log_summary(
     workspace: Workspace,
     work: Work,
@@ -144,6 +185,7 @@ def log_summary(
     sort: str = "count",
     baseline_since: str = "",
     baseline_until: str = "",
+    examples: bool = True,
     limit: int | None = None,
     cursor: str = "",
     **filters: Any,
@@ -151,6 +193,11 @@ def log_summary(
     given = Given({name: value for name, value in filters.items() if value}, workspace.policy.timezone)
     call = "log_summary", file, group_by, stats, sort, baseline_since, baseline_until, given.values
     kind, source = workspace.source(file)
+    if EVERY_FIELD in key_names(group_by):
+        if stats or sort != "count" or key_names(group_by) != [EVERY_FIELD]:
+            raise NothingToCompare
+        queries = _queries(parse_query(given.zone, **given.values), baseline_since, baseline_until, given)
+        return _every_field(workspace, work, call, queries, Paging(limit, cursor, examples))
     summary, start = workspace.cursors.get(call, cursor) if cursor else (None, 0)
     counting = (
         summary.counting
@@ -183,7 +230,7 @@ def log_summary(
 
     reply = Reply(workspace, work, limit is not None, _STATS_BYTES * len(totals) * bool(stats))
     most = limit or (len(groups.keys) if grouping.bucket else DEFAULT_LIMIT)
-    shown = items(groups, groups.keys[start : start + most], source, file, counting.queries, work)
+    shown = items(groups, groups.keys[start : start + most], source, file, counting.queries, work, examples)
     if not reply.add_groups(shown, 0 if limit else DEFAULT_LIMIT):
         work.stop_reason = work.stop_reason or Stop.SIZE
     if left := len(groups.keys) - start - len(reply.items):

@@ -1,5 +1,6 @@
 """Build a result within its size budget, and say truthfully what it covers."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ from notes_diag.tools.workspace import DEFAULT_RESULT_BYTES, RESULT_BYTES, Works
 from notes_diag.trust.walk import Skipped
 
 _ENVELOPE_BYTES = 600  # the notice, the counts, a cursor and a hint
+_LABEL_BYTES = 230  # the notice, the trust, the source and a cursor
 _NAMED_FILES_BYTES = 1500
 _EXAMPLE_LENGTHS = (450, 320, 200, 150, 110, 80, 60, 40)
 _WORTH_CLIPPING = 20  # the flag takes room too
@@ -58,7 +60,14 @@ def log_line(record: Record) -> dict[str, Any]:
 
 
 def _size(item: Sealed) -> int:
-    return len(to_json(item)) + 2 * len(item)  # some hosts put a space after each comma and colon
+    nested = sum(
+        len(each)
+        for value in item.values()
+        if isinstance(value, list)
+        for each in value
+        if isinstance(each, dict)
+    )
+    return len(to_json(item)) + 2 * (len(item) + nested)  # some hosts put a space after each comma and colon
 
 
 def _brief(group: Mapping[str, Any], most: int) -> str:
@@ -80,10 +89,26 @@ class Reply:
         self._work = work
         self._budget = workspace.result_bytes or (RESULT_BYTES if sized_by_caller else DEFAULT_RESULT_BYTES)
         self._used = more
+        self._is_rest_known = False
+
+    @classmethod
+    def around(cls, workspace: Workspace, work: Work, rest: Result, most: int | None) -> "Reply":
+        """For a result whose other fields are known, and that may have a smaller budget of its own."""
+        reply = cls(workspace, work, False, len(json.dumps(rest, ensure_ascii=False).encode()) + _LABEL_BYTES)
+        reply._budget, reply._is_rest_known = workspace.result_bytes or most or reply._budget, True
+        return reply
+
+    def has_room_for(self, item: Mapping[str, Any]) -> bool:
+        return (
+            self._used + _size(seal_item(item, self._workspace.policy.mask_secrets))
+            <= self._budget - self._reserve()
+        )
 
     def _reserve(self) -> int:
         """Room for what is added after the items."""
         work = self._work
+        if self._is_rest_known:
+            return 0
         doubts = sum(len(hint) + 30 for doubt, hint in _DOUBTS.items() if getattr(work.coverage, doubt))
         return (
             _ENVELOPE_BYTES
@@ -155,7 +180,11 @@ def named_files(workspace: Workspace, work: Work) -> list[Sealed] | None:
 
 
 def account(
-    workspace: Workspace, work: Work, *hints: Hint | Literal[False] | None, zone_assumed: bool = False
+    workspace: Workspace,
+    work: Work,
+    *hints: Hint | Literal[False] | None,
+    zone_assumed: bool = False,
+    explains_doubts: bool = True,
 ) -> Result:
     """The fields that let a zero be trusted."""
     found, reasons = work.coverage, Counter(work.skipped.values())
@@ -170,7 +199,11 @@ def account(
         "unverified_bytes": work.unverified_bytes,
         "assumed_year": found.year_from and in_zone(found.year_from, workspace.policy.timezone).year,
     }
-    advice = [*(hint for doubt, hint in _DOUBTS.items() if sometimes[doubt]), *hints, work.gap and Hint.GAP]
+    advice = [
+        *(hint for doubt, hint in _DOUBTS.items() if sometimes[doubt] and explains_doubts),
+        *hints,
+        work.gap and Hint.GAP,
+    ]
     advice.append(work.stalled and Hint.SLOW_REGEX)
     return {
         "complete": not (work.stop_reason or work.incomplete or work.gap),

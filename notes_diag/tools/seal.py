@@ -17,7 +17,7 @@ from notes_diag.trust.refusal import Refusal
 Result = dict[str, Any]
 
 DATA_FIELDS = ("matches", "files", "notes", "text")
-_NAMES = ("file", "name", "log")  # left unmasked, since they must select what they name
+_NAMES = ("file", "name", "log", "missing_in")  # left unmasked, since they must select what they name
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 

@@ -30,10 +30,9 @@ class Hint(StrEnum):
     MORE_GROUPS = "More groups follow (groups_left): pass the cursor. `complete` speaks only of the counts."
     EMPTY_WINDOW = "No record lies in the window. `files` has each log's last time."
     NO_BASELINE = (
-        "Some logs begin too late to have a baseline (no_baseline), so little of them could be compared. "
-        "A later `since` gives them one."
+        "The logs begin too late to give a calm time before the window, so little could be compared."
     )
-    RARE_NEW = "Rare new patterns are only counted (rare_new). log_summary with baseline_since lists them."
+    UNTIMED_LOG = "A log with no_time was written to around the window, but cannot be compared. Tail it."
     PARTIAL_OVERVIEW = "Time ran out, so counts are partial and findings are missing. The cursor goes on."
     MESSAGE_ONLY = "In this source `text` searches the message. To search another field, use `where`."
     UNRECOGNISED_LINES = (
@@ -48,7 +47,7 @@ class Hint(StrEnum):
         "log_search, order=newest. The cursor still gives all that is written next."
     )
     PARTIAL_COUNTS = "The counts cover what was read so far. The cursor goes on, and gives the new totals."
-    APPROXIMATE_OVERVIEW = "Too many groups to keep: findings' counts are lower bounds. `files` is exact."
+    APPROXIMATE_OVERVIEW = "Too many groups to keep: only errors and large routes were compared."
     APPROXIMATE = (
         "There were too many groups to keep. `total` is exact, but a group may be missing or lack some "
         "records. Select a group with `where` for its exact figures."

@@ -48,7 +48,8 @@ def test_json_is_the_tools_result_and_mcp_is_not_imported(logs, command):
         command, "--logs", logs, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "TZ": "UTC"}
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "notes_diag.tools.workspace" in imported and not imported & {"mcp", "pydantic", "numpy"}
+    assert "notes_diag.tools.workspace" in imported and not imported & {"mcp", "pydantic"}
+    assert ("numpy" in imported) == (command == "overview")
     with served("--logs", logs) as server:
         result = server(f"log_{command}")
     result.pop("cursor", None)

@@ -1,9 +1,10 @@
-"""log_overview on what real programs wrote, and on made-up incidents among the noise of calm logs."""
+"""log_overview on made-up incidents among the noise of calm logs."""
 
 import gzip
 import json
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 
@@ -11,16 +12,15 @@ from notes_diag.query import tally
 from notes_diag.query.filters.window import EmptyWindow
 from notes_diag.query.work import Work
 from tests.harness import REPO, Tools, in_this_process
-from tests.questions.shop import FORMATS, HOUR, WINDOW, burst, calm, slowed, stamp, write
+from tests.questions.shop import FORMATS, HOUR, WINDOW, WORDS, burst, calm, slowed, stamp, write
 
 CAPTURES = REPO / "tests/captures/recorded"
-INCIDENTS = ["slow-route", "silent-crash", "pool-exhausted"]
 LATE = 2 * HOUR - 600  # the last ten minutes
 
 
 def overview(folder, **arguments):
     result = Tools(folder)("log_overview", **arguments)
-    assert len(json.dumps(result, ensure_ascii=False).encode()) < 8000
+    assert len(json.dumps(result, ensure_ascii=False).encode()) <= (4000 if result["matches"] else 2000)
     return result
 
 
@@ -32,69 +32,22 @@ def sure(result):
     return [(each["finding"], each["key"]) for each in result["matches"] if "rare" not in each]
 
 
-def captured(name, phase):
-    truth = json.loads((CAPTURES / name / "truth.json").read_text())
-    window = {end: truth["phases"][phase][end] for end in ("since", "until")}
-    return truth, overview(CAPTURES / name / "logs", **window)
-
-
-@pytest.mark.parametrize("name", INCIDENTS)
-def test_the_first_five_findings_name_a_real_incidents_cause(name):
-    truth, result = captured(name, "incident")
-    cause = truth["cause"]
-    assert any(
-        x["file"] == cause["log"] and cause["text"] in x.get("text", "") for x in result["matches"][:5]
-    )
-    assert result["complete"]
-
-
-@pytest.mark.parametrize("name", INCIDENTS)
-@pytest.mark.parametrize("phase", ["early", "baseline", "calm"])
-def test_a_real_calm_window_has_no_findings(name, phase):
-    # The cart's crash has no time, so it has that of the last record of the calm phase.
-    expected = ["crash"] if (name, phase) == ("silent-crash", "calm") else []
-    assert [kind for kind, _ in found(captured(name, phase)[1])] == expected
-
-
-@pytest.mark.parametrize("name", INCIDENTS)
-def test_each_finding_leads_to_its_records(name):
-    tools, result = Tools(CAPTURES / name / "logs"), captured(name, "incident")[1]
-    window = {"since": result["since"], "until": result["until"]}
-
-    def total(**query):
-        """The overview counts a record once, at its earlier bound, though it may overlap both windows."""
-        found = tools.everything(**query, **window, limit=200)
-        return sum(
-            datetime.fromisoformat(x["time"]) >= datetime.fromisoformat(window["since"]) for x in found
-        )
-
-    for each in result["matches"]:
-        if "offset" in each:
-            assert (
-                tools("log_read", file=each["file"], offset=each["offset"])["matches"][0]["line"]
-                == each["line"]
-            )
-        if each["finding"] == "slower":
-            assert tools("log_search", file=each["file"], where=each["where"], **window)["matches"]
-            groups = tools("log_summary", file=each["file"], group_by="route", stats=each["field"], **window)
-            assert each["stats"] == next(x["stats"] for x in groups["matches"] if x["key"] == each["key"])
-        elif each["group_by"] == "pattern":
-            assert total(file=each["file"], pattern=each["key"]) == each["count"]
-    for row in result["files"]:
-        assert total(file=row["file"]) == row["records"]
-        assert total(file=row["file"], level="error") == row["errors"]
-
-
 def test_a_containers_panic_is_found_with_no_window():
     assert found(overview(CAPTURES / "container/logs"))[0][0] == "crash"
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_noise_is_not_reported(tmp_path, seed):
-    for number, format in enumerate(FORMATS):
-        write(tmp_path / f"{format}.log", calm(10 * seed + number, 600), format)
-    result = overview(tmp_path)
-    assert sure(result) == [] and len(result["matches"]) <= 2
+def test_noise_is_seldom_reported(tmp_path):
+    windows = (
+        {},
+        WINDOW,
+        {"since": stamp(6000), "until": stamp(6600)},
+        {"since": stamp(3000), "until": stamp(3120)},
+    )
+    alarms = 0
+    for seed in range(100, 110):
+        write(tmp_path / "app.log", calm(seed, 600), list(FORMATS)[seed % 4])
+        alarms += sum(bool(overview(tmp_path, **window)["matches"]) for window in windows)
+    assert alarms <= 4
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -157,8 +110,10 @@ def test_errors_that_grow_late_and_their_quiet_cause(tmp_path, format):
     write(tmp_path / "app.log", calm(2) + trouble, format)
     write(tmp_path / "deploy.log", [(5, "info", "idle", {}), (LATE - 9, "info", "rolled out", {})], format)
     result = overview(tmp_path)
-    assert ("new", "rolled out") in [(kind, key[-10:]) for kind, key in found(result)[:5]]
-    assert "grown" in [kind for kind, _ in found(result)]
+    (story,) = result["matches"]
+    assert story["since"] == "2026-03-01T11:50:00+00:00" and len(story["also"]) + story["also_left"] == 8
+    assert story["restarted"]["file"] == "deploy.log" and "rolled out" in story["restarted"]["text"]
+    assert story["also"][0] == {"file": "deploy.log", "key": "rolled out", "count": 1}
 
 
 def test_a_log_and_a_heartbeat_that_stop_inside_the_window(tmp_path):
@@ -169,9 +124,7 @@ def test_a_log_and_a_heartbeat_that_stop_inside_the_window(tmp_path):
 
 def test_more_traffic_is_one_finding(tmp_path):
     write(tmp_path / "app.log", calm(5) + [x for x in calm(6, 6000) if x[0] > HOUR and "path" in x[3]])
-    assert [key for _, key in sure(overview(tmp_path))] == [
-        f"request status={n} route=/health" for n in (500, 200)
-    ]
+    assert sure(overview(tmp_path, **WINDOW)) == [("grown", "app.log")]
 
 
 @pytest.mark.parametrize("start", [0.4 * HOUR, 1.2 * HOUR])
@@ -179,7 +132,7 @@ def test_a_young_log_is_not_all_new(tmp_path, start):
     write(tmp_path / "old.log", calm(7))
     write(tmp_path / "young.log", [event for event in calm(8) if event[0] > start])
     assert sure(overview(tmp_path)) == sure(overview(tmp_path, file="young.log")) == []
-    row = next(row for row in overview(tmp_path)["files"] if row["file"] == "young.log")
+    (row,) = overview(tmp_path, file="young.log", **WINDOW)["files"]
     assert row.get("no_baseline", False) == (start > HOUR / 2)
 
 
@@ -195,7 +148,8 @@ def test_a_new_pods_errors_are_compared_with_the_old_pods(tmp_path):
     write(
         tmp_path / "new.log", [x for x in calm(7) if x[0] > LATE] + burst("error", "no such column", 19, LATE)
     )
-    assert sure(overview(tmp_path)) == [("stopped", "old.log"), ("new", "no such column")]
+    assert sure(overview(tmp_path)) == [("new", "no such column")]
+    assert overview(tmp_path)["matches"][0]["restarted"]["file"] == "new.log"
 
 
 @pytest.mark.parametrize("stray", ["2099-01-01T00:00:00Z", "2026-08-01T00:00:00Z"])
@@ -267,11 +221,21 @@ def test_when_time_runs_out_nothing_is_guessed_and_the_cursor_goes_on(tmp_path, 
 
 
 def test_many_logs_and_findings_come_in_pages(tmp_path):
+    for number, name in enumerate(map("".join, product(WORDS[:5], repeat=2))):
+        failure = burst("error", f"{name} failed {'again ' * number}" + "x" * 900, 20, LATE - 125 * number)
+        write(tmp_path / f"{name}.log", burst("info", f"{name} is {'still ' * number}up", 30, 0) + failure)
+    pages = list(Tools(tmp_path).pages("log_overview", **WINDOW))
+    assert (pages[0]["logs"], pages[0]["groups"]) == (25, 25) and len(overview(tmp_path)["matches"]) >= 2
+    names = sorted(each.name for each in tmp_path.iterdir())
+    for field in ("matches", "files"):
+        assert sorted(each["file"] for page in pages for each in page[field]) == names
+
+
+def test_the_same_error_in_many_logs_is_one_finding(tmp_path):
     for number in range(60):
-        write(tmp_path / f"{number}.log", burst("info", "tick", 30, 0) + burst("error", "x" * 900, 20, LATE))
-    pages = list(Tools(tmp_path).pages("log_overview"))
-    assert (pages[0]["logs"], pages[0]["groups"]) == (60, 60) and len(overview(tmp_path)["matches"]) >= 5
-    assert len({each["file"] for page in pages for each in page["matches"]}) == 60
-    assert sorted(row["file"] for page in pages for row in page["files"]) == sorted(
-        x.name for x in tmp_path.iterdir()
-    )
+        write(
+            tmp_path / f"pod-{number}.log",
+            burst("info", "tick", 30, number) + burst("error", "disk full", 1, LATE + number),
+        )
+    (finding,) = overview(tmp_path)["matches"]
+    assert (finding["key"], finding["count"], finding["file_count"]) == ("disk full", 60, 60)

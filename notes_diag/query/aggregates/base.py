@@ -17,7 +17,6 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "maximum": max,
     "bitwise_or": operator.or_,
 }
-_CODE_BITS = 32
 
 
 def is_many(count: int) -> bool:
@@ -109,21 +108,23 @@ class Fold(Aggregate):
 
 
 class Frequencies(Aggregate):
-    """For each group, how often each of some 32-bit codes occurs."""
+    """For each group, how often each of some codes occurs."""
+
+    code_bits = 32
 
     def __init__(self) -> None:
         self._pairs, self._counts = array("q"), array("q")  # a pair is a group above a code
         self._sorted = 0  # this many are in order, each pair once
 
     def put(self, group: int, code: int, count: int = 1) -> None:
-        self._pairs.append(group << _CODE_BITS | code)
+        self._pairs.append(group << self.code_bits | code)
         self._counts.append(count)
         self._tidy_if_due()
 
     def put_many(self, groups: Array, codes: Array, counts: Array | None = None) -> None:
         import numpy as np
 
-        pairs = groups << _CODE_BITS | codes
+        pairs = groups << self.code_bits | codes
         if counts is None:
             pairs, counts = np.unique(pairs, return_counts=True)
         self._pairs.frombytes(pairs.tobytes())
@@ -131,23 +132,23 @@ class Frequencies(Aggregate):
         self._tidy_if_due()
 
     def merge(self, other: "Frequencies", groups: Sequence[int]) -> None:
-        low = (1 << _CODE_BITS) - 1
+        low = (1 << self.code_bits) - 1
         if is_many(len(other._pairs)):
             import numpy as np
 
             pairs = np.frombuffer(other._pairs, np.int64)
-            kept = (targets := np.asarray(groups).take(pairs >> _CODE_BITS)) >= 0
+            kept = (targets := np.asarray(groups).take(pairs >> self.code_bits)) >= 0
             self.put_many(targets[kept], pairs[kept] & low, np.frombuffer(other._counts, np.int64)[kept])
             return
         for pair, count in zip(other._pairs, other._counts, strict=True):
-            if (group := groups[pair >> _CODE_BITS]) >= 0:
+            if (group := groups[pair >> self.code_bits]) >= 0:
                 self.put(int(group), pair & low, count)
 
     def of(self, group: int) -> list[tuple[int, int]]:
         """Each code with its count, in the codes' order."""
         self._tidy()
-        base = group << _CODE_BITS
-        start, stop = (bisect_left(self._pairs, each) for each in (base, base + (1 << _CODE_BITS)))
+        base = group << self.code_bits
+        start, stop = (bisect_left(self._pairs, each) for each in (base, base + (1 << self.code_bits)))
         return [
             (pair - base, n)
             for pair, n in zip(self._pairs[start:stop], self._counts[start:stop], strict=True)

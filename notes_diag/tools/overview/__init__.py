@@ -1,5 +1,12 @@
-"""The parts of log_overview.
+"""The parts of log_overview, in the order in which a call meets them.
 
-survey.py looks at the ends of the logs and picks the window. noise.py tells a change from chance.
-changes.py judges counts and durations.py judges times; finding.py is what both give, and its order.
+survey, columns   which logs there are, when they end, and where their records keep durations and ids
+passes            the two counts, over as many calls as they take
+census, history   the first count as series by the second, and the look further back
+noise             tells a change in a series from chance
+changes, silences, durations, steps, leads   each finds one sort of signal
+judging, periods  pick the window, the signals that bear on it, and the baseline
+closer            the second count: exact figures and samples for those signals
+links, stories    gather signals into findings
+explaining, report   what a result says of each
 """

@@ -1,80 +1,252 @@
 """Tell a change from chance.
 
-*Evidence* is the logarithm of how much likelier the counts are with a change than without one. A series
-has a count for each slice, the baseline's first, and each slice's *exposure*: its share of time that the
-log covers, or the number of records among which the count was made.
+A *series* is some records' counts by second. Their rate is taken against an *exposure*: the time that was
+read, or the records among which they are a share. *Evidence* is the logarithm of how much likelier the
+counts are with a change than without one.
 """
 
-from collections.abc import Sequence
-from itertools import accumulate, combinations, pairwise
-from math import inf, log
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from math import log
+from typing import Any, NamedTuple
 
-from notes_diag.records.instants import SECOND
-from notes_diag.tools.overview.survey import SLICES, Period
+import numpy as np
 
-_FALSE_ALARMS = 0.005  # the chance of one among all the groups compared, if their records are independent
-_SHORTEST_SILENCE = 5 * SECOND  # programs buffer what they write, and many stamp it only to the second
-_BURSTY = 2.5  # independent records vary so much in less than one baseline of a hundred
-_PAUSES = 4  # a silence is this many times the longest pause before it
+from notes_diag.query.table import Array
 
+Exposure = Callable[[Any], Any]  # how much there was before a second, or before each of an array's
 
-def enough(compared: int) -> float:
-    """The evidence that a finding needs. Among many groups, some will look changed by chance."""
-    return log(max(compared, 1) / _FALSE_ALARMS)
-
-
-def evidence(count: float, exposure: float, earlier: float, earlier_exposure: float) -> float:
-    rate = (count + earlier) / (exposure + earlier_exposure)
-    pairs = (count, exposure), (earlier, earlier_exposure)
-    return sum(many * log(many / (rate * among)) for many, among in pairs if many)
+FEWEST = 5  # records, below which no rise has enough evidence
+GROWTH = 2.5
+_FALSE_ALARMS = 0.005  # the chance of one among all the series compared, if their records are independent
+_BURSTY = 2.5  # independent records vary so much in less than one calm time of a hundred
+_BINS = 20
+_NOTICEABLE, _CLEAR = 4, 9  # evidence: to be looked at as a run, and to be no part of calm time
+_MOST_RUNS = 24
+_PAUSE, _LONGEST_PAUSE = 30, 600  # seconds between the bursts of one trouble: more after a longer calm
+_HABIT = 3  # so many earlier runs are how the series behaves
+_LIKE = 2.5  # a burst is like one that is up to this many times its size
 
 
-def _burstiness(counts: Sequence[int], exposures: Sequence[float]) -> float:
-    """How many times more the counts vary than those of independent records would."""
-    rate = sum(counts) / sum(exposures)
-    pairs = [(count, rate * among) for count, among in zip(counts, exposures, strict=True) if among and rate]
-    spread = sum((count - due) ** 2 / due for count, due in pairs) / max(len(pairs) - 1, 1)
-    # A baseline with bursts has seen only a few of them, and the next may well be larger.
-    return max(spread, 1) * (2 if spread > _BURSTY else 1)
+class Series(NamedTuple):
+    seconds: Array  # in order, each once
+    counts: Array
+
+    @classmethod
+    def of(cls, seconds: Array, counts: Array) -> "Series":
+        distinct, index = np.unique(seconds, return_inverse=True)
+        return cls(distinct, np.bincount(index, counts).astype(np.int64))
+
+    @property
+    def exposure(self) -> Exposure:
+        before = np.append(0, self.counts.cumsum())
+        return lambda second: before[np.searchsorted(self.seconds, second)]
+
+    def without(self, part: "Series") -> "Series":
+        counts = self.counts.copy()
+        counts[np.searchsorted(self.seconds, part.seconds)] -= part.counts
+        return Series(self.seconds[counts > 0], counts[counts > 0])
+
+    def between(self, since: float, until: float) -> "Series":
+        part = slice(*np.searchsorted(self.seconds, [since, until]))
+        return Series(self.seconds[part], self.counts[part])
+
+    def total(self, since: float = -np.inf, until: float = np.inf) -> int:
+        return int((self if since == -until == -np.inf else self.between(since, until)).counts.sum())
+
+
+class Frame(NamedTuple):
+    """The time that was read, in seconds."""
+
+    start: int
+    end: int
+    width: int  # each count is of so many seconds
+    calm: tuple[int, int] | None = None  # if the caller said when that was
 
 
 class Rise(NamedTuple):
-    evidence: float = 0
-    first: int = SLICES  # the slices in which the rate was up
-    stop: int = SLICES
-    rate: float = 0
+    since: int
+    until: int
+    records: int
+    evidence: float
+    earlier: int  # records in the calm time before it
+    calm_rate: float
+    like_bursts: int  # how often as much came and went at other times
 
 
-def rise(counts: Sequence[int], exposures: Sequence[float], factor: float, shares: bool = False) -> Rise:
-    """The run of the window's slices whose rate is most surely up, by at least the factor.
-
-    With `shares`, the exposures are records, and those that were not counted are evidence too.
-    """
-    earlier, before = sum(counts[:SLICES]), sum(exposures[:SLICES])
-    best = Rise()
-    if not before:
-        return best
-    noise = _burstiness(counts[:SLICES], exposures[:SLICES])
-    counted, exposed = [0, *accumulate(counts)], [0, *accumulate(exposures)]
-    for first, stop in combinations(range(SLICES, 2 * SLICES + 1), 2):
-        count, among = counted[stop] - counted[first], exposed[stop] - exposed[first]
-        if count and count * before >= factor * earlier * among:
-            found = evidence(count, among, earlier, before)
-            found += evidence(among - count, among, before - earlier, before) if shares else 0
-            best = max(best, Rise(found / noise, first, stop, count / among))
-    # The run is the best of many, so it has to be that much clearer than the whole window would.
-    return best._replace(evidence=best.evidence - log(SLICES) * (best.stop - best.first < SLICES))
+def enough(compared: int) -> float:
+    """The evidence that a finding needs. Among many series, some will look changed by chance."""
+    return log(max(compared, 1) / _FALSE_ALARMS)
 
 
-def silence(count: int, spans: Sequence[tuple[int, int]], period: Period, end: int, is_log: bool) -> float:
-    """The evidence that steady records have stopped. `spans` are their first and last times in each slice."""
-    first, last = spans[0][0], spans[-1][1]
-    active, quiet = last - first, end - last
-    pause = max((after[0] - before[1] for before, after in pairwise(spans)), default=inf)
-    # A job that ran for a while and ended was never steady. A log may have stopped before the window.
-    needed = 0.25 if is_log and first - period.start < period.length / SLICES else 0.5
-    steady = active >= needed * period.length and first <= period.since - 0.4 * period.length
-    if not steady or quiet < max(_SHORTEST_SILENCE, period.length / 30, _PAUSES * pause):
-        return 0
-    return count * log(1 + quiet / active)
+def evidence(count: Any, exposure: Any, earlier: Any, earlier_exposure: Any, shares: bool = False) -> Any:
+    """That the rate is higher than it was. With `shares`, records that were not counted are evidence too."""
+
+    def fit(many: Any, among: Any) -> Any:
+        found = many * np.log((many + 1e-9) / (among + 1e-9))
+        return (
+            found + (among - many) * np.log((abs(among - many) + 1e-9) / (among + 1e-9)) if shares else found
+        )
+
+    gain = fit(count, exposure) + fit(earlier, earlier_exposure)
+    gain = gain - fit(count + earlier, exposure + earlier_exposure)
+    return gain * (count * earlier_exposure > earlier * exposure)
+
+
+def most_evidence(firsts: Array, seconds: Array, counts: Array, clock: Exposure, frame: Frame) -> Array:
+    """For many series at once, which begin at `firsts`: about the most evidence that a rise could have."""
+    owner = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(counts)))
+    opens, closes, whole = clock(seconds), clock(seconds + frame.width), clock(frame.end) + frame.width
+    before = counts.cumsum() - counts
+    before, totals = before - before[firsts][owner], np.add.reduceat(counts, firsts)[owner]
+    best = evidence(totals - before, whole - opens, before, opens)
+    # Each series is set far below the one before it, so that a running minimum starts afresh.
+    apart = owner * 20.0 * totals.max()
+    for factor in (2, 10):
+        gain, cost = log(factor), (factor - 1) * totals / whole
+        lowest = np.minimum.accumulate(before * gain - opens * cost - apart) + apart
+        best = np.maximum(best, (before + counts) * gain - closes * cost - lowest)
+    return np.maximum.reduceat(best, firsts)
+
+
+def _burstiness(places: Array, counts: Array, start: float, end: float) -> float:
+    """How many times more the counts vary than those of independent records would."""
+    bins = np.histogram(places, _BINS, (start, end), weights=counts)[0]
+    spread = float(bins.var(ddof=1) / bins.mean()) if bins.any() else 1
+    # Calm time with bursts has seen only a few of them, and the next may well be larger.
+    return max(spread, 1) * (2 if spread > _BURSTY else 1)
+
+
+class _Search:
+    """A run is a slice of the series in which the rate is up."""
+
+    def __init__(self, series: Series, exposure: Exposure, frame: Frame, shares: bool) -> None:
+        self.series, self.frame, self.shares = series, frame, shares
+        self.opens, self.closes = exposure(series.seconds), exposure(series.seconds + frame.width)
+        self.start, self.end = exposure(frame.start), max(exposure(frame.end), self.closes[-1])
+        self.before = np.append(0, series.counts.cumsum())
+        self.given = frame.calm and tuple(map(exposure, frame.calm))
+
+    def _size(self, run: slice) -> tuple[int, float]:
+        among = self.closes[run.stop - 1] - self.opens[run.start]
+        return int(self.before[run.stop] - self.before[run.start]), max(float(among), 1e-6)
+
+    def _calm_rate(self) -> float:
+        """A first guess: the rate without the high bins, or that before a clear step up."""
+        if self.given and self.frame.calm:
+            return float((self.series.total(*self.frame.calm) + 0.5) / (self.given[1] - self.given[0] + 1))
+        whole, before = self.end - self.start, self.before[:-1]
+        bins = np.histogram(self.opens, _BINS // 2, (self.start, self.end), weights=self.series.counts)[0]
+        usual = bins[bins <= 2 * np.median(bins) + 2]
+        rate = (usual.sum() + 0.5) * len(bins) / len(usual) / whole
+        passed = self.opens - self.start
+        steps = evidence(self.before[-1] - before, whole - passed, before, passed, self.shares)
+        at = steps.argmax()
+        return float(min(rate, (before[at] + 0.5) / passed[at]) if steps[at] > _NOTICEABLE else rate)
+
+    def _likeliest(self, part: slice, calm: float, high: float) -> tuple[float, slice]:
+        """The run that fits this high rate best, and its evidence against the calm rate."""
+        if self.shares:
+            high = min(high, 1 - (1 - calm) / 50)
+            cost = log((1 - calm) / (1 - high))
+            gain = log(high / calm) + cost
+        else:
+            gain, cost = log(high / calm), high - calm
+        starts = self.before[part] * gain - self.opens[part] * cost
+        ends = self.before[part.start + 1 : part.stop + 1] * gain - self.closes[part] * cost
+        last = int((ends - np.minimum.accumulate(starts)).argmax())
+        run = slice(part.start + int(starts[: last + 1].argmin()), part.start + last + 1)
+        return float(evidence(*self._size(run), calm * 1e9, 1e9, self.shares)), run
+
+    def _lulls(self, run: slice) -> list[int]:
+        """Where it goes on after a pause that is far too long for its rate. A few of those part troubles."""
+        (count, among), pauses = self._size(run), np.diff(self.series.seconds[run]) - self.frame.width
+        missed = (self.opens[run][1:] - self.closes[run][:-1]) * count / among
+        return list((np.flatnonzero((missed > 2 * _CLEAR) & (pauses > _PAUSE)) + run.start + 1).tolist())
+
+    def runs(self) -> list[slice]:
+        calm, found = min(self._calm_rate(), 0.9 if self.shares else np.inf), list[slice]()
+        first = int(np.searchsorted(self.series.seconds, self.frame.calm[1])) if self.frame.calm else 0
+        parts = [slice(first, len(self.opens))]
+        while parts and len(found) < _MOST_RUNS:
+            if (part := parts.pop()).start == part.stop:
+                continue
+            tried = (self._likeliest(part, calm, calm * factor) for factor in (GROWTH, 12, 150))
+            score, run = max(tried, key=lambda each: each[0])
+            count, among = self._size(run)
+            if score >= _NOTICEABLE and count >= max(2 * calm * among, 3):
+                run = self._likeliest(part, calm, count / among)[1]
+                if 0 < len(lulls := self._lulls(run)) < _HABIT:
+                    parts += map(slice, [part.start, *lulls], [*lulls, part.stop])
+                else:
+                    found.append(run)
+                    parts += [slice(part.start, run.start), slice(run.stop, part.stop)]
+        return sorted(found, key=lambda run: run.start)
+
+    def _is_clear(self, run: slice) -> bool:
+        count, among = self._size(run)
+        rest = self.before[-1] - count, self.end - self.start - among
+        return count >= FEWEST and evidence(count, among, *rest, self.shares) >= _CLEAR
+
+    def troubles(self) -> Iterator[tuple[slice, list[slice]]]:
+        """Each run, joined with those that follow it closely; and the clear ones before it."""
+        seconds, chains = self.series.seconds, list[slice]()
+        for run in self.runs():
+            if chains and self._is_clear(last := chains[-1]):
+                pause, began = seconds[run.start] - seconds[last.stop - 1], seconds[last.start]
+                calm = began - (seconds[chains[-2].stop - 1] if chains[1:] else self.frame.start)
+                if pause <= min(
+                    max(_PAUSE, (seconds[last.stop - 1] - began) / 2, min(calm / 20, _LONGEST_PAUSE)),
+                    calm / 3,
+                ):
+                    run = slice(chains.pop().start, run.stop)
+            chains.append(run)
+        clear = list(filter(self._is_clear, chains))
+        return ((run, [each for each in clear if each.stop <= run.start]) for run in chains)
+
+    def _like_bursts(self, run: slice) -> int:
+        count, among = self._size(run)
+        sizes = self.before[np.searchsorted(self.opens, self.opens + among)] - self.before[:-1]
+        is_apart = (self.opens + among <= self.opens[run.start]) | (self.opens >= self.closes[run.stop - 1])
+        starts, at, found = self.opens[is_apart & (sizes >= count / _LIKE)], -np.inf, 0
+        while found < _HABIT and (place := np.searchsorted(starts, at)) < len(starts):
+            found, at = found + 1, starts[place] + 2 * among
+        return found
+
+    def _burst_size(self, run: slice) -> float:
+        """Where a run is some bursts with long pauses between, each burst is one event."""
+        length = self.series.seconds[run.stop - 1] - self.series.seconds[run.start]
+        if length <= max(_PAUSE, _BINS * self.frame.width):
+            return 1
+        bins = np.histogram(self.opens[run], _BINS, weights=self.series.counts[run])[0]
+        return 1 if np.median(bins) > bins.mean() / 2 else max(float(bins.var() / bins.mean()), 1)
+
+    def rise(self, run: slice, earlier: list[slice], needed: float) -> Rise | None:
+        """Against the calm time before it, of which a few earlier troubles are no part."""
+        seconds, (count, among) = self.series.seconds, self._size(run)
+        start, end = self.given or (self.start, self.opens[run.start])
+        counts, calm = self.series.counts * ((self.opens >= start) & (self.opens < end)), end - start
+        for each in earlier if len(earlier) < _HABIT and not self.given else ():
+            counts[each], calm = 0, calm - self._size(each)[1]
+        before = int(counts.sum())
+        if calm <= 0 or count * calm < GROWTH * before * among:
+            return None
+        if (found := float(evidence(count, among, before, calm, self.shares))) >= needed:
+            found /= max(_burstiness(self.opens, counts, start, end), self._burst_size(run))
+        # A short run is the best of many that were tried.
+        found -= max(log((self.end - self.start) / among / _BINS), 0)
+        if found < needed:
+            return None
+        since, until = int(seconds[run.start]), int(seconds[run.stop - 1]) + self.frame.width
+        return Rise(
+            since, until, count, found, before, before / calm, 0 if self.given else self._like_bursts(run)
+        )
+
+
+def rises(
+    series: Series, exposure: Exposure, frame: Frame, needed: float, shares: bool = False
+) -> list[Rise]:
+    """The times in which the rate was surely up. With `shares`, the exposure is records."""
+    if not len(series.seconds):
+        return []
+    search = _Search(series, exposure, frame, shares)
+    return list(filter(None, (search.rise(run, earlier, needed) for run, earlier in search.troubles())))

@@ -1,0 +1,101 @@
+"""`explained_by`: the few values that a finding's records hold far more often than other records."""
+
+import re
+from collections.abc import Sequence
+
+from notes_diag.records.formats.keys import METHOD_KEYS
+from notes_diag.records.instants import SECOND
+from notes_diag.tools.contrast import FILE, Contrast, Weighted, contrasts
+from notes_diag.tools.field_names import words
+from notes_diag.tools.overview.census import Census
+from notes_diag.tools.overview.closer import Closer
+from notes_diag.tools.overview.signals import Kind, Signal
+from notes_diag.tools.overview.stories import Story
+
+MOST = 3
+_LEAST_LEAD, _LEAST_EVIDENCE = 0.3, 7
+_NEARLY_ALL = 0.9
+_PEERS = 20  # sampled records of the same route, which are then the ones to compare with
+_ASKED = 6  # of a story's signals
+_OF_THE_OUTCOME = (
+    r"(?:^|_)(?:err|error|errno|exc|exception|reason|status)_?(?:message|code|type)?$|^err(?:or)?_"
+)
+
+
+def _stands_out(each: Contrast) -> bool:
+    is_far = each.share >= 2 * each.baseline_share or (each.share >= 0.97 and each.baseline_share <= 0.65)
+    return is_far and each.lead >= _LEAST_LEAD and each.evidence >= _LEAST_EVIDENCE
+
+
+def _holding(records: Sequence[Weighted], field: str, value: str) -> list[Weighted]:
+    return [each for each in records if each[0].fields.get(field) == value]
+
+
+def _follows_from(later: Contrast, earlier: Contrast, others: Sequence[Weighted]) -> bool:
+    """Whether it is the same value again, or one that all records with the earlier value have anyway."""
+    if earlier.value == later.value or (len(earlier.value) > 5 and later.value.startswith(earlier.value)):
+        return True
+    alike = _holding(others, earlier.field, earlier.value)
+    return len(alike) >= 5 and len(_holding(alike, later.field, later.value)) >= _NEARLY_ALL * len(alike)
+
+
+def _with_log(
+    closer: Closer, census: Census, keys: Sequence[tuple[object, ...]], named: bool
+) -> list[Weighted]:
+    return [
+        (
+            record._replace(fields=record.fields | {FILE: census.survey.log_of(str(key[0]))})
+            if named
+            else record,
+            n,
+        )
+        for key in keys
+        for record, n in closer.sample([key])
+    ]
+
+
+def _is_told(each: Contrast, signal: Signal) -> bool:
+    """Whether the signal's key or its example says it already."""
+    if re.search(_OF_THE_OUTCOME, words(each.field)):
+        return True
+    is_route = each.value.partition("?")[0] in signal.routes and "/" in signal.key
+    return is_route or (each.value in signal.key and (len(each.value) > 3 or each.field in METHOD_KEYS))
+
+
+def _standing_out(signal: Signal, selected: Sequence[Weighted], others: Sequence[Weighted]) -> list[Contrast]:
+    if len(routes := {record.fields.get("route") for record, _ in selected}) == 1 and (route := routes.pop()):
+        peers = _holding(others, "route", route)
+        others = peers if route in signal.key and len(peers) >= _PEERS else others
+    found: list[Contrast] = []
+    for each in filter(_stands_out, contrasts(selected, others, _LEAST_LEAD)):
+        if not (_is_told(each, signal) or any(_follows_from(each, earlier, others) for earlier in found)):
+            found.append(each)
+    return found[:MOST]
+
+
+def _of_signal(signal: Signal, story: Story, census: Census, closer: Closer) -> list[Contrast]:
+    """Its records, with the same in sibling logs, against those logs' records before the trouble, or all."""
+    family = census.siblings[signal.logs[0]]
+    same = [x for x in story.signals if (x.kind, x.key) == (signal.kind, signal.key) and x.logs[0] in family]
+    keys = {key: None for each in same for key in closer.showing(each)}
+    other_keys = [key for log in family for key in closer.keys[log] if key not in keys]
+    selected, others = (_with_log(closer, census, list(each), len(family) > 1) for each in (keys, other_keys))
+    onset = story.onset * SECOND
+    earlier = [each for each in others if each[0].time < onset]
+    found = _standing_out(signal, selected, earlier) if len(earlier) >= _PEERS else []
+    return found or _standing_out(signal, selected, others)
+
+
+def explained_by(story: Story, census: Census, closer: Closer) -> list[tuple[Signal, Contrast]]:
+    """The leading signal's values come first. What the others add is often in a log with more fields."""
+    asked = [
+        x for x in story.signals if x not in story.loose and x.kind is not Kind.STOPPED and not x.is_lead
+    ]
+    firsts = {(x.logs[0], x.kind): x for x in reversed(asked)}
+    found: list[tuple[Signal, Contrast]] = []
+    for signal in [x for x in asked if x in firsts.values()][:_ASKED]:
+        for each in _of_signal(signal, story, census, closer):
+            is_known = any(each.value == other.value or each.field == other.field for _, other in found)
+            if not is_known and (signal is story.lead or each.field not in (*METHOD_KEYS, "route", "path")):
+                found.append((signal, each))
+    return sorted(found, key=lambda each: (each[0] is not story.lead) / 5 - each[1].lead)[:MOST]

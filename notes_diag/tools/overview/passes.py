@@ -1,0 +1,164 @@
+"""The two counts of an overview, over as many calls as they take."""
+
+import re
+from collections import defaultdict
+from datetime import tzinfo
+from typing import NamedTuple
+
+from notes_diag.query.columns import HOUR
+from notes_diag.query.filters.window import Window
+from notes_diag.query.subsets import Phase
+from notes_diag.query.tally import Tally
+from notes_diag.records.formats import LEVELS
+from notes_diag.records.formats.levels import WARNING
+from notes_diag.records.instants import SECOND
+from notes_diag.sources.base import Details
+from notes_diag.tools.counting import BadBaseline, Counting, reading_again
+from notes_diag.tools.overview.census import Errors, Reading
+from notes_diag.tools.overview.closer import Bits
+from notes_diag.tools.overview.columns import duration_columns, id_column
+from notes_diag.tools.overview.history import Logs, look_near
+from notes_diag.tools.overview.judging import LOOK_BACK, Asked, Judgement, judge
+from notes_diag.tools.overview.survey import Span, joined, now
+
+_SHORT_WINDOW = 3 * HOUR * SECOND  # a longer one's look back is read only if there is time
+_MOST_SENTENCES = 200_000  # records; a duration in a sentence is read from each by itself
+_MOST_EXAMPLES = 100
+_WORTH_READING = 10  # records of a pattern; fewer show no change in their durations or steps
+_RECOUNT_SECONDS = 5
+
+
+def ask(logs: Logs, window: tuple[str, str], baseline: tuple[str, str], zone: tzinfo | None) -> Asked:
+    """After an age, such as 15m, the window ends now. Otherwise it ends where the logs do."""
+    given, calm = Window.between(*window, zone), Window.between(*baseline, zone)
+    since, until = given.since if given.since is not None else calm.until, given.until
+    if until is None and not re.search(r"[smhdw]( ago)?$", window[0].strip()):
+        until = logs.survey.end(logs.work)
+    if until is None or (given.until is None and since is not None and until <= since):
+        until = max(now(), since or 0) + 1
+    is_named = since is not None
+    if since is None:
+        known = until - (calm.since or logs.survey.start() or 0)
+        since = until - min(
+            HOUR * SECOND, known // (2 * SECOND) * SECOND if known > SECOND * 2 else HOUR * SECOND
+        )
+    if since >= until or max(calm.until or 0, (calm.since or 0) + 1) > max(since, 1):
+        raise BadBaseline
+    return Asked(
+        Span(since, until), is_named, calm.since, calm.until, zone, given.zone_assumed or calm.zone_assumed
+    )
+
+
+def _reading(samples: list[Details], with_sentences: bool) -> Reading:
+    return Reading.of(duration_columns(samples, with_sentences), id_column(samples))
+
+
+def _fuller_reading(logs: Logs, reading: Reading, tally: Tally) -> Reading | None:
+    """If the patterns' examples show durations or ids that the logs' ends did not."""
+    lines: dict[str, dict[str, bytes]] = defaultdict(dict)
+    counts, places = tally.counts, tally.places.numbers
+    for key, number in tally.numbers.items():
+        is_ordinary = key and key[2] not in LEVELS[WARNING:]
+        if (
+            is_ordinary
+            and counts[number] >= _WORTH_READING
+            and (record := tally.examples.get(places[number]))
+        ):
+            own = lines[logs.survey.log_of(key[0])]
+            if len(own) < _MOST_EXAMPLES:
+                own[key[4]] = record.text.partition("\n")[0].encode(errors="replace")
+    samples = [x._replace(lines=(*x.lines, *lines[log].values())) for log, x in logs.survey.samples.items()]
+    fuller = _reading(samples, tally.total <= _MOST_SENTENCES)
+    fields = ({part.field for part in each.duration_field.parts} for each in (fuller, reading))
+    unread = [x for own in lines.values() for x in own.values() if not (reading.id and reading.id.in_line(x))]
+    has_ids = fuller.id and sum(fuller.id.in_line(line) is not None for line in unread) > 1
+    return fuller if has_ids or set.difference(*fields) else None
+
+
+def _merged(counting: Counting) -> Tally:
+    """A copy, since a cursor may bring the same counting back twice."""
+    first, *others = counting.tallies
+    whole = first.regrouped(lambda key: key) if others else first
+    for each in others:
+        whole.merge(each)
+    return whole
+
+
+class Passes(NamedTuple):
+    """It is never changed, since a cursor may bring it back twice."""
+
+    asked: Asked
+    reading: Reading
+    spans: list[Span]
+    first: Counting
+    judgement: Judgement | None = None
+    bits: Bits = Bits({})
+    second: Counting | None = None  # unless the first has all that is to be shown
+
+    @classmethod
+    def begin(cls, logs: Logs, asked: Asked) -> "Passes":
+        window, baseline = asked.window, asked.baseline
+        if logs.survey.is_small:
+            since = 0
+        else:
+            since = window.since - window.length * (LOOK_BACK if window.length <= _SHORT_WINDOW else 1)
+        since = max(since, min(asked.baseline_until or asked.baseline_since or since, window.since))
+        spans = joined([Span(since, window.until), baseline])
+        reading = _reading(list(logs.survey.samples.values()), logs.survey.is_small)
+        grouping = reading.grouping(Phase([*baseline, window.since], (spans[-1].since, window.since)))
+        return cls(
+            asked, reading, spans, Counting([x.of(logs.query) for x in spans], grouping, pinned=Errors())
+        )
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.judgement) and (not self.second or self.second.finished)
+
+    @property
+    def weight(self) -> int:
+        """The census takes about as much again as the first count."""
+        return sum(x.weight for each in (self.first, self.first, self.second) if each for x in each.tallies)
+
+    @property
+    def tally(self) -> Tally:
+        """The one whose figures are shown."""
+        return _merged(self.second if self.second and self.second.finished else self.first)
+
+    def go_on(self, logs: Logs) -> "Passes":
+        passes = self
+        if not passes.judgement:
+            passes = passes._replace(first=passes.first.go_on(logs.source, logs.selector, logs.work))
+            passes = passes._judged(logs) if passes.first.finished else passes
+        if passes.second:
+            with reading_again(logs.work):
+                passes = passes._replace(second=passes.second.go_on(logs.source, logs.selector, logs.work))
+        return passes
+
+    def _judged(self, logs: Logs) -> "Passes":
+        asked, reading, spans, tally = self.asked, self.reading, self.spans, _merged(self.first)
+        if fuller := _fuller_reading(logs, reading, tally):
+            again = Tally(fuller.grouping(tally.grouping.keys[1]), Errors())
+            if all(logs.add(again, span, _RECOUNT_SECONDS) for span in spans):
+                reading, tally = fuller, again
+        first = self.first._replace(tallies=(tally,), queries=self.first.queries[-1:])
+        if not logs.survey.is_small and asked.baseline_since is asked.baseline_until is None:
+            spans = [
+                look_near(logs, tally, spans[-1], asked.window.since - LOOK_BACK * asked.window.length, 0)
+            ]
+        judgement = judge(logs, asked, reading, tally, spans)
+        bits, edges = Bits.of(judgement.signals), (judgement.window, judgement.baseline)
+        if not judgement.signals and not tally.approximate and edges == (asked.window, asked.baseline):
+            return self._replace(first=first, judgement=judgement)
+        phase = Phase(
+            [*judgement.baseline, *judgement.window], (judgement.spans[-1].since, judgement.window.since)
+        )
+        grouping = bits.grouping(judgement.census, phase, judgement.spans)
+        second = Counting([span.of(logs.query) for span in judgement.spans], grouping, pinned=_Everything())
+        return self._replace(first=first, judgement=judgement, bits=bits, second=second)
+
+
+class _Everything:
+    """The second count has a few groups for each file, and needs them all."""
+
+    def __contains__(self, key: object) -> bool:
+        return True
