@@ -58,7 +58,7 @@ def _risen(census: Census, number: int, needed: float) -> Iterator[Signal]:
         traffic = next(
             (x for x in traffics if len(x.between(0, rise.since).seconds) >= least * _TRAFFIC), None
         )
-        if traffics and not (traffic and outgrew(rise, series, traffic, least * needed)):
+        if traffics and not (traffic and outgrew(rise, series, traffic, needed / (1 + (level >= ERROR)))):
             continue
         is_first = rise.since == series.seconds[0]
         kind = (Kind.CRASH if _is_crash(census, number) else Kind.NEW) if is_first else Kind.GROWN

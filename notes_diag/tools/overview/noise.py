@@ -214,11 +214,11 @@ class _Search:
 
     def _burst_size(self, run: slice) -> float:
         """Where a run is some bursts with long pauses between, each burst is one event."""
-        length = self.series.seconds[run.stop - 1] - self.series.seconds[run.start]
-        if length <= max(_PAUSE, _BINS * self.frame.width):
-            return 1
-        bins = np.histogram(self.opens[run], _BINS, weights=self.series.counts[run])[0]
-        return 1 if np.median(bins) > bins.mean() / 2 else max(float(bins.var() / bins.mean()), 1)
+        pauses, count = np.diff(self.series.seconds[run]), self._size(run)[0]
+        long = pauses[pauses > max(pauses.sum() / count / 2, 3 * self.frame.width)]
+        is_bursts = len(long) > 1 and long.sum() > 0.75 * pauses.sum()
+        # Of the pauses between independent records, three in five are that long.
+        return max(0.6 * count / (len(long) + 1), 1) if is_bursts else 1
 
     def rise(self, run: slice, earlier: list[slice], needed: float) -> Rise | None:
         """Against the calm time before it, of which a few earlier troubles are no part."""
