@@ -27,7 +27,7 @@ def test_a_command_prints_what_is_shown(block, tmp_path):
     """`…` stands for anything, and so does a line break."""
     for example in block.split("$ notes-diag ")[1:]:
         command, _, shown = example.partition("\n")
-        environment = os.environ | {"DIAG_LAB": str(tmp_path / "lab"), "TZ": "UTC"}
+        environment = os.environ | {"DIAG_LAB": str(tmp_path / "lab"), "TZ": "UTC", "COLUMNS": "200"}
         words = [sys.executable, "-m", "notes_diag", *shlex.split(command)]
         done = subprocess.run(
             words, cwd=REPO, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True

@@ -312,7 +312,9 @@ def test_hours_in_a_zone_that_is_not_whole_hours_off(place, folder):
 @each_source
 def test_the_overviews_account_of_a_log(tools, place):
     rows = [tools("log_overview", file=file)["files"] for file in (FILE, place.selector)]
-    assert [row | {"file": rows[1][0]["file"]} for row in rows[0]] == rows[1]
+    (ours,), (theirs,) = rows
+    assert ours.pop("field", "").lower() == theirs.pop("field", "").lower()  # the journal has only capitals
+    assert ours | {"file": theirs["file"]} == theirs
 
 
 @each_source

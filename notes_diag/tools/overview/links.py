@@ -9,6 +9,7 @@ import numpy as np
 
 from notes_diag.query.aggregates.sample import Sampled
 from notes_diag.query.subsets import Id, id_number
+from notes_diag.records.formats.levels import ERROR
 from notes_diag.records.formats.routes import route_of
 from notes_diag.tools.overview import vocabulary
 from notes_diag.tools.overview.census import Census
@@ -146,7 +147,7 @@ class Links:
                 y.nature is Nature.SLOWNESS or vocabulary.is_about_waiting(y.key)
             ):
                 return True
-            if x.kind is Kind.STOPPED and (y.kind is Kind.STOPPED or x.logs == y.logs):
+            if x.kind is Kind.STOPPED and (y.kind is Kind.STOPPED or (x.logs == y.logs and y.level >= ERROR)):
                 return True
         is_same_log = one.logs == other.logs
         return one.status == other.status and bool(one.status or is_same_log) and one.nature is other.nature

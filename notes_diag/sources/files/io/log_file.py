@@ -28,6 +28,7 @@ SAMPLE_BYTES = 1 << 13
 _LONG_SAMPLE = 1 << 16  # for a file whose first lines are long
 _SAMPLED_LINES = 100
 _HARD_WON: dict[tuple[object, ...], Dialect] = {}
+_KEPT_STRETCHES = 6
 
 
 class LogFile:
@@ -42,6 +43,7 @@ class LogFile:
     ) -> None:
         """`previous` and `fence` are as in a Mark. Of a line too long to hold, what is `sought` is kept."""
         self.settings, self.reader, self._sought, generation = settings, reader, sought, reader.generation
+        self._framed: dict[tuple[int, int], list[StreamRow]] = {}
         self._mask = mask if settings.masks else bytes
         head = reader.read(reader.origin, reader.origin + SAMPLE_BYTES)
         if len(head) == SAMPLE_BYTES and head.count(b"\n") < 4:
@@ -146,13 +148,22 @@ class LogFile:
                 passage.masked = passage.text if masked == passage.text else masked
         return window
 
+    def _rows_between(self, lo: int, hi: int) -> list[StreamRow]:
+        """The latest few stretches are kept, since neighbouring matches have the same context."""
+        if (lo, hi) not in self._framed:
+            rows = (row for passage in self.window(lo, hi).passages for row in passage.rows())
+            self._framed = dict(list(self._framed.items())[-_KEPT_STRETCHES:])
+            self._framed[lo, hi] = sorted(rows, key=lambda row: row.place)
+        return self._framed[lo, hi]
+
     def rows(self, at: int, backwards: bool, size: int = 1 << 11) -> Iterator[StreamRow]:
         """The records that start at or after an offset; backwards, those before it."""
         while at > self.reader.origin if backwards else at < self.reader.end:
             self.reader.check()
-            lo, hi = (max(at - size, self.reader.origin), at) if backwards else (at, at + size)
-            rows = (row for passage in self.window(lo, hi).passages for row in passage.rows())
-            yield from sorted(rows, key=lambda row: row.place, reverse=backwards)
+            start = (at - backwards) // size * size
+            lo, hi = max(start, self.reader.origin), start + size
+            rows = [row for row in self._rows_between(lo, hi) if (row.place < at) == backwards]
+            yield from reversed(rows) if backwards else rows
             at, size = lo if backwards else hi, min(size * 2, 1 << 18)
 
     def with_context(self, record: Record, place: int, context: int) -> Record:
