@@ -90,7 +90,7 @@ def risen(census: Census) -> Iterator[Signal]:
     most = noise.most_evidence(split.firsts, split.seconds, split.counts, census.clock, census.frame)
     margin = np.where(compared, most / needed, 0) + (compared if census.frame.calm else 0)
     for number in np.argsort(-margin, kind="stable")[:_MOST_EXAMINED].tolist():
-        if margin[number] >= 0.7:
+        if margin[number] >= 0.8:
             yield from _risen(census, number, needed[number])
 
 

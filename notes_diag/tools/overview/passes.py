@@ -1,7 +1,7 @@
 """The two counts of an overview, over as many calls as they take."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from notes_diag.sources.base import Details
 from notes_diag.tools.counting import BadBaseline, Counting, reading_again
 from notes_diag.tools.overview.census import Errors, Reading
 from notes_diag.tools.overview.closer import Bits
-from notes_diag.tools.overview.columns import duration_columns, id_column
+from notes_diag.tools.overview.columns import PHRASE, SPOKEN, duration_columns, id_column
 from notes_diag.tools.overview.history import Logs, look_near
 from notes_diag.tools.overview.judging import LOOK_BACK, Asked, Judgement, judge
 from notes_diag.tools.overview.survey import Span, joined, now
@@ -25,6 +25,7 @@ _SHORT_WINDOW = 3 * HOUR * SECOND  # a longer one's look back is read only if th
 _MOST_SENTENCES = 200_000  # records; a duration in a sentence is read from each by itself
 _MOST_EXAMPLES = 100
 _WORTH_READING = 10  # records of a pattern; fewer show no change in their durations or steps
+_MUCH_MORE = 1.5
 _RECOUNT_SECONDS = 5
 
 
@@ -54,25 +55,34 @@ def _reading(samples: list[Details], with_sentences: bool) -> Reading:
 
 
 def _fuller_reading(logs: Logs, reading: Reading, tally: Tally) -> Reading | None:
-    """If the patterns' examples show durations or ids that the logs' ends did not."""
-    lines: dict[str, dict[str, bytes]] = defaultdict(dict)
-    counts, places = tally.counts, tally.places.numbers
-    for key, number in tally.numbers.items():
-        is_ordinary = key and key[2] not in LEVELS[WARNING:]
-        if (
-            is_ordinary
-            and counts[number] >= _WORTH_READING
-            and (record := tally.examples.get(places[number]))
-        ):
-            own = lines[logs.survey.log_of(key[0])]
-            if len(own) < _MOST_EXAMPLES:
-                own[key[4]] = record.text.partition("\n")[0].encode(errors="replace")
+    """If the patterns' examples show durations or ids that the logs' ends did not.
+
+    That takes a second count, so in large logs it must add much to what one of them has.
+    """
+    lines: dict[str, dict[str, bytes]] = defaultdict(dict)  # of each log and template
+    records = Counter[tuple[str, str]]()
+    for key, count, place in zip(tally.numbers, tally.counts, tally.places.numbers, strict=True):
+        if key and key[2] not in LEVELS[WARNING:] and count >= _WORTH_READING:
+            records[log := logs.survey.log_of(key[0]), key[4]] += count
+            if (record := tally.examples.get(place)) and len(lines[log]) < _MOST_EXAMPLES:
+                lines[log][key[4]] = record.text.partition("\n")[0].encode(errors="replace")
     samples = [x._replace(lines=(*x.lines, *lines[log].values())) for log, x in logs.survey.samples.items()]
     fuller = _reading(samples, tally.total <= _MOST_SENTENCES)
-    fields = ({part.field for part in each.duration_field.parts} for each in (fuller, reading))
-    unread = [x for own in lines.values() for x in own.values() if not (reading.id and reading.id.in_line(x))]
-    has_ids = fuller.id and sum(fuller.id.in_line(line) is not None for line in unread) > 1
-    return fuller if has_ids or set.difference(*fields) else None
+
+    def covered(each: Reading, log: str) -> tuple[int, int]:
+        """About how many of the log's records have an id, and how many a duration."""
+        names = [part.field.rpartition(".")[2].encode(errors="replace") for part in each.duration_field.parts]
+        spoken = SPOKEN in each.duration_field.parts
+        ids = durations = 0
+        for template, line in lines[log].items():
+            is_timed = any(name in line for name in names) or (spoken and re.search(PHRASE.encode(), line))
+            ids += records[log, template] * bool(each.id and each.id.in_line(line))
+            durations += records[log, template] * bool(is_timed)
+        return ids, durations
+
+    least = 1 if logs.survey.is_small else _MUCH_MORE
+    pairs = (pair for log in lines for pair in zip(covered(fuller, log), covered(reading, log), strict=True))
+    return fuller if any(more > least * known for more, known in pairs) else None
 
 
 def _merged(counting: Counting) -> Tally:
