@@ -6,9 +6,10 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
-from bench.inputs import MIB, Inputs
+from bench.inputs import FIRST_DAY, MIB, Inputs
 from bench.measure import Table, server
 
 if sys.version_info >= (3, 14):
@@ -89,6 +90,13 @@ def _cases(inputs: Inputs) -> Iterator[tuple[str, Path, list[tuple[str, dict]]]]
         "Seven summaries of 200,000 to 2 million groups",
         inputs.made("clients", _clients),
         [("summary", x) for x in large],
+    )
+    last = FIRST_DAY + timedelta(29)
+    windows = [{"since": f"{last}T23:00Z"}, {}, {"since": f"{last - timedelta(2)}"}]
+    yield (
+        "Three overviews of a month",
+        inputs.month("real", 2048 * MIB)[0],
+        [("overview", x) for x in windows],
     )
     yield "40 million blank lines", inputs.made("blank", one("app.log", b"\n" * 40_000_000)), usual
     slow = [("search", {"text": r"(?:[a-z]{1,100}){1,100}\d{9}", "regex": True})]

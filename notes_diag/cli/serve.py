@@ -6,11 +6,12 @@ from notes_diag import workers
 from notes_diag.cli.options import open_workspace, root_parser, uses_lab
 from notes_diag.sources.files import warm
 from notes_diag.trust import masking
+from notes_diag.workers import heap
 
 
 def main(argv: list[str], lab: str | None = None) -> int:
     gc.disable()  # start-up makes many objects and no garbage
-    workers.share_one_heap()
+    heap.share_one_heap()
     args = root_parser("serve", "Run the MCP server on stdio.").parse_args(argv)
     workspace = open_workspace(args, lab)
     warm.for_small_scans()

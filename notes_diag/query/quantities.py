@@ -21,7 +21,7 @@ _MILLISECONDS = {
 _LONGEST, _LONGEST_UNIT = 40, 3
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _quantity(text: str) -> tuple[float, str] | None:
     if found := re.fullmatch(_QUANTITY, text):
         number, unit = float(found[1]), found[2]

@@ -46,6 +46,20 @@ class Phase(Column):
         return range(len(self.edges) + 1), np.searchsorted(self.edges, times, "right")
 
 
+class Log(Column):
+    """A record's file or, if that is a rotated one, its log."""
+
+    def __init__(self, log_of_file: Mapping[str, str]) -> None:
+        self._logs = log_of_file
+
+    def of(self, row: Row) -> str:
+        return self._logs.get(row.origin.name, row.origin.name)
+
+    def of_all(self, table: Records, rows: Array) -> Values:
+        files, codes = table.files(rows)
+        return [self._logs.get(file, file) for file in files], codes
+
+
 class Above(NamedTuple):
     """Holds the values that are numbers over the bar."""
 

@@ -19,6 +19,7 @@ from notes_diag.tools.reply import Reply, account, show_local_time
 from notes_diag.tools.seal import Computed, Result
 from notes_diag.tools.words import Hint
 from notes_diag.tools.workspace import Workspace
+from notes_diag.workers import heap
 
 MOST_FINDINGS = 10  # in one result
 FIRST_PAGE_BYTES, CALM_BYTES = 4000, 2000
@@ -49,6 +50,8 @@ def _stories(judgement: Judgement, bits: Bits, closer: Closer) -> list[Story]:
 
 def _go_on(logs: Logs, passes: Passes) -> _Overview:
     passes, earlier = passes.go_on(logs), Work()
+    if not logs.survey.is_small:
+        heap.give_back()
     earlier.carry_on(logs.work)
     closer, judgement = Closer(passes.tally, passes.bits, logs.survey), passes.judgement
     has_signals = passes.finished and judgement and judgement.signals

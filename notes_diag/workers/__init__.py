@@ -4,28 +4,17 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from notes_diag.workers.pool import Pool
 
 _MOST = 3  # each takes about 45 MB, and the limit on memory covers them all
-_M_ARENA_MAX = -8
 _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 COUNT = min(max(_CORES, 2), _MOST)
 
 _pool: "Pool | None" = None  # one for the process, whatever it serves
 _starting = threading.Lock()
-
-
-def share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, so one call could not use what another has freed."""
-    if sys.platform == "linux":
-        import ctypes
-
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def are_started() -> bool:

@@ -14,10 +14,11 @@ from typing import Any
 
 from notes_diag.trust import faults
 from notes_diag.trust.refusal import Refusal
+from notes_diag.workers import heap
 from notes_diag.workers.caches import when_idle
 
 POLL_SECONDS = 0.01
-_PAUSE, _IDLE = 1.0, 60.0
+_PAUSE, _IDLE, _LONG_TASK = 1.0, 60.0, 0.2
 
 
 class WorkerFault(Refusal):
@@ -83,5 +84,7 @@ def serve(
                 _keep_to([cores[core % len(cores)]])
                 _keep_to(cores)
                 polled, told = time.monotonic(), False
-                function, arguments = task
+                began, (function, arguments) = polled, task
                 connection.send(_attempt(function, *arguments, told_to_stop))
+                if time.monotonic() - began > _LONG_TASK:
+                    heap.give_back()

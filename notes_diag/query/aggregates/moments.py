@@ -20,10 +20,10 @@ LADDER = [
 ]
 _STEP_BITS, _SECOND_BITS = 8, 34
 _LAST_SECOND = (1 << _SECOND_BITS) - 1
-_MOST_PAIRS = 400_000
+_MOST_PAIRS = 120_000
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 11)
 def _step(text: str | None) -> int:
     found = text and quantity(text)
     return bisect_left(LADDER, found[0]) + 1 if found else 0
@@ -51,20 +51,20 @@ class Moments(Frequencies):
 
     code_bits = _SECOND_BITS + _STEP_BITS
 
-    def __init__(self, duration: Column | None) -> None:
+    def __init__(self, duration: Column | None, width: int = 1) -> None:
         super().__init__()
         self._duration = duration
-        self.width = 1
+        self.width = width  # a power of two
 
     def add(self, group: int, row: Row) -> None:
         second = min(max((row.time or 0) // SECOND, 0), _LAST_SECOND)
         step = _step(self._duration.of(row)) if self._duration else 0
-        self.put(group, second << _STEP_BITS | step)
+        self.put(group, (second & -self.width) << _STEP_BITS | step)
 
     def add_many(self, groups: Array, table: Records, rows: Array) -> None:
         import numpy as np
 
-        codes = (table.times.take(rows) // SECOND).clip(0, _LAST_SECOND) << _STEP_BITS
+        codes = ((table.times.take(rows) // SECOND).clip(0, _LAST_SECOND) & -self.width) << _STEP_BITS
         if self._duration:
             texts, index = table.values(self._duration, rows)
             codes |= np.array([*map(_step, texts), 0]).take(index)

@@ -52,7 +52,7 @@ def _unit_code(unit: str) -> int:
     return int.from_bytes(b"\1" + unit.replace("μ", "µ").encode("latin-1"))
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _reading(text: str) -> tuple[float, int, int]:
     """The value, its code and its unit's. The code is -1 for what is no number."""
     if not (found := quantity(text)):

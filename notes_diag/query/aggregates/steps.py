@@ -8,7 +8,7 @@ from notes_diag.query.columns import Column
 from notes_diag.query.table import Array, Records
 from notes_diag.records.row import Row
 
-_MOST = 400_000
+_MOST = 250_000
 _WIDTH = 3
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from notes_diag.query.aggregates.moments import Moments, Reach
 from notes_diag.query.aggregates.steps import Steps
-from notes_diag.query.columns import Column, Crash, Field, File, FirstOf, Level, Template
+from notes_diag.query.columns import Column, Crash, Field, FirstOf, Level, Template
 from notes_diag.query.grouping import Collected, Grouping
 from notes_diag.query.subsets import Id
 from notes_diag.query.table import Array
@@ -36,18 +36,22 @@ class Reading(NamedTuple):
     duration: FirstOf | None
     duration_field: Column
     id: Id | None
+    width: int  # of the counts, in seconds
     level: Column = Level()
     template: Column = Template()
     route: Column = Field("route")
 
     @classmethod
-    def of(cls, durations: Sequence[Column], id: Id | None) -> "Reading":
-        return cls(FirstOf(durations) if durations else None, FirstOf(durations, named=True), id)
+    def of(cls, durations: Sequence[Column], id: Id | None, width: int) -> "Reading":
+        return cls(FirstOf(durations) if durations else None, FirstOf(durations, named=True), id, width)
 
-    def grouping(self, phase: Column) -> Grouping:
-        collected = [Collected("moments", partial(Moments, self.duration)), Collected("reach", Reach)]
+    def grouping(self, log: Column, phase: Column) -> Grouping:
+        collected = [
+            Collected("moments", partial(Moments, self.duration, self.width)),
+            Collected("reach", Reach),
+        ]
         collected += [Collected("steps", partial(Steps, self.id), (self.id,))] if self.id else []
-        keys = File(), phase, self.level, self.duration_field, self.template, Crash(), self.route
+        keys = log, phase, self.level, self.duration_field, self.template, Crash(), self.route
         return Grouping(keys, self.duration, tuple(collected))
 
 

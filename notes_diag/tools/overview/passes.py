@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from notes_diag.query.columns import HOUR
 from notes_diag.query.filters.window import Window
-from notes_diag.query.subsets import Phase
+from notes_diag.query.subsets import Log, Phase
 from notes_diag.query.tally import Tally
 from notes_diag.records.formats import LEVELS
 from notes_diag.records.formats.levels import WARNING
@@ -22,6 +22,8 @@ from notes_diag.tools.overview.judging import LOOK_BACK, Asked, Judgement, judge
 from notes_diag.tools.overview.survey import Span, joined, now
 
 _SHORT_WINDOW = 3 * HOUR * SECOND  # a longer one's look back is read only if there is time
+_LONG_WINDOW = 6 * HOUR * SECOND  # in large logs, a longer one is not counted by the second,
+_COUNTS, _WIDEST = 500, 4096  # but in about so many parts, of at most so many seconds
 _MOST_SENTENCES = 200_000  # records; a duration in a sentence is read from each by itself
 _MOST_EXAMPLES = 100
 _WORTH_READING = 10  # records of a pattern; fewer show no change in their durations or steps
@@ -50,8 +52,10 @@ def ask(logs: Logs, window: tuple[str, str], baseline: tuple[str, str], zone: tz
     )
 
 
-def _reading(samples: list[Details], with_sentences: bool) -> Reading:
-    return Reading.of(duration_columns(samples, with_sentences), id_column(samples))
+def _reading(samples: list[Details], with_sentences: bool, width: int) -> Reading:
+    """Where counts are coarse, the records are too many to follow their ids."""
+    ids = id_column(samples) if width == 1 else None
+    return Reading.of(duration_columns(samples, with_sentences), ids, width)
 
 
 def _fuller_reading(logs: Logs, reading: Reading, tally: Tally) -> Reading | None:
@@ -67,7 +71,7 @@ def _fuller_reading(logs: Logs, reading: Reading, tally: Tally) -> Reading | Non
             if (record := tally.examples.get(place)) and len(lines[log]) < _MOST_EXAMPLES:
                 lines[log][key[4]] = record.text.partition("\n")[0].encode(errors="replace")
     samples = [x._replace(lines=(*x.lines, *lines[log].values())) for log, x in logs.survey.samples.items()]
-    fuller = _reading(samples, tally.total <= _MOST_SENTENCES)
+    fuller = _reading(samples, tally.total <= _MOST_SENTENCES, reading.width)
 
     def covered(each: Reading, log: str) -> tuple[int, int]:
         """About how many of the log's records have an id, and how many a duration."""
@@ -114,8 +118,12 @@ class Passes(NamedTuple):
             since = window.since - window.length * (LOOK_BACK if window.length <= _SHORT_WINDOW else 1)
         since = max(since, min(asked.baseline_until or asked.baseline_since or since, window.since))
         spans = joined([Span(since, window.until), baseline])
-        reading = _reading(list(logs.survey.samples.values()), logs.survey.is_small)
-        grouping = reading.grouping(Phase([*baseline, window.since], (spans[-1].since, window.since)))
+        is_fine = logs.survey.is_small or window.length <= _LONG_WINDOW
+        width = 1 if is_fine else min(1 << (window.length // SECOND // _COUNTS).bit_length(), _WIDEST)
+        reading = _reading(list(logs.survey.samples.values()), logs.survey.is_small, width)
+        grouping = reading.grouping(
+            Log(logs.survey.rotated), Phase([*baseline, window.since], (spans[-1].since, window.since))
+        )
         return cls(
             asked, reading, spans, Counting([x.of(logs.query) for x in spans], grouping, pinned=Errors())
         )
@@ -147,7 +155,7 @@ class Passes(NamedTuple):
     def _judged(self, logs: Logs) -> "Passes":
         asked, reading, spans, tally = self.asked, self.reading, self.spans, _merged(self.first)
         if fuller := _fuller_reading(logs, reading, tally):
-            again = Tally(fuller.grouping(tally.grouping.keys[1]), Errors())
+            again = Tally(fuller.grouping(*tally.grouping.keys[:2]), Errors())
             if all(logs.add(again, span, _RECOUNT_SECONDS) for span in spans):
                 reading, tally = fuller, again
         first = self.first._replace(tallies=(tally,), queries=self.first.queries[-1:])

@@ -89,7 +89,7 @@ class Survey:
         rows = source.listing(selector, _aside(work))
         for row in rows:
             self.files[row.log or row.name].append(row)
-        self._logs = {row.name: row.log or row.name for row in rows}
+        self.rotated = {row.name: row.log for row in rows if row.log}  # the log of each such file
         sizes = [
             row.bytes * (_PACKED if row.log else 1) for row in rows if row.bytes is not None and row.modified
         ]
@@ -105,7 +105,7 @@ class Survey:
                 self.samples[log] = self._newest[log].details(sampling)
 
     def log_of(self, file: str) -> str:
-        return self._logs.get(file, file)
+        return self.rotated.get(file, file)
 
     def files_of(self, log: str) -> list[str]:
         return [row.name for row in self.files.get(log, ())] or [log]
@@ -128,7 +128,7 @@ class Survey:
     def start(self) -> int | None:
         """About when the logs begin, if that is to be seen from their samples."""
         firsts = [each.first.header.time or 0 for each in self.samples.values() if each.first]
-        return min(firsts, default=None) if len(self._logs) == len(self.files) else None
+        return None if self.rotated else min(firsts, default=None)
 
     def end(self, work: Work) -> int | None:
         """Just after the logs' last record."""

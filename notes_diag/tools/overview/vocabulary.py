@@ -39,7 +39,7 @@ _WORD = re.compile(r"(?<!\S)[^\W\d]{2,}(?![^\s:,.])")
 _WORDS_OF_A_REQUEST = 3  # as in `HTTP request completed`
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def level_of(written: str | None, template: str) -> int:
     """A request goes by its status. One that tells of a failure is no ordinary record."""
     level, status = LEVELS.index(written) if written else 0, request_status(template)

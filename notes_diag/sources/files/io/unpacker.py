@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 _CHUNK = 1 << 18
-_CHUNKS_AHEAD = 8
+_CHUNKS_AHEAD = 4
 _KEEP = 5 << 20  # how far back it can be read without starting again
 _SMALL_WINDOW, _LARGE_WINDOW = 24, 27  # in bits: what a decoder may always take, and what one at a time may
 _MOST_SPOOLED = 2 << 30
-_MOST_PAUSED = 2
+_MOST_PAUSED = 1  # each holds up to 9 MB
 
 
 class Changed(OSError):

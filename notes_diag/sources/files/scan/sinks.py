@@ -21,7 +21,7 @@ def add_counts(
     job: Job, file: LogFile, selection: Selection, tally: Tally, coverage: Coverage, window: Window, line: int
 ) -> None:
     """`line` is the newlines before the window's block, from where the tally began."""
-    most = EXAMPLES_OF_ARCHIVE if file.reader.sequential else EXAMPLES
+    most = EXAMPLES_OF_ARCHIVE if file.reader.sequential and not tally.grouping.collected else EXAMPLES
     for group, offset, row in selection.count(tally, coverage):
         tally.places.put(group, offset)
         tally.lines.put(group, line + window.newlines_to(offset))
