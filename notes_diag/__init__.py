@@ -1,3 +1,3 @@
 """An MCP server for logs and runbooks that keeps data separate from instructions."""
 
-__version__ = "2.0.0"
+__version__ = "2.1.0"
