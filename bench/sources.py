@@ -20,7 +20,9 @@ from itertools import islice
 from pathlib import Path
 from unittest import mock
 
-from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
+from notes_diag.sources.docker import DockerPolicy
+from notes_diag.sources.journal import JournalPolicy
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from tests.harness import Tools
 from tests.sources.relay import answering, passing_to
 from tests.sources.stores import (

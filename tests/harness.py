@@ -14,6 +14,7 @@ from notes_diag import workers
 from notes_diag.audit.process import MAX_OUTPUT
 from notes_diag.audit.wire import Wire
 from notes_diag.query.work import TIME_BUDGET, Work
+from notes_diag.sources import READERS
 from notes_diag.sources.files.io.settings import BLOCK_BYTES
 from notes_diag.sources.files.source import FileSource
 from notes_diag.tools.seal import seal, to_json
@@ -55,7 +56,8 @@ class Paging:
 
 class Tools(Paging):
     def __init__(self, *logs, block=BLOCK_BYTES, notes=(), **policy):
-        policy = Policy(tuple(map(str, logs)), tuple(map(str, notes)), **{"timezone": UTC} | policy)
+        usual = {"timezone": UTC, "sources": {key: policy.pop(key) for key in READERS if key in policy}}
+        policy = Policy(tuple(map(str, logs)), tuple(map(str, notes)), **usual | policy)
         self.workspace = Workspace(policy)
         self.workspace.files = FileSource(policy, self.workspace.log_roots, block)
         self.seconds = TIME_BUDGET

@@ -6,6 +6,7 @@ import sys
 
 from notes_diag.audit.host.places import HOSTS, host_name
 from notes_diag.cli.options import open_workspace, root_parser, uses_lab
+from notes_diag.sources import FLAGS
 
 NAME = "notes-diag"
 
@@ -24,7 +25,7 @@ def main(argv: list[str]) -> int:
         arguments += [
             part for value in values for part in (f"--{flag}", os.path.abspath(os.path.expanduser(value)))
         ]
-    for flag in ("journal", "docker", "rotate"):
+    for flag in (*FLAGS, "rotate"):
         arguments += [part for value in getattr(args, flag) for part in (f"--{flag}", value)]
 
     section, typed, place, *_ = HOSTS[args.host]

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any, NoReturn
 
-from notes_diag.sources import SOURCES
+from notes_diag.sources import FLAGS, READERS, REMOTE
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.policy import Policy, SetupError, load_policy
 from notes_diag.trust.roots import is_inside
@@ -21,10 +21,8 @@ def root_parser(command: str, description: str) -> argparse.ArgumentParser:
         "--logs", metavar="DIR", action="append", default=[], help="a folder of logs; repeatable"
     )
     group.add_argument("--notes", metavar="DIR", action="append", default=[], help="a folder of runbooks")
-    group.add_argument(
-        "--journal", metavar="GLOB", action="append", default=[], help="journald units to offer"
-    )
-    group.add_argument("--docker", metavar="GLOB", action="append", default=[], help="containers to offer")
+    for name, section in FLAGS.items():
+        group.add_argument(f"--{name}", metavar="GLOB", action="append", default=[], help=section.flag_help)
     group.add_argument(
         "--rotate", metavar="GLOB", action="append", default=[], help="logs that may be rotated"
     )
@@ -49,22 +47,22 @@ def _lab(default: str | None) -> str:
 
 
 def uses_lab(args: argparse.Namespace) -> bool:
-    return not (args.logs or args.notes or args.journal or args.docker or args.policy is not None)
+    return args.policy is None and not any(getattr(args, name) for name in ("logs", "notes", *FLAGS))
 
 
 def policy_from(args: argparse.Namespace, lab: str | None = None, **instead: Any) -> Policy:
     """`lab` is where the lab is when DIAG_LAB does not say; by default, in the state folder."""
-    policy = Policy() if args.policy is None else load_policy(args.policy)
+    policy = Policy() if args.policy is None else load_policy(args.policy, READERS)
+    for name, section in FLAGS.items():
+        policy = section.with_globs(policy, getattr(args, name))
     if not all(args.logs + args.notes):
         raise SetupError("--logs or --notes was given an empty name")
     policy = policy._replace(
         logs=(*policy.logs, *(os.path.abspath(os.path.expanduser(each)) for each in args.logs)),
         notes=(*policy.notes, *(os.path.abspath(os.path.expanduser(each)) for each in args.notes)),
-        journal=policy.journal._replace(units=(*policy.journal.units, *args.journal)),
-        docker=policy.docker._replace(containers=(*policy.docker.containers, *args.docker)),
         rotation=policy.rotation._replace(files=(*policy.rotation.files, *args.rotate)),
     )._replace(**instead)
-    if not (policy.logs or policy.notes or any(kind.prefix and kind.is_offered(policy) for kind in SOURCES)):
+    if not (policy.logs or policy.notes or any(kind.is_offered(policy) for kind in REMOTE)):
         app = os.path.join(_lab(lab), "app")
         policy = policy._replace(
             logs=(os.path.join(app, "logs"),),

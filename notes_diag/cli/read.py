@@ -15,6 +15,7 @@ from notes_diag.cli.progress import progress_bar
 from notes_diag.cli.show import Screen, in_commands
 from notes_diag.query.filters import ARGUMENTS
 from notes_diag.query.work import Work
+from notes_diag.sources import FLAGS, SELECTORS
 from notes_diag.tools.seal import Result, error_body, seal, to_json
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.refusal import Refusal
@@ -24,11 +25,11 @@ _POLL_SECONDS = 0.2
 _PAGE = 1000
 _UNLIMITED = 1 << 40
 _FILE_HELP = (
-    "a log's name or a glob, journal:UNIT, opensearch:INDEX or docker:NAME; by default every log file. "
+    f"a log's name or a glob, or {SELECTORS}; by default every log file. "
     "With nothing served, a path; - or a pipe reads the standard input"
 )
 _OUTSIDE = "That path is outside the served folders. Name a folder with --logs, and a file relative to it."
-_NOT_TOOL_ARGUMENTS = ("logs", "notes", "journal", "docker", "rotate", "policy", "json", "all", "follow")
+_NOT_TOOL_ARGUMENTS = ("logs", "notes", *FLAGS, "rotate", "policy", "json", "all", "follow")
 
 
 def _number(least: int, most: int) -> Callable[[str], int]:

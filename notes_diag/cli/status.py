@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from notes_diag.cli.options import open_workspace, root_parser
+from notes_diag.sources import SECTIONS
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.escape import escape_line
+from notes_diag.trust.policy import Policy
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.skills import is_skill
 from notes_diag.trust.state import state_folder
@@ -67,11 +69,11 @@ def _label_line(label: dict[str, Any]) -> str:
     return f"{label['glob']}: {'; '.join(rules)}; covers {covers}"
 
 
-def _lines(status: dict[str, Any]) -> list[tuple[str, str]]:
+def _lines(status: dict[str, Any], policy: Policy) -> list[tuple[str, str]]:
     rotation = status["rotation"]
     pruning = f"keeps {rotation['keep']} generations" if rotation["keep"] else "deletes nothing"
     lines = [(kind, path) for kind in ("logs", "notes") for path in status[kind] or ["none"]]
-    lines += [(kind, ", ".join(status[kind])) for kind in ("journal", "docker", "opensearch") if status[kind]]
+    lines += [(each.key, each.status(each.of(policy))) for each in SECTIONS.values() if status[each.key]]
     lines.append(("rotation", f"{', '.join(rotation['files'])}; {pruning}" if rotation["files"] else "off"))
     lines.append(("masking", "on" if status["mask_secrets"] else "OFF"))
     lines += [("denied", " -> ".join(chain)) for chain in status["deny_chains"]]
@@ -101,9 +103,7 @@ def main(argv: list[str]) -> int:
     status = {
         "logs": [root.path for root in workspace.log_roots.roots],
         "notes": [root.path for root in workspace.note_roots.roots],
-        "journal": policy.journal.units,
-        "docker": policy.docker.containers,
-        "opensearch": policy.opensearch.indices,
+        **{section.key: section.of(policy)[0] for section in SECTIONS.values()},
         "rotation": policy.rotation._asdict(),
         "mask_secrets": policy.mask_secrets,
         "deny_chains": policy.deny_chains,
@@ -114,5 +114,5 @@ def main(argv: list[str]) -> int:
     if args.json:
         print(json.dumps(status, indent=2))
     else:
-        print("\n".join(f"{label:<11}{escape_line(text)}" for label, text in _lines(status)))
+        print("\n".join(f"{label:<11}{escape_line(text)}" for label, text in _lines(status, policy)))
     return 0

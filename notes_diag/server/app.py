@@ -73,7 +73,7 @@ class DiagServer(MCPServer[Any]):
         self._trail = Trail()
 
     async def list_tools(self) -> list[mcp_types.Tool]:
-        remote = bool(self._workspace.policy.opensearch.indices)
+        remote = any(kind.open_world for kind in self._workspace.offered)
         self._published = self._published or [
             publish(tool, open_world=remote and tool in reading.TOOLS and tool.name.startswith("log_"))
             for tool in self._tools.values()

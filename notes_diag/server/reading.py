@@ -34,7 +34,7 @@ File = Annotated[
     Field(
         max_length=4096,
         description="Name or glob from log_list, with its rotated files; empty for all log files; "
-        f"or {', '.join(kind.selector for kind in sources.SOURCES if kind.selector)}",
+        f"or {sources.SELECTORS}",
     ),
 ]
 

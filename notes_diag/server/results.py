@@ -4,6 +4,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from notes_diag.sources import SECTIONS
+
 StopReason = Literal["limit", "time_budget", "size_budget"] | None
 
 
@@ -25,7 +27,7 @@ class Unread(Flags):
 
 
 class Paged(Labelled):
-    source: Literal["log", "note", "journal", "opensearch", "docker"]
+    source: Literal["log", "note", *SECTIONS]  # type: ignore[valid-type]
     complete: bool
     stop_reason: StopReason
     cursor: NotRequired[str]

@@ -10,8 +10,8 @@ from notes_diag.query.quantities import quantity
 from notes_diag.query.query import Query
 from notes_diag.query.work import Work
 from notes_diag.records.formats.levels import ERROR
-from notes_diag.sources import Kind
 from notes_diag.sources.base import Source
+from notes_diag.sources.kind import Kind
 from notes_diag.tools.words import Hint
 
 _FEW_LOGS = 4

@@ -2,9 +2,10 @@
 
 import threading
 
-from notes_diag.sources import FILES, SOURCES, Kind, kind_of
+from notes_diag.sources import FILES, SOURCES, kind_of
 from notes_diag.sources.base import Source
 from notes_diag.sources.files.source import FileSource
+from notes_diag.sources.kind import Kind
 from notes_diag.tools.cursors import Cursors
 from notes_diag.trust.policy import Policy
 from notes_diag.trust.refusal import Refusal

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from notes_diag.sources import READERS
 from notes_diag.trust.policy import load_policy
 from tests.harness import REPO
 
@@ -45,7 +46,7 @@ def test_a_command_prints_what_is_shown(block, tmp_path):
 )
 def test_a_policy_is_valid(block, tmp_path):
     (tmp_path / "policy.json").write_text(block)
-    assert load_policy(str(tmp_path / "policy.json")).external_content == "untrusted"
+    assert load_policy(str(tmp_path / "policy.json"), READERS).external_content == "untrusted"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -19,10 +19,12 @@ from notes_diag.query.query import Query
 from notes_diag.query.tally import Tally
 from notes_diag.query.work import Work
 from notes_diag.sources.base import NoRecordThere, NoSuchLog
+from notes_diag.sources.docker import DockerPolicy
 from notes_diag.sources.docker.engine import Engine
+from notes_diag.sources.journal import JournalPolicy
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.words import Hint
-from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
 from tests.harness import Tools, served
 from tests.sources.conftest import containers_in
 from tests.sources.records import BEARER, CANARIES, IN_FIELD, IN_URL, INJECTED, PASSWORD, RECORDS, SECRETS

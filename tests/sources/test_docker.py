@@ -4,8 +4,7 @@ import pytest
 
 from notes_diag.query.work import Work
 from notes_diag.sources.base import NoSuchLog
-from notes_diag.sources.docker import engine, feed, lines, log
-from notes_diag.trust.policy import DockerPolicy
+from notes_diag.sources.docker import DockerPolicy, engine, feed, lines, log
 from notes_diag.trust.policy.formats import declared
 from tests.harness import Tools, served
 from tests.sources.conftest import only_on

@@ -12,10 +12,9 @@ import pytest
 
 from notes_diag.audit.canary import Canaries
 from notes_diag.query.work import Cancelled, Work
-from notes_diag.sources.opensearch import client, refusals
+from notes_diag.sources.opensearch import OpenSearchPolicy, client, refusals
 from notes_diag.sources.remote import feed
 from notes_diag.tools.log_search import log_search
-from notes_diag.trust.policy import OpenSearchPolicy
 from tests.harness import REPO, Tools, served
 from tests.sources.relay import ACTIONS, action_of, answering, passing_to
 from tests.sources.stores import stamp

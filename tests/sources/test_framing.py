@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 
 from notes_diag.query.query import Query
 from notes_diag.query.work import Page, Work
+from notes_diag.sources.docker import DockerPolicy
+from notes_diag.sources.journal import JournalPolicy
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from notes_diag.sources.remote import line_feed
 from notes_diag.sources.remote.entry import Entry
 from notes_diag.sources.remote.scan import ScanningSource
-from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy, Policy
+from notes_diag.trust.policy import Policy
 from tests.harness import REPO, Tools
 from tests.sources.stores import stamp
 

@@ -12,11 +12,10 @@ import pytest
 
 from notes_diag.query.work import Cancelled, Work
 from notes_diag.sources.base import NoSuchLog
-from notes_diag.sources.journal import command, units
+from notes_diag.sources.journal import JournalPolicy, command, units
 from notes_diag.sources.remote import feed, line_feed
 from notes_diag.sources.remote.program import LONGEST_LINE
 from notes_diag.tools.log_search import log_search
-from notes_diag.trust.policy import JournalPolicy
 from tests.harness import Tools
 from tests.masking.samples import key_rows
 from tests.sources.stores import Journal, stamp

@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from notes_diag.sources.base import NoSuchLog
-from notes_diag.sources.opensearch import catalog, counting, lookalikes, refusals
+from notes_diag.sources.opensearch import OpenSearchPolicy, catalog, counting, lookalikes, refusals
 from notes_diag.sources.opensearch.refusals import Trouble
 from notes_diag.sources.opensearch.tail import Progress
-from notes_diag.trust.policy import OpenSearchPolicy
 from tests.harness import Tools
 from tests.sources.relay import answering, as_readall, passing_to
 from tests.sources.stores import stamp

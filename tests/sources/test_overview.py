@@ -1,6 +1,8 @@
 """One incident on each source. In the journal and the cluster, a request's fields are not in its message."""
 
-from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
+from notes_diag.sources.docker import DockerPolicy
+from notes_diag.sources.journal import JournalPolicy
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from tests.harness import Tools
 from tests.sources.stores import stamp
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from notes_diag.sources.opensearch.refusals import Missed, Trouble
-from notes_diag.trust.policy import OpenSearchPolicy
 from tests.harness import Tools
 from tests.sources.stores import Cluster, at, stamp
 

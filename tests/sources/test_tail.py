@@ -3,7 +3,9 @@
 import pytest
 
 from notes_diag.query.work import Work
-from notes_diag.trust.policy import DockerPolicy, JournalPolicy, OpenSearchPolicy
+from notes_diag.sources.docker import DockerPolicy
+from notes_diag.sources.journal import JournalPolicy
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from tests.harness import Tools
 from tests.sources.stores import stamp
 

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from notes_diag.sources import READERS
 from notes_diag.trust.policy import SetupError, load_policy
 from tests.harness import SERVER, served
 
@@ -38,7 +39,7 @@ from tests.harness import SERVER, served
 def test_an_invalid_policy_names_the_cause(tmp_path, text, cause):
     (tmp_path / "policy.json").write_text(text)
     with pytest.raises(SetupError) as raised:
-        load_policy(str(tmp_path / "policy.json"))
+        load_policy(str(tmp_path / "policy.json"), READERS)
     assert cause in str(raised.value)
 
 

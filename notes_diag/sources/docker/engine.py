@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from notes_diag.query.work import Work
+from notes_diag.sources.docker import PROGRAMS, DockerPolicy
 from notes_diag.sources.remote.feed import any_glob
 from notes_diag.sources.remote.program import MOST_SAID, ProgramFailed, output
-from notes_diag.trust.policy.sources import PROGRAMS, DockerPolicy
 from notes_diag.trust.refusal import Refusal
 
 # A container is only ever named to the engine by its id, which cannot be read as an option.

@@ -9,6 +9,7 @@ from itertools import chain, islice, repeat
 
 from notes_diag.query.work import Work
 from notes_diag.sources.base import NoSuchLog
+from notes_diag.sources.docker import DockerPolicy
 from notes_diag.sources.docker.engine import Container, find_engine
 from notes_diag.sources.docker.lines import Line
 from notes_diag.sources.docker.log import SLACK, ContainerLog, Lines, Mark
@@ -16,7 +17,6 @@ from notes_diag.sources.remote.entry import Entry, showable
 from notes_diag.sources.remote.feed import Entries, any_glob, wanted_glob
 from notes_diag.sources.remote.judge import Judge
 from notes_diag.sources.remote.line_feed import MOST_PROCESSES, LineFeed, Scope
-from notes_diag.trust.policy import DockerPolicy
 
 HELD_BYTES = 32 << 20  # of lines, for all containers together
 

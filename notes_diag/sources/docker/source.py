@@ -1,6 +1,7 @@
 """The Source for containers."""
 
 from notes_diag.query.work import Work
+from notes_diag.sources.docker import SECTION
 from notes_diag.sources.docker.engine import DockerSlow
 from notes_diag.sources.docker.feed import DockerFeed
 from notes_diag.sources.remote.judge import Judge
@@ -11,4 +12,4 @@ class DockerSource(ScanningSource[DockerFeed]):
     too_slow = DockerSlow
 
     def open(self, selector: str, judge: Judge, work: Work) -> DockerFeed:
-        return DockerFeed(self.policy.docker, selector, judge, work)
+        return DockerFeed(SECTION.of(self.policy), selector, judge, work)

@@ -13,13 +13,12 @@ import msgspec
 from notes_diag.query.work import Work
 from notes_diag.records.instants import SECOND
 from notes_diag.sources.base import NoSuchLog
-from notes_diag.sources.journal import units
+from notes_diag.sources.journal import JournalPolicy, units
 from notes_diag.sources.journal.command import Journalctl, Trouble
 from notes_diag.sources.journal.rows import output_fields, own_names, read_row
 from notes_diag.sources.remote.feed import Entries, wanted_glob
 from notes_diag.sources.remote.judge import Judge
 from notes_diag.sources.remote.line_feed import LineFeed, Scope
-from notes_diag.trust.policy import JournalPolicy
 
 _MOST_BEFORE_CURSOR = 100_000
 _decode = msgspec.json.Decoder().decode

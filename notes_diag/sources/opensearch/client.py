@@ -15,10 +15,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from notes_diag.query.work import Work
-from notes_diag.sources.opensearch import refusals
+from notes_diag.sources.opensearch import OpenSearchPolicy, refusals
 from notes_diag.sources.opensearch.recent import Recent
 from notes_diag.sources.remote.feed import POLL_SECONDS, NoAnswer, wait_limit
-from notes_diag.trust.policy import OpenSearchPolicy
 
 Json = dict[str, Any]
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from notes_diag.query.work import Work
 from notes_diag.records.formats.levels import level_of, level_of_otlp, level_of_severity, level_of_value
+from notes_diag.sources.opensearch import OpenSearchPolicy
 from notes_diag.sources.opensearch.catalog import Catalog
 from notes_diag.sources.opensearch.clauses import between, exists, one_of
 from notes_diag.sources.opensearch.client import Client
 from notes_diag.sources.opensearch.mappings import Index, forms_of
 from notes_diag.sources.opensearch.refusals import Trouble
-from notes_diag.trust.policy import OpenSearchPolicy
 
 # In order of preference: ECS, Logstash and Beats; Graylog; Fluent Bit; OpenTelemetry and Data Prepper.
 TIMES = ("@timestamp", "timestamp", "time", "Timestamp", "ts", "observedTimestamp", "observedTime")

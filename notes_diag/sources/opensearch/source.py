@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.work import Page, Work
-from notes_diag.sources.opensearch import catalog
+from notes_diag.sources.opensearch import SECTION, catalog
 from notes_diag.sources.opensearch.client import Client
 from notes_diag.sources.opensearch.feed import OpenSearchFeed
 from notes_diag.sources.opensearch.layout import Layouts
@@ -22,13 +22,13 @@ class OpenSearchSource(ScanningSource[OpenSearchFeed]):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        self._client = Client(policy.opensearch)
-        self._layouts = Layouts(self._client, policy.opensearch)
+        self._client = Client(SECTION.of(policy))
+        self._layouts = Layouts(self._client, SECTION.of(policy))
         self._is_supported = False
 
     def open(self, selector: str, judge: Judge, work: Work) -> OpenSearchFeed:
         self._is_supported = self._is_supported or check_version(self._client, work)
-        found = catalog.find(self._client, self.policy.opensearch.indices, selector, work)
+        found = catalog.find(self._client, SECTION.of(self.policy).indices, selector, work)
         if found.names and not self._is_supported:
             check_behaviour(self._client, next(iter(found.names)), work)
             self._is_supported = True

@@ -2,27 +2,18 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from notes_diag.trust.policy import formats, guard, skills, sources
+from notes_diag.trust.policy import formats, guard, skills
 from notes_diag.trust.policy import readers as read
 from notes_diag.trust.policy.readers import Reader, SetupError
-from notes_diag.trust.policy.sources import DockerPolicy, JournalPolicy, OpenSearchPolicy
 
 if TYPE_CHECKING:
     from datetime import tzinfo
 
-__all__ = [
-    "TOOLS",
-    "DockerPolicy",
-    "JournalPolicy",
-    "OpenSearchPolicy",
-    "Policy",
-    "SetupError",
-    "load_policy",
-]
+__all__ = ["TOOLS", "Policy", "SetupError", "load_policy"]
 
 MAX_BYTES = 1 << 20
 TOOLS = (
@@ -49,20 +40,25 @@ class Policy(NamedTuple):
     rotation: RotationPolicy = RotationPolicy()
     deny_chains: tuple[tuple[str, ...], ...] = ()
     skills: Mapping[str, str] = MappingProxyType({})
-    journal: JournalPolicy = JournalPolicy()
-    opensearch: OpenSearchPolicy = OpenSearchPolicy()
-    docker: DockerPolicy = DockerPolicy()
+    sources: Mapping[str, Any] = MappingProxyType({})  # by key, the sections that sources read themselves
     servers: Mapping[str, guard.ServerPolicy] = MappingProxyType({})
     labels: Mapping[str, guard.Label] = MappingProxyType({})
     external_content: str = "untrusted"
 
 
-def _reader(folder: str) -> Reader:
+Sections = Mapping[str, Callable[[Reader], Reader]]
+
+
+def _reader(folder: str, sections: Sections) -> Reader:
     def path(value: Any, key: str) -> str:
         return os.path.join(folder, os.path.expanduser(read.text(value, key)))
 
+    def build(**given: Any) -> Policy:
+        sources = {key: given.pop(key) for key in sections if key in given}
+        return Policy(**given, sources=sources)
+
     return read.section(
-        Policy,
+        build,
         external_content=read.one_of(("untrusted",)),
         logs=read.list_of(path),
         notes=read.list_of(path),
@@ -74,9 +70,7 @@ def _reader(folder: str) -> Reader:
         rotation=read.section(RotationPolicy, files=read.list_of(read.text), keep=read.count),
         deny_chains=read.list_of(read.list_of(read.text, at_least=1)),
         skills=skills.decisions,
-        journal=sources.journal(path),
-        opensearch=sources.opensearch(path),
-        docker=sources.docker(path),
+        **{key: reader(path) for key, reader in sections.items()},
         servers=guard.servers(folder),
         labels=guard.labels,
     )
@@ -90,24 +84,25 @@ def _check_references(policy: Policy) -> None:
     guard.check_labels(policy.labels, policy.servers)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]], sections: Sections) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in pairs:
         if name in found:
-            known = f" ({name})" if name in Policy._fields else ""
+            known = f" ({name})" if name in (*Policy._fields, *sections) else ""
             raise SetupError(f"invalid policy: a key is repeated{known}")
         found[name] = value
     return found
 
 
-def load_policy(path: str) -> Policy:
+def load_policy(path: str, sections: Sections = MappingProxyType({})) -> Policy:
+    """`sections` are the sources' own: `sources.READERS`."""
     if not os.path.isfile(path):
         raise SetupError("the policy file does not exist, or is not a regular file")
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
         read.require(len(data) <= MAX_BYTES, "the file", "at most 1 MiB")
-        document = json.loads(data, object_pairs_hook=_without_repeats)
+        document = json.loads(data, object_pairs_hook=lambda pairs: _without_repeats(pairs, sections))
     except OSError as error:
         raise SetupError(f"the policy file cannot be read: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -119,6 +114,6 @@ def load_policy(path: str) -> Policy:
         raise SetupError("invalid policy: the file is not in UTF-8 or UTF-16") from None
     except (RecursionError, ValueError):
         raise SetupError("invalid policy: nested too deeply, or a number is too long") from None
-    policy: Policy = _reader(os.path.dirname(os.path.abspath(path)))(document, "")
+    policy: Policy = _reader(os.path.dirname(os.path.abspath(path)), sections)(document, "")
     _check_references(policy)
     return policy
