@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import guard, incidents, masking, memory, month, notes, search, startup, summary, versus
+from bench import bundles, guard, incidents, masking, memory, month, notes, search, startup, summary, versus
 from bench.inputs import MIB, Inputs
 from bench.measure import Table, run
 
@@ -13,6 +13,7 @@ PARTS = (
     "search",
     "indexed",
     "paging",
+    "bundles",
     "counts",
     "patterns",
     "windows",
@@ -33,7 +34,7 @@ parser.add_argument("--huge", action="store_true", help="also search a log of te
 parser.add_argument("--seed", type=int, default=1, help="another seed makes other logs")
 parser.add_argument("--loghub", type=Path, metavar="DIR", help="also use the messages of loghub's samples")
 parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
-parser.add_argument("--only", default="", help="only the searches, counts, months or memory rows so named")
+parser.add_argument("--only", default="", help="only the searches, counts, bundles and other rows so named")
 parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "notes-diag-bench"))
 parser.add_argument(
     "--versus", type=Path, metavar="CHECKOUT", help="instead, time this code beside another checkout"
@@ -54,6 +55,7 @@ parts = {
     "search": lambda: search.searches(inputs, size, args.runs, args.only, args.huge),
     "indexed": lambda: search.indexed(inputs, size, args.runs, args.only),
     "paging": lambda: search.paging(inputs, size, args.runs),
+    "bundles": lambda: bundles.bundles(inputs, size, args.runs, args.only),
     "counts": lambda: summary.counts(inputs, size, args.runs, args.only),
     "patterns": lambda: summary.patterns(inputs, size),
     "windows": lambda: summary.windows(inputs, size, args.runs),

@@ -1,4 +1,4 @@
-"""Logs that a command is given directly, as grep is: one file, or a pipe."""
+"""Logs that a command is given directly, as grep is: one file, a bundle or a path into one, or a pipe."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from notes_diag.cli.options import fail, open_workspace, uses_lab
+from notes_diag.sources.files.io.scratch import private_folder
 from notes_diag.tools.workspace import Workspace
 
 PIPE = "-"
@@ -25,6 +26,14 @@ def _has_pipe() -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
 
 
+def _file_on(path: str) -> tuple[str, str]:
+    """The file that a path names or, as with a bundle, goes through; and the rest of the path."""
+    file = path
+    while file and not os.path.exists(file):
+        file = file.rpartition("/")[0]
+    return (file, path[len(file) :]) if os.path.isfile(file) else ("", "")
+
+
 def _path(args: argparse.Namespace, lone_text_may_be_file: bool) -> str:
     """What to read instead of served folders, if anything. It is taken out of the arguments."""
     given = vars(args)
@@ -32,45 +41,35 @@ def _path(args: argparse.Namespace, lone_text_may_be_file: bool) -> str:
         return str(given.pop("file"))
     if len(args.logs) == 1 and "file" not in given and os.path.exists(args.logs[0]):
         return "" if os.path.isdir(args.logs[0]) else str(args.logs.pop())
+    if len(args.logs) == 1 and os.path.isfile(args.logs[0]):  # a bundle, and `file` is a name in it
+        bundle = args.logs.pop()
+        return f"{bundle}/{given.pop('file').removeprefix(os.path.basename(bundle) + '/')}"
     if not uses_lab(args):
         return ""
     if "file" in given:
-        return str(given.pop("file")) if os.path.exists(args.file) else ""
+        return str(given.pop("file")) if os.path.exists(args.file) or _file_on(args.file)[0] else ""
     text = given.get("text", "") if lone_text_may_be_file else ""
-    if text == PIPE or os.path.isfile(text) or ("/" in text.strip("/") and os.path.exists(text)):
+    if text == PIPE or _file_on(text)[0] or ("/" in text.strip("/") and os.path.exists(text)):
         return str(given.pop("text"))
     return PIPE if _has_pipe() else ""
 
 
 @contextmanager
 def _private_folder() -> Iterator[str]:
-    """It holds the log unmasked, so it goes however the command ends."""
     import shutil
     import signal
-    import subprocess
-    import tempfile
 
-    folder, owner = tempfile.mkdtemp(prefix="notes-diag-"), os.getpid()
+    owner = os.getpid()
 
     def leave(number: int, _: object) -> None:
         if os.getpid() == owner:  # a worker inherits this handler
             shutil.rmtree(folder, ignore_errors=True)
         os._exit(128 + number)
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, leave)
-    # After SIGKILL only another process can do it. This one waits for the end of its input.
-    command = ["/bin/sh", "-c", 'read _; rm -rf -- "$0"', folder]
-    quiet = subprocess.DEVNULL
-    sweeper = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    )
-    try:
+    with private_folder() as folder:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, leave)
         yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        sweeper.kill()
-        sweeper.communicate()
 
 
 def _spool(stream: BinaryIO, folder: str) -> None:
@@ -94,8 +93,9 @@ def workspace_for(args: argparse.Namespace, lone_text_may_be_file: bool = False)
         yield open_workspace(args, keeps_state=False)
     elif path != PIPE and os.path.isdir(path):
         yield open_workspace(args, keeps_state=False, logs=(os.path.abspath(path),))
-    elif path != PIPE and os.path.isfile(path):
-        folder, args.file = os.path.split(os.path.realpath(path))
+    elif path != PIPE and (found := _file_on(path))[0]:
+        folder, name = os.path.split(os.path.realpath(found[0]))
+        args.file = name + found[1]
         yield open_workspace(args, keeps_state=False, logs=(folder,))
     elif getattr(args, "follow", False):
         fail("a pipe is read to its end before it is shown, so -f takes only files")

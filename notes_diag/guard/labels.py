@@ -5,10 +5,13 @@ import os
 import re
 from collections.abc import Container, Iterable, Iterator
 from fnmatch import translate
+from glob import escape
 
+from notes_diag.query.work import Work
 from notes_diag.sources.files.discover.generations import annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
+from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import walk
 
 
@@ -25,11 +28,21 @@ def _pattern(glob: str) -> re.Pattern[str]:
     return re.compile(f"{translate(glob)}|{translate(glob + '/*')}|{re.escape(glob)}$", re.IGNORECASE)
 
 
+def _is_in_bundle(path: str) -> bool:
+    """Whether it goes through a file."""
+    try:
+        os.lstat(path)
+    except (OSError, ValueError) as error:
+        return isinstance(error, NotADirectoryError)
+    return False
+
+
 class Labels:
     def __init__(self, workspace: Workspace) -> None:
         self._patterns = {glob: _pattern(glob) for glob in workspace.policy.labels}
         self._kinds = workspace.log_roots, workspace.note_roots
         self._roots = [root for roots in self._kinds for root in roots.roots]
+        self._files = workspace.files
         self._judged: set[str] = set()
         self._paths_read: set[str] = set()
 
@@ -46,10 +59,15 @@ class Labels:
                 with contextlib.suppress(OSError):
                     beside |= {f"{home}{name}/" for name in os.listdir(path)}
             yield from (each for each in beside if any(map(os.path.lexists, self._paths(each + log))))
+            if any(map(_is_in_bundle, self._paths(home + log))):
+                work = Work()
+                with contextlib.suppress(Refusal):
+                    rows = self._files.listing(f"{escape(home)}*/{escape(log)}", work)
+                    yield from map(parent_of, [*(row.name for row in rows), *work.skipped])
 
     def _names(self, name: str) -> set[str]:
         """The name without `./`, the name that a link leads to, and the logs that they are archives of."""
-        names = {os.path.normpath(name)}
+        names = {os.path.normpath(name), re.sub(r"~\d+(?=/|$)", "", name)}  # a bundle's earlier member, too
         for real in map(os.path.realpath, self._paths(name)):
             names |= {x.prefix + real.removeprefix(x.path) for x in self._roots if real.startswith(x.path)}
         for each in list(names):
@@ -64,7 +82,11 @@ class Labels:
         for name in names:
             paths.update(self._paths(name))
             # Logs and notes may each have a lone root. The name belongs to the one that holds it.
-            lone = (x.path for x in self._roots if not x.prefix and os.path.lexists(x.path + name))
+            lone = (
+                x.path
+                for x in self._roots
+                if not x.prefix and (os.path.lexists(x.path + name) or _is_in_bundle(x.path + name))
+            )
             spellings = [f"{os.path.basename(path[:-1])}/{name}" for path in lone]
             for unit in (name, name.removesuffix(".service")):
                 spellings += [unit, unit.partition(":")[2] or unit]
@@ -100,8 +122,9 @@ class Labels:
         for folder in (folder for roots in self._kinds for folder in walk(roots)) if read else ():
             for link, target in folder.links.items():
                 name = folder.prefix + link
-                if target.endswith("/"):
-                    names += [f"{name}/{x.removeprefix(target)}" for x in read if x.startswith(target)]
-                elif target in read:
+                if target in read:
                     names.append(name)
+                else:
+                    below = os.path.join(target, "")  # a folder, or a bundle
+                    names += [f"{name}/{x.removeprefix(below)}" for x in read if x.startswith(below)]
         return self._covering(names)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from notes_diag.trust.roots import OutsideRoots, Roots, follow
 
 # Version control's own folders, and the files of a rotation in progress.
-_IGNORED = frozenset((".git", ".hg", ".svn"))
+IGNORED = frozenset((".git", ".hg", ".svn"))
 SCRATCH_PREFIX = ".notes-diag-"
 _MOST_NAMES = 16  # for one folder: links to folders that hold links can multiply without end
 
@@ -30,7 +30,21 @@ class Skipped(StrEnum):
     )
     BINARY = "binary, not text"
     UNKNOWN_BINARY = "binary data of no known kind; if it holds a log, name its encoding in the policy"
-    ARCHIVE = "packed in a format that is not read; gzip, zstd, xz and bzip2 are"
+    ARCHIVE = "packed in a format that is not read; gzip, zstd, xz, bzip2, zip and tar are"
+    UNOPENED = "a zip or tar that was not opened as a folder; to read it, name it in `file`"
+    UNPACKING = "in a bundle that there was no time to unpack; call again, and that goes on"
+    DAMAGED_BUNDLE = "a damaged or cut-off zip, or one part of a split one; nothing of it was read"
+    ENCRYPTED = "encrypted; unpack it with its password, and serve the folder"
+    ZIP_METHOD = "zipped by a method that is not read, such as Deflate64; unpack it, and serve the folder"
+    TOO_DEEP = "a bundle nested more than three deep; unpack the outer one, and serve the folder"
+    MANY_MEMBERS = "a bundle with over 100,000 members; unpack what you need, and serve the folder"
+    EXPANDS = "a bundle that expands to over 1 GiB plus 200 times its size, as one made to do harm would"
+    NO_ROOM = (
+        "no room to unpack it: bundles may take 16 GiB of the temporary folder (TMPDIR), "
+        "and half of its free space"
+    )
+    BUNDLE_LINK = "a link inside a bundle, which is not followed; if the bundle has its target, name that"
+    SAME_NAME = "earlier members of its bundle have this name too; to read one, add ~1, ~2 and so on to it"
     UNREADABLE = "could not be read: permission denied or an I/O error"
     VANISHED = "vanished or shrank while it was being read"
     ROTATING = "rotated again and again while it was listed, so a part may be missing; call again"
@@ -105,7 +119,7 @@ def read_folder(roots: Roots, prefix: str, path: str, linked: bool, parent_allow
         with roots.open_folder(path, parent_allowed) as (descriptor, _), os.scandir(descriptor) as entries:
             for entry in entries:
                 name = entry.name
-                if name[0] == "." and (name in _IGNORED or name.startswith(SCRATCH_PREFIX)):
+                if name[0] == "." and (name in IGNORED or name.startswith(SCRATCH_PREFIX)):
                     continue
                 if entry.is_file(follow_symlinks=False):
                     folder.names.append(name)

@@ -50,7 +50,7 @@ class NotALog(Refusal):
 class FileSource(Source):
     def __init__(self, policy: Policy, roots: Roots, block_bytes: int = BLOCK_BYTES) -> None:
         self._roots = roots
-        self._catalog = Catalog(roots, policy.encodings)
+        self._catalog = Catalog(roots, policy.encodings, policy.timezone)
         self._settings = Settings(
             roots, policy.timezone, policy.mask_secrets, dict(policy.formats), block_bytes
         )
@@ -61,7 +61,7 @@ class FileSource(Source):
     def _select(self, selector: str, job: Job, work: Work) -> tuple[list[Log], Sifted]:
         sift = partial(sieve, self._roots, job.query, work) if job.query and job.query.needles else None
         with self._idle.busy() if job.selective else nullcontext():
-            logs, skipped, sifted = self._catalog.select(selector, sieve=sift)
+            logs, skipped, sifted = self._catalog.select(selector, sieve=sift, work=work)
         work.skipped |= skipped
         work.read.update(sifted)
         work.scanned_lines += sum(lines for lines, _ in sifted.values())
@@ -78,14 +78,15 @@ class FileSource(Source):
         if self.index.cache:
             if selector:
                 self._select(selector, self._job, work)  # which refuses one that selects nothing
-            marks = self._large_files("", work)
+            marks = self._large_files("", work, not (selector or politely))
             expiry.remove_deleted(self.index.cache, self._roots, {mark.fingerprint for mark in marks})
-            marks = self._large_files(selector, work) if selector else marks
+            marks = self._large_files(selector, work, True) if selector else marks
             build(self.index, self._settings, marks, work, politely)
 
-    def _large_files(self, selector: str, work: Work) -> list[Mark]:
+    def _large_files(self, selector: str, work: Work, opens_bundles: bool) -> list[Mark]:
         size = self._settings.block_bytes
-        logs = self._catalog.select(selector, sieve=partial(small_files, size, work)).logs
+        sift = partial(small_files, size, work)
+        logs = self._catalog.select(selector, sieve=sift, work=work if opens_bundles else None).logs
         large = (x for x in chain.from_iterable(resume.start(logs)) if not is_small(x.generation, size))
         return [mark for each in large if (mark := secure(self._roots, each)).fingerprint]
 

@@ -56,14 +56,14 @@ def _is_untouched(log: Log, marks: Marks) -> bool:
     return all(map(marks.is_untouched, log.generations))
 
 
-def _look(catalog: Catalog, selector: str, marks: Marks) -> tuple[Selected, Finder]:
+def _look(catalog: Catalog, selector: str, marks: Marks, work: Work | None = None) -> tuple[Selected, Finder]:
     """Only the logs to which something has happened need to be searched."""
     known: dict[str, list[tuple[int, int]]] = {}
     for mark in map(marks.get, marks.packed if selector or len(marks.packed) <= _FEW_MARKS else ()):
         known.setdefault(mark.log, []).append(mark.generation.identity)
 
     def listed() -> tuple[Selected, list[Log]]:
-        selected = catalog.select(selector, also=known)
+        selected = catalog.select(selector, also=known, work=work)
         return selected, [log for log in selected.logs if not _is_untouched(log, marks)]
 
     selected, touched = listed()
@@ -90,7 +90,10 @@ def resume(
     catalog: Catalog, selector: str, bookmark: Bookmark, direction: Direction, counting: bool, work: Work
 ) -> tuple[list[Log], Iterator[list[Mark]]]:
     marks = bookmark.marks
-    selected, finder = _look(catalog, selector, marks)
+    selected, finder = _look(catalog, selector, marks, work)
+    unpacking = tuple(name for name, why in selected.skipped.items() if why is Skipped.UNPACKING)
+    if any(lost.generation.name.startswith(unpacking) for lost in finder.lost):
+        raise OutOfTime  # they are not lost, and the next call goes on with their bundle
     if any(selected.skipped.get(log.name) is Skipped.ROTATING for log in selected.logs):
         raise OutOfTime  # going on from a listing that lacks a file would pass over its lines
     work.skipped |= selected.skipped

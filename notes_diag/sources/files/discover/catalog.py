@@ -5,15 +5,19 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from datetime import tzinfo
 from itertools import count, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from notes_diag.query.work import Work
 from notes_diag.sources.files.discover.containers import Containers, Shown, fields_of_file, is_container
 from notes_diag.sources.files.discover.evidence import Evidence
 from notes_diag.sources.files.discover.families import Families
 from notes_diag.sources.files.discover.placing import Homes, Placer
 from notes_diag.sources.files.discover.selector import Known, Selector, stem_of
+from notes_diag.sources.files.discover.unfolding import Unfolding
+from notes_diag.sources.files.io.bundle import Bundles
 from notes_diag.sources.files.io.generation import Log as Log
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
@@ -21,6 +25,7 @@ from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
 # A folder is listed until it holds still: at least so often, and for at least so long.
 _ATTEMPTS, _ATTEMPTS_SECONDS = 4, 3
 _TICK_NANOSECONDS = 20_000_000  # two changes to a folder within this may leave it the same time
+_UNPACKING_SHARE = 0.75
 MANY_FILES = 200
 
 # Given some of each folder's names, returns something for each of those files that needs no scan.
@@ -34,39 +39,54 @@ class Selected(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, roots: Roots, encodings: Mapping[str, str]) -> None:
+    def __init__(self, roots: Roots, encodings: Mapping[str, str], zone: tzinfo | None = None) -> None:
         self.roots = self._roots = roots
         self._encodings = encodings
         self._containers = Containers(roots)
         self._evidence = Evidence(roots)
+        self._bundles = Bundles(roots, zone)
 
-    def select(self, text: str, also: Known | None = None, sieve: Sieve | None = None) -> Selected:
+    def select(
+        self, text: str, also: Known | None = None, sieve: Sieve | None = None, work: Work | None = None
+    ) -> Selected:
         """Logs named in `also` are there whether or not they are selected.
 
-        A log that would not hold still is skipped as ROTATING, and is there as it was last seen.
+        A log that would not hold still is skipped as ROTATING, and is there as it was last seen. Bundles
+        are unpacked in most of the time that the `work` has. With none, nothing more is unpacked.
         """
         attempts, deadline = count(1), time.monotonic() + _ATTEMPTS_SECONDS
 
         def may_retry() -> bool:
             return next(attempts) < _ATTEMPTS or time.monotonic() < deadline
 
+        def has_time() -> bool:
+            if not work or work.out_of_time():
+                return False
+            return time.monotonic() < work.deadline - work.seconds * (1 - _UNPACKING_SHARE)
+
         while True:
-            selected, unsure = self._select(Selector(self._roots, text, also or {}), sieve, may_retry)
+            selector = Selector(self._roots, text, also or {})
+            unfolding = Unfolding(self._bundles, selector, has_time)
+            selected, unsure = self._select(selector, unfolding, sieve, may_retry)
             if not (unsure and may_retry()):
                 selected.skipped.update(dict.fromkeys(unsure, Skipped.ROTATING))
                 return selected
 
     def _select(
-        self, selector: Selector, sieve: Sieve | None, may_retry: Callable[[], bool]
+        self, selector: Selector, unfolding: Unfolding, sieve: Sieve | None, may_retry: Callable[[], bool]
     ) -> tuple[Selected, set[str]]:
         """Also what cannot be relied on: logs that moved as they were looked at, and folders that came up."""
         taken: dict[str, str] = {}
         missed, lately = self._evidence.missed, time.time_ns() - _TICK_NANOSECONDS
         listed = walk(self._roots, selector.towards, selector.looks_into, selector.minds_folders)
-        shown = [self._containers.show(folder, taken) for folder in listed]
+        shown = [
+            self._containers.show(each, taken, unfolding.file)
+            for folder in listed
+            for each in unfolding.folders(folder)
+        ]
         selector.aliases = {each.folder.prefix: each.alias for each in shown if each.alias}
-        homes = Homes(self._roots, [each.folder for each in shown])
-        families = Families(selector, homes, self._evidence, self._encodings)
+        homes = Homes(self._roots, [each.folder for each in shown], unfolding)
+        families = Families(selector, homes, unfolding, self._evidence, self._encodings)
         sifted = self._sift(shown, selector, homes, sieve) if sieve else {}
         found = {x.folder.prefix: families.gather(x, sifted.get(x.folder.prefix, ())) for x in shown}
         # A rotation during the listing could hide a generation, or show it twice. Other files may come and
@@ -78,10 +98,11 @@ class Catalog:
                 if (old.version or 0) < lately and old.unchanged():
                     continue
                 folder = read_folder(self._roots, alias.prefix if alias else old.prefix, old.path, old.linked)
+                folder = unfolding.without_bundles(folder)
                 if (folder.version, folder.names) == (old.version, old.names):
                     continue
                 sifted.pop(old.prefix, None)
-                shown[number] = self._containers.show(folder, taken)
+                shown[number] = self._containers.show(folder, taken, unfolding.file)
                 earlier, new = found.pop(old.prefix).layout(), shown[number].folder
                 found[new.prefix] = families.gather(shown[number], ())
                 rotated |= found[new.prefix].layout().rotated_since(earlier)
@@ -95,7 +116,7 @@ class Catalog:
             for each in shown
             for name, reason in each.folder.skipped
             if _concerns(selector, name, reason)
-        }
+        } | unfolding.skipped
         links = {x.folder.prefix + name: real for x in shown for name, real in x.folder.links.items()}
         linked = tuple(each.folder.prefix for each in shown if each.folder.linked)
         logs = [self._with_targets_archives(log, links, selector) for log in families.join(found, skipped)]

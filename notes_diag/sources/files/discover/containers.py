@@ -3,11 +3,13 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from notes_diag.sources.files.io.generation import Fields, status_of
-from notes_diag.trust.roots import OutsideRoots, Roots
+from notes_diag.sources.files.io.generation import Fields, Generation, Site
+from notes_diag.sources.files.io.reader import Reader
+from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Folder, Skipped
 
 _CONFIG = "config.v2.json"
@@ -28,6 +30,8 @@ _POD_LINK = re.compile(
     rf"(?P<pod>[a-z0-9.-]+)_(?P<namespace>[a-z0-9-]+)_(?P<container>[a-z0-9-]+)-{_ID}\.log"
 )
 _BEING_PACKED = re.compile(r"\d+\.log\.\d{8}-\d{6}\.tmp")  # the kubelet's copy, before it is named .gz
+
+FileIn = Callable[[str, str, str, Site], Generation]  # see Unfolding.file
 
 
 class Alias(NamedTuple):
@@ -75,7 +79,7 @@ class Containers:
         self._roots = roots
         self._name_in = lru_cache(4096)(self._read_name)
 
-    def show(self, folder: Folder, taken: dict[str, str]) -> Shown:
+    def show(self, folder: Folder, taken: dict[str, str], file_in: FileIn) -> Shown:
         """`taken` has the prefixes given out so far, each with its folder's path."""
         if fields := fields_of_folder(folder.path):
             names = [name for name in folder.names if not _BEING_PACKED.fullmatch(name)]
@@ -87,7 +91,7 @@ class Containers:
         if not ids and not (_CONFIG in folder.names and is_container(folder.path)):
             return Shown(folder)
         identifier = min(ids, default=own)
-        name = self._name(folder.path + _CONFIG) or identifier
+        name = self._name(folder, file_in) or identifier
         prefix = re.sub(rf"(?<![^/]){re.escape(identifier)}/$", lambda _: f"{name}/", folder.prefix)
         if prefix != folder.prefix and (
             os.path.lexists(f"{above}/{name}") or taken.setdefault(prefix, folder.path) != folder.path
@@ -105,15 +109,15 @@ class Containers:
         )
         return Shown(folder, (("container", name),), alias)
 
-    def _name(self, config: str) -> str | None:
+    def _name(self, folder: Folder, file_in: FileIn) -> str | None:
         try:
-            return self._name_in(config, status_of(config))
-        except (OSError, OutsideRoots):
+            return self._name_in(file_in(folder.path, _CONFIG, _CONFIG, Site(folder.path)))
+        except (OSError, KeyError):
             return None
 
-    def _read_name(self, config: str, _version: bytes) -> str | None:
-        with open(self._roots.open(config)[0], "rb") as file:
-            data = file.read(_LARGEST_CONFIG)
+    def _read_name(self, config: Generation) -> str | None:
+        with Reader(self._roots, config) as reader:
+            data = reader.stored(0, _LARGEST_CONFIG)
         try:
             found = _NAME.fullmatch(json.loads(data)["Name"])
         except (ValueError, TypeError, KeyError, RecursionError):

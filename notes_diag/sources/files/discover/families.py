@@ -16,7 +16,9 @@ from notes_diag.sources.files.discover.generations import Claim, annex_of, unpac
 from notes_diag.sources.files.discover.order import Member, oldest_first
 from notes_diag.sources.files.discover.placing import Homes, Move, Placer, own_place
 from notes_diag.sources.files.discover.selector import Selector, parent_of
-from notes_diag.sources.files.io.generation import COMPRESSED, Generation, Log, Site, status_of
+from notes_diag.sources.files.discover.unfolding import Unfolding
+from notes_diag.sources.files.io.generation import COMPRESSED, Generation, Log, Site
+from notes_diag.sources.files.io.members import Unread
 from notes_diag.trust.walk import Skipped
 
 _WITNESSES = 6  # of a family's files, the newest are enough to show logs that run side by side
@@ -73,8 +75,14 @@ class Families:
     """Lasts for one selection."""
 
     def __init__(
-        self, selector: Selector, homes: Homes, evidence: Evidence, encodings: Mapping[str, str]
+        self,
+        selector: Selector,
+        homes: Homes,
+        unfolding: Unfolding,
+        evidence: Evidence,
+        encodings: Mapping[str, str],
     ) -> None:
+        self._unfolding = unfolding
         self._selector = selector
         self._homes = homes
         self._evidence = evidence
@@ -104,6 +112,8 @@ class Families:
                 result.skipped[prefix + name] = Skipped.BAD_LINK
             except FileNotFoundError:
                 pass
+            except Unread as refusal:
+                result.skipped[prefix + name] = refusal.reason
             except OSError:
                 result.skipped[prefix + name] = Skipped.UNREADABLE
             return None
@@ -144,7 +154,7 @@ class Families:
             if any(fnmatchcase(x, glob) for x in (folder.prefix + name, folder.prefix + log, file, log)):
                 site = _with_encoding(site, "" if encoding in ("utf-8", "utf-8-sig") else encoding)
                 break
-        return Generation(folder.prefix + name, site, status_of(folder.path + file), live)
+        return self._unfolding.file(folder.path, file, folder.prefix + name, site, live)
 
     def _without_strangers(
         self, log: str, family: Family, rotated: Container[str], skipped: dict[str, Skipped]

@@ -19,6 +19,7 @@ from notes_diag.sources.files.discover.generations import (
     unpacked,
 )
 from notes_diag.sources.files.discover.selector import Selector, parent_of
+from notes_diag.sources.files.discover.unfolding import Unfolding
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder, read_folder
 
@@ -50,14 +51,15 @@ def own_place(name: str) -> Place:
 class Homes:
     """Finds the live file that an archive in another folder is named after."""
 
-    def __init__(self, roots: Roots, folders: list[Folder]) -> None:
+    def __init__(self, roots: Roots, folders: list[Folder], unfolding: Unfolding) -> None:
+        self._unfolding = unfolding
         self._roots = roots
         self._listed = {folder.prefix: (folder.path, folder.below) for folder in folders}
         self._beside: dict[str, dict[str, set[str]]] = {}
 
     def of(self, log: str, home: str, beside: bool) -> list[str]:
         """The folders with a file of this name: `home`, or else, if `beside`, those directly below it."""
-        if home in self._listed and os.path.lexists(self._listed[home][0] + log):
+        if home in self._listed and self._unfolding.has(self._listed[home][0], log):
             return [home]
         if not beside:
             return []
@@ -68,6 +70,9 @@ class Homes:
     def _list_below(self, home: str) -> dict[str, set[str]]:
         if home in self._listed:
             path, names = self._listed[home]
+            if inside := self._unfolding.inside.get(path):
+                trees = inside.tree.folders.items()
+                return {f"{home}{x}/": set(tree.files) for x, tree in trees if not annex_of(f"{home}{x}/")}
             below = [(f"{home}{name}/", f"{path}{name}/") for name in sorted(names)]
         else:  # above several roots there is no folder
             below = [] if home else list(self._roots.roots)

@@ -39,10 +39,21 @@ class Selector:
         self._glob = None if self.exact else re.compile(translate(text.replace("**/", "*")))
         # Unlike `*.log`, `*/current/*` can match a file through a link and not by its real name.
         self.minds_folders = not (self.exact or re.fullmatch(r"\*[^*?\[/]*", text[len(literal) :]))
+        self._bundles: set[str] = set()  # the prefixes of those whose own names fit the glob
         self._near = literal[: literal.rfind("/") + 1]
         path = roots.locate(self.towards if self.exact else self._near) if literal else None
         self._is_folder = self.exact and (not text or bool(path and os.path.isdir(path)))
         self.stem = stem_of(text[len(self._near) :]) if self.exact and not self._is_folder else ""
+
+    def note_folder(self, prefix: str) -> None:
+        """One in a bundle, which the disk does not show."""
+        if self.exact and prefix == self.towards:
+            self._is_folder, self.stem = True, ""
+
+    def note_bundle(self, name: str) -> None:
+        """A glob such as `*.zip` selects all that is in the bundles that it names."""
+        if not self.exact and self._matches(name):
+            self._bundles.add(f"{name}/")
 
     def _matches(self, name: str) -> bool:
         if self.exact:
@@ -51,6 +62,7 @@ class Selector:
             name.startswith(f"{self.text}/")
             or (self._glob and self._glob.match(name))
             or self.text in (name, escape_line(name))
+            or (self._bundles and any(name[: x.end()] in self._bundles for x in re.finditer("/", name)))
         )
 
     def __call__(self, name: str) -> bool:
@@ -69,6 +81,10 @@ class Selector:
     def covers(self, prefix: str) -> bool:
         """Whether everything in a folder is selected."""
         return self.exact and prefix.startswith(self.towards)
+
+    def goes_through(self, prefix: str) -> bool:
+        """Whether a file may be selected by a name with this prefix, and not by its other names."""
+        return self.towards.startswith(prefix) or (self.minds_folders and prefix.startswith(self.towards))
 
     def reaches(self, prefix: str) -> bool:
         """Whether something in or below a folder may be selected, or be a selected log's archive."""

@@ -11,8 +11,11 @@ from notes_diag.trust.roots import Roots
 
 def note_owner(folder: str, reader: Reader) -> None:
     """Every version of the program reads this file, so that it can remove the entries of the others."""
-    file = reader.generation
-    owner = os.fsencode(file.path), file.inode, file.size, file.modified, tuple(reader.fingerprint())
+    file, path = reader.generation, reader.generation.path
+    if stretch := file.site.stretch:
+        # Bundles are not unpacked to look for their members. So spelled, a path counts as another server's.
+        file, path = stretch.bundle, f"/{stretch.bundle.path}"
+    owner = os.fsencode(path), file.inode, file.size, file.modified, tuple(reader.fingerprint())
     if store.read(path := f"{folder}/{store.OWNER}") != owner:
         store.write(path, store.pack(owner))
 

@@ -6,6 +6,7 @@ import re
 import stringzilla as sz
 
 from notes_diag.sources.files.io.generation import NOT_READ
+from notes_diag.sources.files.io.members import BLOCK, ZIP_MAGIC, is_tar_header
 from notes_diag.sources.files.io.reader import PRINT_BYTES, Reader
 from notes_diag.trust.walk import Skipped
 
@@ -32,7 +33,9 @@ def _looks_binary(data: bytes) -> bool:
 def why_unread(reader: Reader) -> Skipped | None:
     """None for text. A log that starts with a binary payload is known by its last line, and is read."""
     head, base = reader.head, reader.generation.name.rpartition("/")[2]
-    if base.endswith(NOT_READ) or head.startswith(_PACKED) or head[257:262] == b"ustar":
+    if is_tar_header(head[:BLOCK]) or (head.startswith(ZIP_MAGIC) and not reader.compressed):
+        return Skipped.UNOPENED
+    if base.endswith(NOT_READ) or head.startswith(_PACKED):
         return Skipped.ARCHIVE
     if not (known := head.startswith(_MAGIC)) and 0 not in head:
         return None

@@ -4,12 +4,22 @@ import os
 import struct
 from typing import NamedTuple
 
+import stringzilla as sz
+
 Fields = tuple[tuple[str, str], ...]
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 NOT_READ = (".zip", ".lz4", ".lzo", ".lzma", ".7z", ".Z", ".br")
 _STATUS = struct.Struct("QQqdq")
 STATUS_BYTES = _STATUS.size
+
+
+class Stretch(NamedTuple):
+    """Where the bytes of a bundle's member lie."""
+
+    bundle: "Generation"  # the one on disk
+    spool: str  # the path of the file that they were unpacked to; empty if they lie in the bundle itself
+    start: int
 
 
 class Site(NamedTuple):
@@ -19,11 +29,18 @@ class Site(NamedTuple):
     fields: Fields = ()
     encoding: str = ""
     file: str = ""  # the name on disk, where another is shown
+    stretch: Stretch | None = None  # for a member of a bundle
 
 
 def status_of(path: str) -> bytes:
     now = os.stat(path)
     return _STATUS.pack(now.st_dev, now.st_ino, now.st_size, now.st_mtime, now.st_ctime_ns)
+
+
+def member_status(bundle: "Generation", name: str, size: int, modified: float) -> bytes:
+    """A member keeps its inode for as long as its bundle does, and has changed whenever that has."""
+    inode = sz.hash(bundle.inode.to_bytes(8) + os.fsencode(name)) >> 1
+    return _STATUS.pack(bundle.device, inode, size, modified, bundle.changed)
 
 
 class Generation(NamedTuple):
@@ -37,6 +54,11 @@ class Generation(NamedTuple):
     @property
     def path(self) -> str:
         return self.site.folder + (self.site.file or self.name.rpartition("/")[2])
+
+    @property
+    def start(self) -> int:
+        """The offset of its first byte in the file that holds it."""
+        return self.site.stretch.start if self.site.stretch else 0
 
     @property
     def is_compressed(self) -> bool:

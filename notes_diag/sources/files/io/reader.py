@@ -4,6 +4,7 @@ import codecs
 import errno
 import os
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 import stringzilla as sz
@@ -60,13 +61,14 @@ class Reader:
         self._roomy = roomy
         self._unpacker: Unpacker | None = None
         self._paused_as: object = None
-        self._descriptor = _open(roots, generation)
+        self._descriptor = open_generation(roots, generation)
+        self._start = generation.start
         try:
-            self._held = os.pread(self._descriptor, self.end if self.end <= HELD_BYTES else PRINT_BYTES, 0)
+            self._held = self.stored(0, self.end if self.end <= HELD_BYTES else PRINT_BYTES)
             self._first = self._held[:PRINT_BYTES]
             wide = self.encoding if self.encoding.startswith(("utf-16", "utf-32")) else ""
             if wide or self._first.startswith(unpacking.MAGIC):
-                self._use(Unpacker(self._first, self.end, wide))
+                self._use(Unpacker(unpacking.decompressor_for(self._first), self._start, self.end, wide))
             self.sequential = self._unpacker is not None
             self.compressed = bool(self._unpacker and self._unpacker.compressed)
             self.origin, self.head = self._find_text()
@@ -122,7 +124,11 @@ class Reader:
             data = self._unpacker.read(lo, hi, self.check, self._roomy)
             self.end = END if self._unpacker.end is None else self._unpacker.end
             return data
-        data = self._held[lo:hi] if hi <= len(self._held) else os.pread(self._descriptor, hi - lo, lo)
+        data = (
+            self._held[lo:hi]
+            if hi <= len(self._held)
+            else os.pread(self._descriptor, hi - lo, self._start + lo)
+        )
         if len(data) < hi - lo:
             raise Changed
         return data
@@ -154,7 +160,7 @@ class Reader:
 
     def stored(self, lo: int, hi: int) -> bytes:
         """Bytes as they are on disk, with no decompressing or decoding."""
-        return os.pread(self._descriptor, min(hi, self.generation.size) - lo, lo)
+        return os.pread(self._descriptor, min(hi, self.generation.size) - lo, self._start + lo)
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint.of(Head(self.origin, self.head))
@@ -167,7 +173,7 @@ class Reader:
         """Raise if the file was truncated and written again since it was opened."""
         if len(self._held) == self.generation.size:
             return
-        same = os.pread(self._descriptor, len(self._first), 0) == self._first
+        same = self.stored(0, len(self._first)) == self._first
         if not same or (
             not self.sequential and self.origin and self._find_text() != (self.origin, self.head)
         ):
@@ -191,12 +197,24 @@ class Reader:
             self.check()
 
     def _after_hole(self, offset: int) -> int:
+        if self.sequential:
+            return offset
         try:
-            return (
-                offset if self.sequential else min(os.lseek(self._descriptor, offset, os.SEEK_DATA), self.end)
-            )
+            return min(os.lseek(self._descriptor, self._start + offset, os.SEEK_DATA) - self._start, self.end)
         except OSError as error:
             return self.end if error.errno == errno.ENXIO else offset  # ENXIO: only a hole is left
+
+
+def open_generation(roots: Roots, generation: Generation) -> int:
+    """A descriptor of the file that holds it. A member is read only while its bundle could be, unchanged."""
+    if not (stretch := generation.site.stretch):
+        return _open(roots, generation)
+    with ExitStack() as stack:
+        stack.callback(os.close, bundle := _open(roots, stretch.bundle))
+        if os.fstat(bundle).st_ctime_ns == stretch.bundle.changed:
+            with suppress(FileNotFoundError):
+                return os.open(stretch.spool, os.O_RDONLY) if stretch.spool else os.dup(bundle)
+    raise Changed
 
 
 def _open(roots: Roots, generation: Generation) -> int:

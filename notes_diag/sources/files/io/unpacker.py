@@ -37,6 +37,12 @@ def _gzip(_window: int) -> Any:
     return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
 
 
+def _deflate(_window: int) -> Any:
+    from isal import igzip_lib
+
+    return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE)
+
+
 def _bzip2(_window: int) -> Any:
     import bz2
 
@@ -77,6 +83,22 @@ def _by_prefix(table: dict[bytes, Any], data: bytes) -> Any:
     return next((value for prefix, value in table.items() if data.startswith(prefix)), None)
 
 
+def decompressor_for(first: bytes) -> Any:
+    """None unless a file that starts with these bytes is compressed."""
+    return _by_prefix(_DECOMPRESSORS, first)
+
+
+def for_zip(method: int, first: bytes) -> tuple[Any, int]:
+    """The decompressor for a zip's member, and how many of its first bytes that has taken already."""
+
+    def lzma(window: int) -> Any:
+        decoder = _xz(window)
+        decoder.decompress(first[4:9] + b"\xff" * 8)  # as an .lzma file of unknown size starts
+        return decoder
+
+    return {0: (None, 0), 8: (_deflate, 0), 14: (lzma, 9)}.get(method) or (decompressor_for(first), 0)
+
+
 class Unpacker:
     """Decodes forwards and remembers the last few MiB. To go further back, it starts again.
 
@@ -84,13 +106,18 @@ class Unpacker:
     decodes to a temporary file that has no name.
     """
 
-    def __init__(self, first: bytes, size: int, wide: str) -> None:
+    def __init__(self, decompressor: Any, start: int, size: int, wide: str | None) -> None:
+        """Of so many bytes from an offset.
+
+        None for `wide` says that they are only copied, not searched: UTF-16 is then left as it is, and
+        a thread would cost more than it saves.
+        """
         self.descriptor = -1  # of the reader that is using it
-        self.wide = wide
+        self.wide, self._is_copied = wide or "", wide is None
         self.end: int | None = None
         self.trouble: Skipped | None = None
-        self._size = size
-        self._decompressor = _by_prefix(_DECOMPRESSORS, first)
+        self._offset, self._size = start, size
+        self._decompressor = decompressor
         self.compressed = bool(self._decompressor)
         self._window = _SMALL_WINDOW
         self._restarts = self._spooled = 0
@@ -159,7 +186,7 @@ class Unpacker:
         if not self._ready:
             self._ready = deque(self._coming.result() if self._coming else islice(self._chunks, 1))
             self._coming = None
-            if self._ready and self._stop > _KEEP and self._window == _SMALL_WINDOW:
+            if self._ready and self._stop > _KEEP and self._window == _SMALL_WINDOW and not self._is_copied:
                 from concurrent.futures import ThreadPoolExecutor
 
                 thread = ThreadPoolExecutor(1)
@@ -189,7 +216,7 @@ class Unpacker:
     def _raw(self) -> Iterator[bytes]:
         at, room = 0, 1 << 13  # small at first: most calls want only the head
         while at < self._size:
-            data = os.pread(self.descriptor, wanted := min(room, self._size - at), at)
+            data = os.pread(self.descriptor, wanted := min(room, self._size - at), self._offset + at)
             if len(data) < wanted:
                 raise Changed
             yield data
@@ -197,14 +224,14 @@ class Unpacker:
 
     def _decompressed(self) -> Iterator[bytes]:
         decoder: Any = None
-        room = 1 << 14
+        room, has_begun = 1 << 14, False
         for data in self._raw():
             while data or (decoder and not decoder.needs_input):
-                if decoder is None:  # a new member, perhaps after padding
-                    if not (data := data.lstrip(b"\0")):
-                        break
-                    decoder = self._decompressor(self._window)
+                # Another stream may follow the first, perhaps after padding.
+                if decoder is None and has_begun and not (data := data.lstrip(b"\0")):
+                    break
                 try:
+                    decoder, has_begun = decoder or self._decompressor(self._window), True
                     chunk, data = decoder.decompress(data, room), b""
                 except Exception as error:  # each library has an error class of its own
                     self.trouble = Skipped.NEEDS_MEMORY if "memory" in str(error).lower() else Skipped.DAMAGED
@@ -220,7 +247,7 @@ class Unpacker:
         for number, chunk in enumerate(
             filter(None, self._decompressed() if self.compressed else self._raw())
         ):
-            if not number and (wide := _by_prefix(_WIDE, chunk) or self.wide):
+            if not number and not self._is_copied and (wide := _by_prefix(_WIDE, chunk) or self.wide):
                 decoder = codecs.getincrementaldecoder(wide if wide[-1] == "e" else f"{wide}-le")("replace")
                 self.wide = wide
             if chunk := decoder.decode(chunk).encode() if decoder else chunk:
