@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from tests.cli.sshd import ODD
 from tests.harness import REPO
 
 MODULES = REPO / "tests/hosts/node_modules"
@@ -23,8 +25,21 @@ HOSTS = {
 }
 
 
+@pytest.fixture(params=["local", "ssh"])
+def flags(request):
+    if request.param == "local":
+        yield ["--logs", "logs"]
+        return
+    # A host has no network, not even this loopback, so its ssh shares a connection that is made out here.
+    far = request.getfixturevalue("far")
+    ssh = [*shlex.split(far.ssh), "-S", f"{far.top}/shared", "web1"]
+    subprocess.run([*ssh, "-M", "-N", "-f"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    yield ["--via", shlex.join(ssh), "--logs", f"~/{ODD}"]
+    subprocess.run([*ssh, "-O", "exit"], capture_output=True, check=True)
+
+
 @pytest.mark.parametrize("host", HOSTS)
-def test_the_hosts_own_mcp_list_connects(tmp_path, host):
+def test_the_hosts_own_mcp_list_connects(tmp_path, host, flags):
     launcher, settings, trust = HOSTS[host]
     if not ((MODULES / launcher).exists() and shutil.which("node")):
         pytest.skip("needs `npm install` in tests/hosts")
@@ -37,7 +52,7 @@ def test_the_hosts_own_mcp_list_connects(tmp_path, host):
         {str(project): "TRUST_FOLDER"} if host == "gemini" else {"enabledMcpjsonServers": ["notes-diag"]}
     )
     (tmp_path / trust).write_text(json.dumps(trusted))
-    config = [sys.executable, "-m", "notes_diag", "config", host, "--logs", "logs"]
+    config = [sys.executable, "-m", "notes_diag", "config", host, *flags]
     (tmp_path / settings).write_bytes(subprocess.check_output(config, cwd=project))
 
     listing = subprocess.run(

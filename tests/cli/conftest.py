@@ -1,0 +1,1 @@
+from tests.cli.sshd import far  # noqa: F401
