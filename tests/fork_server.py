@@ -66,7 +66,7 @@ def _run(arguments, folder, environment, cores):
     os.environ.clear()
     os.environ.update(environment)
     time.tzset()
-    if cores:
+    if cores and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, cores)
     sys.argv, tempfile.tempdir = arguments, None
     gc.enable()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from notes_diag.cli.options import open_workspace, root_parser
+from notes_diag.rotation import system
 from notes_diag.sources import SECTIONS
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.escape import escape_line
@@ -74,7 +75,8 @@ def _lines(status: dict[str, Any], policy: Policy) -> list[tuple[str, str]]:
     pruning = f"keeps {rotation['keep']} generations" if rotation["keep"] else "deletes nothing"
     lines = [(kind, path) for kind in ("logs", "notes") for path in status[kind] or ["none"]]
     lines += [(each.key, each.status(each.of(policy))) for each in SECTIONS.values() if status[each.key]]
-    lines.append(("rotation", f"{', '.join(rotation['files'])}; {pruning}" if rotation["files"] else "off"))
+    rotates = f"{', '.join(rotation['files'])}; {pruning}" if rotation["files"] else "off"
+    lines.append(("rotation", rotates if rotation["available"] else "unavailable: it needs Linux"))
     lines.append(("masking", "on" if status["mask_secrets"] else "OFF"))
     lines += [("denied", " -> ".join(chain)) for chain in status["deny_chains"]]
     for server in status.get("servers", ()):
@@ -104,7 +106,7 @@ def main(argv: list[str]) -> int:
         "logs": [root.path for root in workspace.log_roots.roots],
         "notes": [root.path for root in workspace.note_roots.roots],
         **{section.key: section.of(policy)[0] for section in SECTIONS.values()},
-        "rotation": policy.rotation._asdict(),
+        "rotation": policy.rotation._asdict() | {"available": system.is_supported()},
         "mask_secrets": policy.mask_secrets,
         "deny_chains": policy.deny_chains,
         "state": state_folder(),

@@ -11,6 +11,7 @@ from notes_diag.query.work import Work
 from notes_diag.sources.files.discover.generations import annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
+from notes_diag.trust.paths import fold, real_path
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import walk
 
@@ -23,9 +24,14 @@ class _EveryName(Container[str]):
 
 
 def _pattern(glob: str) -> re.Pattern[str]:
-    """A glob covers what it names and all below that. Case is ignored, as some file systems ignore it."""
+    """A glob covers what it names and all below that. Case and Unicode form are ignored."""
     glob = os.path.normpath(os.path.expanduser(glob)).replace("**/", "*")
-    return re.compile(f"{translate(glob)}|{translate(glob + '/*')}|{re.escape(glob)}$", re.IGNORECASE)
+    globs = {glob}
+    if glob.startswith("/"):  # it may go through a link, as /var and /tmp are on a Mac
+        folder = os.path.dirname(re.split(r"[*?[]", glob + "/")[0])
+        globs.add(os.path.normpath(f"{escape(real_path(folder))}/{glob[len(folder) :]}"))
+    forms = (f"{translate(x)}|{translate(x + '/*')}|{re.escape(x)}$" for x in {*globs, *map(fold, globs)})
+    return re.compile("|".join(forms), re.IGNORECASE)
 
 
 def _is_in_bundle(path: str) -> bool:
@@ -68,7 +74,7 @@ class Labels:
     def _names(self, name: str) -> set[str]:
         """The name without `./`, the name that a link leads to, and the logs that they are archives of."""
         names = {os.path.normpath(name), re.sub(r"~\d+(?=/|$)", "", name)}  # a bundle's earlier member, too
-        for real in map(os.path.realpath, self._paths(name)):
+        for real in map(real_path, self._paths(name)):
             names |= {x.prefix + real.removeprefix(x.path) for x in self._roots if real.startswith(x.path)}
         for each in list(names):
             folder, place = parent_of(each), place_of(os.path.basename(each), _EveryName())
@@ -92,6 +98,7 @@ class Labels:
                 spellings += [unit, unit.partition(":")[2] or unit]
             for parts in (each.split("/") for each in spellings):
                 tails |= {"/".join(parts[start:]) for start in range(len(parts))}
+        tails, paths = {*tails, *map(fold, tails)}, {*paths, *map(fold, paths)}
         # Only a glob that is an absolute path is held against one, or `*log*` would cover all of /var/log.
         return {
             glob

@@ -49,7 +49,7 @@ def make_plan(roots: Roots, policy: RotationPolicy, name: str) -> Plan:
     if located is None:
         raise NoSuchLog
     root = next(root for root in roots.roots if name.startswith(root.prefix))
-    relative = posixpath.normpath(f"./{name.removeprefix(root.prefix)}")
+    relative = posixpath.normpath(f"./{located.removeprefix(root.path)}")
     log = posixpath.basename(relative)
     below = relative.removesuffix(log)
     if not _covers(policy, root.prefix, relative) or log.startswith(SCRATCH_PREFIX):

@@ -20,8 +20,12 @@ _ACCESS_ATTRIBUTES = ("system.posix_acl_access", "security.selinux")
 _renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
 
 
+def is_supported() -> bool:
+    return sys.platform == "linux" and _renameat2 is not None
+
+
 def require_support() -> None:
-    if sys.platform != "linux" or _renameat2 is None:
+    if not is_supported():
         raise Unsupported
 
 

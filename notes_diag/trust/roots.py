@@ -1,6 +1,5 @@
 """Path confinement: the only code that opens a log or a note."""
 
-import fcntl
 import os
 import stat
 import sys
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
+from notes_diag.trust.paths import as_stored, path_of, real_folder, real_path
 from notes_diag.trust.policy import SetupError
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.skills import Skills, is_skill
@@ -38,23 +38,17 @@ class Root(NamedTuple):
 
 
 def is_inside(path: str, folders: Iterable[str]) -> bool:
-    real = os.path.join(os.path.realpath(path), "")
-    return any(real.startswith(os.path.join(os.path.realpath(folder), "")) for folder in folders)
-
-
-def _path_of(descriptor: int) -> str:
-    if sys.platform == "darwin":
-        return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-    return os.readlink(f"/proc/self/fd/{descriptor}")
+    return real_folder(path).startswith(tuple(map(real_folder, folders)))
 
 
 def follow(link: str) -> str:
     """The real path of what a link leads to. Raises if there is nothing."""
     if sys.platform == "darwin":
-        return os.path.realpath(link, strict=True)
+        os.stat(link)
+        return real_path(link)
     descriptor = os.open(link, os.O_PATH)  # opens nothing, and is one step however deep the link lies
     try:
-        return _path_of(descriptor)
+        return path_of(descriptor)
     finally:
         os.close(descriptor)
 
@@ -106,16 +100,15 @@ class Roots:
                     f"{kind} folder number {number} cannot be served: {error.strerror}. "
                     f"--{kind} and the policy's `{kind}` take folders that exist and can be read"
                 ) from None
-            given.setdefault(os.path.join(os.path.realpath(folder), ""), os.path.abspath(folder))
+            given.setdefault(real_folder(folder), os.path.abspath(folder))
         prefixes = [f"{label}/" for label in _labels(list(given.values()))] if len(given) > 1 else [""]
         self.roots = [Root(prefix, path) for prefix, path in zip(prefixes, given, strict=False)]
         self._paths = tuple(given)
         self._skills = skills
 
-    def allows(self, real_path: str) -> bool:
-        return real_path.startswith(self._paths) and not (
-            self._skills and _may_lie_in_a_skill(real_path) and self._skills.hides(real_path)
-        )
+    def allows(self, real: str) -> bool:
+        inside = real.startswith(self._paths) or as_stored(real).startswith(self._paths)
+        return inside and not (self._skills and _may_lie_in_a_skill(real) and self._skills.hides(real))
 
     def locate(self, name: str) -> str | None:
         """The path that a name stands for, whether or not it exists; None if no root has that label."""
@@ -125,14 +118,14 @@ class Roots:
                 path = root.path + name[len(root.prefix) :]
                 if not self.allows(os.path.join(os.path.realpath(path), "")):
                     raise OutsideRoots
-                return path
+                return as_stored(path)
         return None
 
     def open(self, path: str) -> tuple[int, os.stat_result]:
         """Open for reading, and judge what was really opened: a path can change after any check."""
         descriptor = os.open(path, _FLAGS)
         try:
-            if not self.allows(_path_of(descriptor)):
+            if not self.allows(path_of(descriptor)):
                 raise OutsideRoots
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
@@ -150,7 +143,7 @@ class Roots:
         """
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            real = os.path.join(_path_of(descriptor), "")
+            real = os.path.join(path_of(descriptor), "")
             inherits = parent_allowed and real == path
             hidden = self._skills and is_skill(real) and self._skills.hides(real)
             if hidden or not (inherits or self.allows(real)):

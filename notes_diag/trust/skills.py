@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from notes_diag.trust.paths import as_stored, fold, real_folder
 from notes_diag.trust.policy.skills import Pinned
 
 if TYPE_CHECKING:
@@ -22,8 +23,11 @@ def is_skill(folder: str) -> bool:
 
 class Skills:
     def __init__(self, notes: Sequence[str], decisions: Mapping[str, str]) -> None:
-        self._roots = tuple(os.path.join(os.path.realpath(folder), "") for folder in notes)
+        self._roots = tuple(map(real_folder, notes))
+        self._folded_roots = tuple(map(fold, self._roots))
         self._decisions = dict(decisions)
+        # To connect a skill takes its exact name. To keep one out, any spelling does.
+        self._refusals = {fold(key): each for key, each in decisions.items() if each != "connect_minimal"}
         self._verified: dict[str, tuple[float, dict[str, Stamp]]] = {}
 
     def keys(self, folder: str) -> list[str]:
@@ -37,7 +41,8 @@ class Skills:
         ]
 
     def decision(self, folder: str) -> str | None:
-        return next((self._decisions[key] for key in self.keys(folder) if key in self._decisions), None)
+        found = (self._decisions.get(key) or self._refusals.get(fold(key)) for key in self.keys(folder))
+        return next(filter(None, found), None)
 
     def differs(self, folder: str, asked: str = "") -> bool:
         """Whether the skill's decision has a pin that its content no longer matches."""
@@ -63,9 +68,12 @@ class Skills:
     def hides(self, real_path: str) -> bool:
         """Whether the path lies in a skill that is not connected. A folder's path ends in a slash."""
         folder = os.path.dirname(real_path)
-        while (folder + "/").startswith(self._roots) and folder != "/":
-            if is_skill(folder) and (
-                self.decision(folder) != "connect_minimal" or self.differs(folder, real_path.rstrip("/"))
+        while fold(folder + "/").startswith(self._folded_roots) and folder != "/":
+            skill = as_stored(folder) if is_skill(folder) else None
+            if (
+                skill
+                and f"{skill}/".startswith(self._roots)
+                and (self.decision(skill) != "connect_minimal" or self.differs(skill, real_path.rstrip("/")))
             ):
                 return True
             folder = os.path.dirname(folder)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from notes_diag.trust.paths import as_stored
 from notes_diag.trust.roots import OutsideRoots, Roots, follow
 
 # Version control's own folders, and the files of a rotation in progress.
@@ -101,6 +102,8 @@ def _add_link(roots: Roots, folder: Folder, name: str) -> Skipped | None:
     if not roots.allows(os.path.join(target, "")):
         discards = os.readlink(folder.path + name) == os.devnull  # by spelling, which lies inside the root
         return Skipped.NOT_REGULAR if discards else Skipped.BAD_LINK
+    if not target.startswith(tuple(root.path for root in roots.roots)):  # the link spells the root otherwise
+        target = as_stored(target)
     if os.path.isdir(target):
         folder.below.append(name)
         folder.links[name] = os.path.join(target, "")

@@ -4,9 +4,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from multiprocessing import get_context
 from queue import LifoQueue
 from select import select
@@ -17,6 +17,8 @@ from notes_diag.workers.process import POLL_SECONDS, serve
 
 _GRACE = 0.6  # for a worker that was told to stop, while a caller waits for it
 _LONG_GRACE = 3.0  # and when nobody does
+
+_SAFE_PATH, _environment = "PYTHONSAFEPATH", threading.Lock()
 
 T = TypeVar("T")
 
@@ -57,6 +59,18 @@ class Task(Generic[T]):
         return self.future.result()
 
 
+@contextmanager
+def _no_imports_from_the_current_folder() -> Iterator[None]:
+    """A spawned worker is `python -c`, which would look there first, and that may be a folder of logs."""
+    with _environment:
+        before, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH), "1"
+        try:
+            yield
+        finally:
+            if not before:
+                del os.environ[_SAFE_PATH]
+
+
 class _Worker:
     def __init__(self, number: int, warm_ups: Sequence[Callable[[], None]]) -> None:
         self._core = os.getpid() + number  # another server's workers start on other cores
@@ -69,7 +83,8 @@ class _Worker:
         self.connection, theirs = context.Pipe()
         arguments = theirs, self.connection if fork else None, self._core, warm_ups
         self.process = context.Process(target=serve, args=arguments, daemon=True)
-        self.process.start()
+        with nullcontext() if fork else _no_imports_from_the_current_folder():
+            self.process.start()
         theirs.close()
 
     def run(self, task: Task[T]) -> T:

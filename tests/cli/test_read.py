@@ -135,7 +135,7 @@ def test_status_shows_which_skills_are_connected(logs):
     shown = run("status", "--policy", logs.parent / "policy.json").stdout
     for fact in (
         str(logs),
-        "rotation   off",
+        "rotation   off" if sys.platform == "linux" else "rotation   unavailable",
         "good: connected",
         "new: not connected (no decision)",
         "typo: not found",

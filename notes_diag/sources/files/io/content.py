@@ -16,6 +16,7 @@ _PACKED = (b"PK\x03\x04", b"\x04\x22\x4d\x18", b"7z\xbc\xaf", b"Rar!\x1a", b"\x8
 _NO_LOG = (
     r"(?:[wbu]tmpx?|lastlog|faillog|tallylog|pacct|core|atop_\d+|sa\d+)(?:[.-].*)?"
     r"|.*\.(?:journal~?|db|db-wal|db-shm|rdb|hprof|pyc|swp|DS_Store)"
+    r"|\._.*"  # what a Mac puts beside each file that it packs, or copies to another kind of disk
 )
 _BEYOND_ASCII = bytes(range(128, 256))
 _CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
