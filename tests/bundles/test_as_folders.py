@@ -94,6 +94,16 @@ def test_paging_gives_each_record_once(tmp_path, packer, order):
     assert texts == (expected if order == "oldest" else expected[::-1])
 
 
+@pytest.mark.parametrize("packer", [tar, zipped, lambda files: tar(files, "w")])
+def test_among_many_small_members(tmp_path, packer):
+    files = {f"host{n % 3}/job{n}x.log": lines(f"job{n}x") for n in range(250)}
+    files["host1/job7x.log.1.gz"] = gzip.compress(lines("job7x", day=13))
+    write(tmp_path, {"packed/b.tar": packer(files)})
+    folders = tmp_path / "packed", write(tmp_path / "loose/b.tar", files).parent
+    packed, loose = (Tools(each)("log_search", text="job7x") for each in folders)
+    assert packed == loose and (len(packed["matches"]), packed["coverage"]["files_read"]) == (6, 251)
+
+
 def test_bundles_in_bundles(tmp_path):
     inner = {"a.tar": tar({"a.log": lines("a")}, "w"), "b.tgz": tar({"c.zip": zipped({"c.log": lines("c")})})}
     write(tmp_path, {"o.zip": zipped(inner), "p.tar": tar(inner, "w")})

@@ -18,6 +18,7 @@ from notes_diag.sources.files.discover.placing import Homes, Placer
 from notes_diag.sources.files.discover.selector import Known, Selector, stem_of
 from notes_diag.sources.files.discover.unfolding import Unfolding
 from notes_diag.sources.files.io.bundle import Bundles
+from notes_diag.sources.files.io.generation import Files
 from notes_diag.sources.files.io.generation import Log as Log
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
@@ -28,8 +29,8 @@ _TICK_NANOSECONDS = 20_000_000  # two changes to a folder within this may leave 
 _UNPACKING_SHARE = 0.75
 MANY_FILES = 200
 
-# Given some of each folder's names, returns something for each of those files that needs no scan.
-Sieve = Callable[[list[tuple[Folder, list[str]]]], list[dict[str, Any]]]
+# Given some of each folder's files, returns something for each that needs no scan, by its name in the folder.
+Sieve = Callable[[list[tuple[Folder, Files]]], list[dict[str, Any]]]
 
 
 class Selected(NamedTuple):
@@ -87,7 +88,7 @@ class Catalog:
         selector.aliases = {each.folder.prefix: each.alias for each in shown if each.alias}
         homes = Homes(self._roots, [each.folder for each in shown], unfolding)
         families = Families(selector, homes, unfolding, self._evidence, self._encodings)
-        sifted = self._sift(shown, selector, homes, sieve) if sieve else {}
+        sifted = self._sift(shown, selector, homes, unfolding, sieve) if sieve else {}
         found = {x.folder.prefix: families.gather(x, sifted.get(x.folder.prefix, ())) for x in shown}
         # A rotation during the listing could hide a generation, or show it twice. Other files may come and
         # go all the time, so a folder that changed is listed until two listings agree about the logs.
@@ -129,7 +130,7 @@ class Catalog:
         return Selected(logs, skipped, passed), unsure
 
     def _sift(
-        self, shown: list[Shown], selector: Selector, homes: Homes, sieve: Sieve
+        self, shown: list[Shown], selector: Selector, homes: Homes, unfolding: Unfolding, sieve: Sieve
     ) -> dict[str, dict[str, Any]]:
         folders = [each.folder for each in shown if not each.alias]
         if self._encodings or sum(len(folder.names) for folder in folders) < MANY_FILES:
@@ -137,14 +138,16 @@ class Catalog:
         # A file with two names must be counted once, so it takes the slow way.
         visits = Counter(folder.path for folder in folders)
         targets = {real for folder in folders for real in folder.links.values()}
-        asked = []
+        asked: list[tuple[Folder, Files]] = []
         for folder in (folder for folder in folders if visits[folder.path] == 1):
             names = folder.names
             if targets:
                 names = [x for x in names if x not in folder.links and folder.path + x not in targets]
             if not selector.covers(folder.prefix):
                 names = [name for name in names if selector(folder.prefix + name)]
-            asked.append((folder, names))
+            asked.append(
+                (folder, unfolding.members(folder, names) if folder.path in unfolding.inside else names)
+            )
         if sum(len(names) for _, names in asked) < MANY_FILES:
             return {}
         sifted = {folder.prefix: files for (folder, _), files in zip(asked, sieve(asked), strict=True)}

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from notes_diag.sources.files.discover.selector import Selector
@@ -67,6 +68,14 @@ class Unfolding:
         modified = member.modified if _REAL_TIMES[0] < member.modified < _REAL_TIMES[1] else holder.modified
         status = member_status(holder, inside.way + name, found.size, modified)
         return Generation(shown, site._replace(stretch=stretch), status, live)
+
+    def members(self, folder: Folder, names: list[str]) -> list[Generation]:
+        """Those of a folder in a bundle that can be read."""
+        found, site = [], Site(folder.path)
+        for name in names:
+            with suppress(OSError):
+                found.append(self.file(folder.path, name, folder.prefix + name, site))
+        return found
 
     def folders(self, folder: Folder) -> Iterator[Folder]:
         """The folder without its bundles, and then the folders in those."""

@@ -105,6 +105,9 @@ class Generation(NamedTuple):
         return self.version[4]
 
 
+Files = list[str] | list[Generation]  # of one folder: their names on disk, or the members of a bundle
+
+
 class Log:
     """Its name is that of its live file, or the name that its dated files share without their dates."""
 

@@ -11,7 +11,7 @@ import stringzilla as sz
 
 from notes_diag.query.work import OutOfTime
 from notes_diag.sources.files.io import unpacker as unpacking
-from notes_diag.sources.files.io.generation import Generation
+from notes_diag.sources.files.io.generation import Files, Generation
 from notes_diag.sources.files.io.unpacker import Changed, Unpacker
 from notes_diag.trust.roots import NotRegular, OutsideRoots, Roots
 from notes_diag.trust.walk import Skipped
@@ -203,6 +203,21 @@ class Reader:
             return min(os.lseek(self._descriptor, self._start + offset, os.SEEK_DATA) - self._start, self.end)
         except OSError as error:
             return self.end if error.errno == errno.ENXIO else offset  # ENXIO: only a hole is left
+
+
+def read_small(roots: Roots, folder: str, files: Files, most: int) -> Iterator[tuple[str, bytes]]:
+    """The name and stored bytes of each of a folder's files that has at most so many."""
+    members = [each for each in files if isinstance(each, Generation)]
+    if not members:
+        yield from roots.read_small(folder, map(str, files), most)
+        return
+    with open(open_generation(roots, members[0]), "rb", buffering=0) as holder:
+        for each in members:
+            if (
+                each.size <= most
+                and len(data := os.pread(holder.fileno(), each.size, each.start)) == each.size
+            ):
+                yield each.name.rpartition("/")[2], data
 
 
 def open_generation(roots: Roots, generation: Generation) -> int:

@@ -9,7 +9,7 @@ from notes_diag.sources.files.cursor.direction import BACKWARDS, FORWARDS
 from notes_diag.sources.files.cursor.marks import Mark
 from notes_diag.sources.files.index.answers import Answers
 from notes_diag.sources.files.index.entry import Entry
-from notes_diag.sources.files.io.generation import Generation
+from notes_diag.sources.files.io.generation import Files, Generation
 from notes_diag.sources.files.io.reader import END, Reader
 from notes_diag.sources.files.scan.contract import Job, Piece
 from notes_diag.trust.walk import Folder
@@ -26,9 +26,7 @@ def is_small(generation: Generation, block_bytes: int) -> bool:
     return generation.size <= block_bytes * (_SMALL_ARCHIVE if generation.is_compressed else _SMALL)
 
 
-def small_files(
-    block_bytes: int, work: Work, folders: list[tuple[Folder, list[str]]]
-) -> list[dict[str, None]]:
+def small_files(block_bytes: int, work: Work, folders: list[tuple[Folder, Files]]) -> list[dict[str, None]]:
     """A sieve for the catalog: looking for large files among very many is then light, and can be stopped."""
     found: list[dict[str, None]] = [{} for _ in folders]
     for (folder, names), small in zip(folders, found, strict=True):
@@ -36,7 +34,10 @@ def small_files(
             if work.out_of_time():
                 raise OutOfTime
             with suppress(OSError):
-                if os.stat(folder.path + name).st_size <= block_bytes * _SMALL_ARCHIVE:
+                if (
+                    isinstance(name, str)
+                    and os.stat(folder.path + name).st_size <= block_bytes * _SMALL_ARCHIVE
+                ):
                     small[name] = None
     return found
 

@@ -9,6 +9,8 @@ from notes_diag.query.work import Work
 from notes_diag.records.decode.envelopes import may_hide_text
 from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_plain
+from notes_diag.sources.files.io.generation import Files
+from notes_diag.sources.files.io.reader import read_small
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder
 
@@ -26,13 +28,13 @@ def cannot_match(file: bytes, query: Query) -> bool:
 
 
 def _sift(
-    roots: Roots, query: Query, folders: list[tuple[str, list[str]]], stop: Callable[[], bool]
+    roots: Roots, query: Query, folders: list[tuple[str, Files]], stop: Callable[[], bool]
 ) -> list[Sizes]:
     """For each folder, the sizes of those of the named files that cannot match."""
     sifted: list[Sizes] = [{} for _ in folders]
     for (path, names), sizes in zip(folders, sifted, strict=True):
         with suppress(OSError, OutsideRoots):  # the scan meets the same error, and reports it
-            for name, data in roots.read_small(path, names, _LARGEST):
+            for name, data in read_small(roots, path, names, _LARGEST):
                 if stop():
                     return sifted
                 if cannot_match(data, query):
@@ -40,10 +42,10 @@ def _sift(
     return sifted
 
 
-def sieve(roots: Roots, query: Query, work: Work, folders: list[tuple[Folder, list[str]]]) -> list[Sizes]:
+def sieve(roots: Roots, query: Query, work: Work, folders: list[tuple[Folder, Files]]) -> list[Sizes]:
     """`_sift` for each folder's names, shared among the workers."""
     share = sum(len(names) for _, names in folders) // _TASKS + 1
-    tasks: list[list[tuple[int, list[str]]]] = [[]]
+    tasks: list[list[tuple[int, Files]]] = [[]]
     room = share
     for number, (_, names) in enumerate(folders):
         while names:
