@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from notes_diag.records.frame import anchors
+from notes_diag.sources.files.io.log_file import LogFile
+from tests.harness import in_this_process
 from tests.records.logs import records, tools_for
 
 LINE = "2026-03-14 09:00:01 ERROR the till is shut"
@@ -64,3 +67,36 @@ def test_whole_blocks_of_the_viewers_own_words(tmp_path):
     tools = tools_for(tmp_path, stored, block=512)
     assert tools.texts() == tools.texts(order="newest") == [LINE] * 2
     assert len(tools("log_tail", file="app.log")["matches"]) == 2
+
+
+def _stored(kind, parts):
+    stamp = "2026-03-01T10:00:00.000000001Z"
+    if kind == "docker":
+        entries = ({"log": part, "stream": "stdout", "time": stamp} for part in parts)
+        return "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries)
+    return "".join(f"{stamp} stdout " + (f"F {x}" if x.endswith("\n") else f"P {x}\n") for x in parts)
+
+
+@pytest.mark.parametrize("kind", ["docker", "cri"])
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [("Disk Full", "disk full"), ("disk \x1b[1;31mfull", "disk full"), ('{"m":"a\\u003cb>c"}', "a<b>c")],
+)
+def test_a_text_is_found_wherever_its_line_was_split(tmp_path, monkeypatch, kind, written, text):
+    monkeypatch.setattr(anchors, "GRID", 600)
+    calm, start = ["INFO all is well, and has been for some time\n"] * 40, "ERROR " + "x" * 70 + " "
+    cuts = range(1, len(written))
+    parts = [part for cut in cuts for part in (*calm, start + written[:cut], written[cut:] + "\n")]
+    tools = tools_for(tmp_path, _stored(kind, parts).encode(), block=1024)
+    assert len(tools.everything(text=text, limit=200)) == len(cuts)
+
+
+@pytest.mark.parametrize("kind", ["docker", "cri"])
+def test_lines_that_were_split_elsewhere_are_passed_over(tmp_path, monkeypatch, kind):
+    in_this_process(monkeypatch)
+    opened, read = [], LogFile.window
+    monkeypatch.setattr(LogFile, "window", lambda *given: opened.append(given) or read(*given))
+    parts = ["INFO a long line " + "0123456789" * 9, " that goes on\n", *["INFO calm\n"] * 700] * 20
+    tools = tools_for(tmp_path, _stored(kind, parts).encode(), block=1 << 16)
+    assert tools("log_search", text="disk full")["scanned_lines"] == len(parts)
+    assert len(opened) <= 2

@@ -1,9 +1,9 @@
 """What container runtimes and log viewers wrap a program's lines in. A new kind is one more row."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
 from itertools import compress, count, repeat
 from operator import attrgetter, is_
@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import stringzilla as sz
 
-from notes_diag.records.colours import ESCAPE
 from notes_diag.records.decode.batches import BATCH_OPENINGS, unbatched
-from notes_diag.records.decode.escapes import BACKSLASH
+from notes_diag.records.decode.splits import cri_splits, docker_splits
 from notes_diag.records.formats import level_of
 from notes_diag.records.lines import count_newlines
 
@@ -49,7 +48,7 @@ class Envelope(NamedTuple):
     sign: bytes  # a regex for how a line in it begins
     writer: bytes  # a regex for a writer, whose named groups are fields
     open: Callable[[bytes], Contents]  # given whole lines
-    split: Callable[[bytes], bool] | None = None  # whether stored bytes may hold a line that was split
+    split: Callable[[bytes], Iterable[bytes]] | None = None  # see splits.py
     fits: Callable[[list[bytes]], bool] = bool  # a second look at the lines that have the sign
     verbatim: bool = True  # whether what is in a decoded line is in the stored one too, escapes apart
     # A shorter part that is followed by one of another time was the end of a run, which had no line end.
@@ -99,10 +98,10 @@ def _columns(prefix: bytes, stored: bytes) -> list[list[Any]]:
 
 
 def _open_cri(stored: bytes) -> Contents:
-    stamps, streams, partial, texts = _columns(
+    stamps, streams, is_part, texts = _columns(
         rb"([0-9][-0-9T:.Z+]{19,34}+) (stdout|stderr) (?:F|(P))[^ \n]*+ ?", stored
     )
-    for number in compress(count(), partial):
+    for number in compress(count(), is_part):
         texts[number] = texts[number][:-1]
     return Contents(streams, stamps if all(stamps) else [stamp or b"" for stamp in stamps], texts)
 
@@ -152,27 +151,14 @@ def _docker(second_key: bytes) -> Envelope:
     after_text = rb'", ?"%s":' % second_key
     rest = rb' ?"[^"]*"(?:, ?"attrs": ?\{[^{}]*\}|, ?"time": ?"[^"]*")* ?\} *$'
     sign = rb'\{ ?"log": ?"(?:(?:[^"\\]|\\.)*%s%s|(?:[^"\\]|\\.){2000})' % (after_text, rest)
-    key = b'"%s":' % second_key
-
-    def split(stored: bytes) -> bool:
-        """The text of a whole line ends in a newline. A key in the first five bytes is not judged."""
-        view = memoryview(stored)
-        others = sz.count(view[5:], key) - sz.count(view[1:], rb'\n",' + key)
-        if others and others != sz.count(view, rb'\n", ' + key):
-            return True
-        return bool(sz.contains(view, rb'\\n",'))
-
+    split = partial(docker_splits, b'"%s":' % second_key)
     return Envelope("docker", sign, _STREAM, _open_docker, split, _ends_lines, part_size=DOCKER_PART)
-
-
-def _split_cri(stored: bytes) -> bool:
-    return bool(sz.contains(stored, b"stdout P") or sz.contains(stored, b"stderr P"))
 
 
 ENVELOPES = (
     _docker(b"stream"),
     _docker(b"time"),  # old versions may name no stream
-    Envelope("cri", _TIME + rb" std(?:out|err) [FP]\b", _STREAM, _open_cri, _split_cri),
+    Envelope("cri", _TIME + rb" std(?:out|err) [FP]\b", _STREAM, _open_cri, cri_splits),
     _prefixed("kubectl", rb"\[pod/(?P<pod>[^]/\s]+)/(?P<container>[^]/\s]+)\] ?"),
     _prefixed("compose", rb"(?P<container>[a-z][\w.@-]*) +\| ?", _has_no_level_first),
     _prefixed(  # any name with a hyphen may be a pod's
@@ -201,8 +187,8 @@ def detect(sample: bytes) -> Envelope | None:
 
 
 def may_hide_text(stored: bytes) -> bool:
-    """Whether the records of a whole file may hold a text that its stored bytes do not."""
-    if BACKSLASH in stored or ESCAPE in stored or stored.startswith(BATCH_OPENINGS):
+    """Whether a whole file may be in an envelope that stores a text in another form."""
+    if sz.contains(stored, b'"log":') or stored.startswith(BATCH_OPENINGS):
         return True
     return b" std" in stored[:1024] or (b"{" in stored and any(each in stored for each in _BATCH_LINES))
 

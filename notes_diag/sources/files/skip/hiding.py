@@ -15,6 +15,7 @@ import stringzilla as sz
 from notes_diag.query.needles import Needle
 from notes_diag.records.colours import COLOUR
 from notes_diag.records.decode.escapes import SHORT_ESCAPES
+from notes_diag.records.decode.splits import END_BYTES
 
 _FOLDS_TO_ASCII = "ßİŉſǰẖẗẘẙẚẞ\N{KELVIN SIGN}ﬀﬁﬂﬃﬄﬅﬆ"
 _ANY_COLOUR = COLOUR.replace(rb"\x1b", rb"(?:\x1b|\\+u001b)")  # as it is, or inside JSON
@@ -65,6 +66,14 @@ def _may_spell(fold: str, text: str) -> bool:
         or text in fold
         or any(text.endswith(fold[:cut]) or text.startswith(fold[cut:]) for cut in range(1, len(fold)))
     )
+
+
+def may_go_on(needles: tuple[Needle, ...], end: bytes) -> bool:
+    """Whether a needle may begin in a part of a split line that has this end, and finish in a later part."""
+    if len(end) < END_BYTES or re.search(rb"[\0\x1b]|\\u|[^ -[\]-~].{0,3}\Z", end):
+        return True
+    last = end[-3:].decode().lower()
+    return any(_may_spell(last, each.text.decode(errors="replace").casefold()) for each in needles)
 
 
 def sturdy(needle: Needle) -> Needle:

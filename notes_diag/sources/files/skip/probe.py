@@ -14,7 +14,14 @@ from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_legacy
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.window import LONGEST_LINE
-from notes_diag.sources.files.skip.hiding import finders, lines_with, lines_with_sign, may_hide, sturdy
+from notes_diag.sources.files.skip.hiding import (
+    finders,
+    lines_with,
+    lines_with_sign,
+    may_go_on,
+    may_hide,
+    sturdy,
+)
 
 _PARTS = 4  # of a block. A part stays in the core's cache from one pass to the next, as a block would not.
 _OVERLAP = 1 << 12
@@ -92,7 +99,8 @@ class Probe:
         if len(self._choices) > 1:  # once for all parts, since a line may lie in several
             self._choices = [min(self._choices, key=lambda needles: _cost(needles, data))]
         needles = self._choices[0]
-        if (self._split and self._split(data)) or may_hide(needles, data):
+        ends = self._split(data) if self._split else ()
+        if any(may_go_on(needles, end) for end in ends) or may_hide(needles, data):
             return True
         candidates = (lines_with(find, data) for find in finders(needles, data))
         return any(self._regex_may_match(lines, data, lo, size) for lines in candidates if lines)
