@@ -1,11 +1,11 @@
 """`notes-diag serve`, and the root diag_server.py."""
 
 import gc
+from functools import partial
 
 from notes_diag import workers
 from notes_diag.cli.options import open_workspace, root_parser, uses_lab
 from notes_diag.sources.files import warm
-from notes_diag.trust import masking
 from notes_diag.workers import heap
 
 
@@ -16,8 +16,9 @@ def main(argv: list[str], lab: str | None = None) -> int:
     workspace = open_workspace(args, lab)
     warm.for_small_scans()
     if workspace.policy.logs and not uses_lab(args):
+        warm.for_real_messages()
         # Now, while the process is small: the workers get ready as mcp is imported.
-        workers.start(warm.for_large_scans, masking.warm)
+        workers.start(warm.for_large_scans, partial(warm.for_masking, workspace.files.index.cache))
         workspace.files.index_when_idle()
         warm.for_the_index()
     from notes_diag.server.start import serve

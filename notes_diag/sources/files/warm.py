@@ -15,6 +15,7 @@ from notes_diag.records.frame.anchors import Anchors
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin
 from notes_diag.sources.files.index import store
+from notes_diag.trust import masking
 
 _LOG = b"""\
 2026-01-01T00:00:00.000Z INFO [api] session opened for user=a from 10.0.0.1 status=200
@@ -34,6 +35,17 @@ def _count(copies: int) -> None:
 
 def for_small_scans() -> None:
     _count(1)
+
+
+def for_real_messages() -> None:
+    """Masking compiles each rule when it first needs it, and the first lines of most logs need these."""
+    masking.mask(b'[auth] Session: 12 for key "a1" token=Ab1 at /users/a?code=1 from a@b.c')
+
+
+def for_masking(cache: str) -> None:
+    if cache:
+        store.keep_masking_in(cache)
+    masking.warm()
 
 
 def for_the_index() -> None:

@@ -1,7 +1,7 @@
 """One open generation: how its lines are read, and its records."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from time import gmtime
 from typing import Any
@@ -29,6 +29,7 @@ _LONG_SAMPLE = 1 << 16  # for a file whose first lines are long
 _SAMPLED_LINES = 100
 _HARD_WON: dict[tuple[object, ...], Dialect] = {}
 _KEPT_STRETCHES = 6
+_mask_remembered = lru_cache(maxsize=8)(mask)  # each piece of a file opens it anew, with the same sample
 
 
 class LogFile:
@@ -51,7 +52,8 @@ class LogFile:
         self.envelope = envelopes.detect(clean(head))
         head = head[: head.rfind(b"\n") + 1 or None] if reader.origin + len(head) < reader.end else head
         self._sample = self._streams(reader.origin, head)
-        self._masked_sample = {stream.text: self._mask(stream.text) for stream in self._sample}
+        mask_sample = _mask_remembered if settings.masks else bytes
+        self._masked_sample = {stream.text: mask_sample(stream.text) for stream in self._sample}
         declared = settings.declared(generation.name, log)
         version = generation.status, settings.zone, settings.masks, declared
         self.dialect = self._detect(declared, version)
