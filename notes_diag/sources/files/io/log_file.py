@@ -62,6 +62,10 @@ class LogFile:
         origin = Origin(generation.name, self.dialect, settings.masks, dict(generation.fields), timeline)
         self._layout = Layout(origin, self.envelope, fence, self._abridge)
 
+    def close(self) -> None:
+        """It refers to itself, so its bytes would wait for the garbage collector: those of thousands of files."""
+        del self._layout, self._framed
+
     def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:
         """Each piece of a file is opened anew, so a dialect that took more than the file's ends is kept."""
         head, read_far = b"".join(self._masked_sample[each.text] for each in self._sample), False

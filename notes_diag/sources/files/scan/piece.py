@@ -236,6 +236,7 @@ def with_file(job: Job, piece: Piece, stop: Callable[[], bool], scan: Callable[[
             file = LogFile(job.settings, reader, mark.log, mark.previous, mark.fence, sought)
             reader.resume()
             result = scan(file)
+            file.close()
             reader.confirm()
             legacy = Skipped.NOT_UTF8 if starts_in_code_page(reader) else None
             trouble = reader.trouble or result.trouble or legacy
