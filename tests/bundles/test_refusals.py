@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 from notes_diag.query.work import Work
 from notes_diag.sources.base import NoSuchLog
 from notes_diag.sources.files.io import bundle
+from notes_diag.sources.files.single import NotReached
 from notes_diag.sources.files.source import NotALog
 from notes_diag.trust.walk import Skipped
 from tests.bundles.packing import lines, names, pack, reasons, tar, write, zipped
@@ -59,6 +60,12 @@ HOSTILE = {
     "endless.tgz": (lambda: gzip.compress(header("a.log")) + ZEROS * 500, Skipped.EXPANDS),
     "overlapping.zip": (
         lambda: with_directory(zipped({"a.log": bytes(8 * MIB)}), lambda entry: entry * 5000),
+        Skipped.DAMAGED_BUNDLE,
+    ),
+    "huge.zip": (
+        lambda: with_directory(
+            zipped({"a.log": b"a"}), lambda x: x[:24] + struct.pack("<I", 3 << 30) + x[28:]
+        ),
         Skipped.EXPANDS,
     ),
     "many.zip": (lambda: with_directory(zipped({"a": b""}), lambda x: x * 400_000), Skipped.MANY_MEMBERS),
@@ -108,6 +115,8 @@ def test_an_encrypted_member_is_named_and_the_others_read(tmp_path):
     result = Tools(tmp_path / "logs")("log_search")
     assert (names(result), reasons(result)) == (["b.zip/open.log"], {"b.zip/shut.log": Skipped.ENCRYPTED})
     assert not result["complete"]
+    with pytest.raises(NotReached):
+        Tools(tmp_path / "logs")("log_read", file="b.zip/shut.log", line=1)
 
 
 @pytest.mark.parametrize("mode", ["w", "w:gz", "w:xz"])
@@ -157,6 +166,17 @@ def test_a_zip_is_unpacked_only_as_far_as_it_is_selected_and_there_is_room(tmp_p
     tools = Tools(write(tmp_path, {"b.zip": zipped(files), "c.tgz": tar(files)}))
     assert tools("log_search", file="b.zip/small.log")["complete"]
     assert reasons(tools("log_search")) == dict.fromkeys(["b.zip/big.log", "c.tgz"], Skipped.NO_ROOM)
+
+
+@pytest.mark.parametrize(("mode", "is_read"), [("w", False), ("w:gz", True)])
+def test_a_member_never_gives_anothers_text_when_its_bundle_changes_in_mid_call(tmp_path, mode, is_read):
+    tools = Tools(write(tmp_path, {"b.tar": tar({"a.log": lines("a")}, mode)}))
+    (row,) = tools.workspace.files.listing("", work := Work())
+    time.sleep(0.02)  # a tick of the file system's clock
+    write(tmp_path, {"b.tar": tar({"secret.log": lines("secret")}, mode)})
+    assert set(row.details(work)[-1]) == set(lines("a").splitlines() if is_read else ())
+    (tmp_path / "b.tar").unlink()
+    assert not row.details(work).format
 
 
 def test_the_spool_is_private_made_again_if_lost_and_gone_after_a_kill(tmp_path):

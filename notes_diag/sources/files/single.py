@@ -18,7 +18,8 @@ from notes_diag.trust.refusal import Refusal
 class NotReached(Refusal):
     code = "scan_failed"
     message = (
-        "The record could not be reached: the file changed, cannot be read, or takes longer than a call has."
+        "The record could not be reached: the file changed, cannot be read, or takes longer than a call has. "
+        "log_list gives the reason for a file that cannot be read."
     )
 
 

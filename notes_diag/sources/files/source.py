@@ -171,7 +171,7 @@ class FileSource(Source):
         )
         marks = list(named) or first
         if len(marks) != 1:
-            raise NotOneFile
+            raise single.NotReached if work.skipped and not marks else NotOneFile
         work.skipped.clear()
         return single.read(job, marks[0], offset, line, self.index, work)
 

@@ -63,7 +63,7 @@ class LogFile:
         self._layout = Layout(origin, self.envelope, fence, self._abridge)
 
     def close(self) -> None:
-        """It refers to itself, so its bytes would wait for the garbage collector: those of thousands of files."""
+        """It refers to itself, so the bytes of thousands of files would wait for the garbage collector."""
         del self._layout, self._framed
 
     def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:

@@ -131,7 +131,8 @@ def tar_members(read: Read) -> Iterator[Member]:
     while block := read(at, at + BLOCK):
         if has_ended := not sz.bytesum(block):
             zeros = read(at, at + _LONGEST_HEADER)
-            at += max((len(zeros) - len(zeros.lstrip(b"\0"))) // BLOCK, 1) * BLOCK
+            rest = zeros.lstrip(b"\0") if sz.bytesum(zeros) else b""
+            at += max((len(zeros) - len(rest)) // BLOCK, 1) * BLOCK
             yield Member("/", 0, at, 0)
             continue
         try:
@@ -187,6 +188,8 @@ def zip_members(read: Read, size: int, zone: tzinfo | None) -> Iterator[Member]:
         entries = zipfile.ZipFile(_ZipFile(read, size)).infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error):
         raise Unread(Skipped.DAMAGED_BUNDLE) from None
+    if sum(entry.compress_size for entry in entries) > size:  # they overlap, to be unpacked many times
+        raise Unread(Skipped.DAMAGED_BUNDLE)
     for entry in entries:
         name, trouble = entry.filename, None
         if not entry.flag_bits & 0x800:  # Linux and macOS write UTF-8 without saying so

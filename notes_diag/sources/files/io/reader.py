@@ -4,7 +4,7 @@ import codecs
 import errno
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 import stringzilla as sz
@@ -221,14 +221,20 @@ def read_small(roots: Roots, folder: str, files: Files, most: int) -> Iterator[t
 
 
 def open_generation(roots: Roots, generation: Generation) -> int:
-    """A descriptor of the file that holds it. A member is read only while its bundle could be, unchanged."""
+    """A descriptor of the file that holds it. A member is read only while its bundle could be."""
     if not (stretch := generation.site.stretch):
         return _open(roots, generation)
-    with ExitStack() as stack:
-        stack.callback(os.close, bundle := _open(roots, stretch.bundle))
-        if os.fstat(bundle).st_ctime_ns == stretch.bundle.changed:
-            with suppress(FileNotFoundError):
-                return os.open(stretch.spool, os.O_RDONLY) if stretch.spool else os.dup(bundle)
+    with suppress(FileNotFoundError, NotRegular, OutsideRoots):
+        descriptor, status = roots.open(stretch.bundle.path)
+        # In a tar that has changed, another member may lie there now. A spool stays as it was filled.
+        if not stretch.spool and (status.st_ino, status.st_ctime_ns) == (
+            stretch.bundle.inode,
+            generation.changed,
+        ):
+            return descriptor
+        os.close(descriptor)
+        if stretch.spool:
+            return os.open(stretch.spool, os.O_RDONLY)
     raise Changed
 
 
