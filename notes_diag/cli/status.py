@@ -2,12 +2,15 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from notes_diag.cli.options import open_workspace, root_parser
+from notes_diag.query.work import Work
 from notes_diag.rotation import system
 from notes_diag.sources import SECTIONS
+from notes_diag.sources.files.io.settings import format_glob
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.escape import escape_line
 from notes_diag.trust.policy import Policy
@@ -30,6 +33,22 @@ def _skills(workspace: Workspace) -> list[dict[str, Any]]:
             keys |= set(workspace.skills.keys(path))
     absent = ((name, decision) for name, decision in workspace.policy.skills.items() if name not in keys)
     return rows + [{"name": name, "decision": x, "connected": False, "missing": True} for name, x in absent]
+
+
+def _formats(workspace: Workspace) -> list[dict[str, Any]]:
+    """How many files each entry counts for, so that a glob which misses, or is never reached, is noticed."""
+    if not workspace.policy.formats:
+        return []
+    listed = workspace.files.listing("", Work()) if workspace.policy.logs else []
+    globs = workspace.policy.formats
+    files = Counter(format_glob(globs, each.name, each.log or each.name) for each in listed)
+    return [{"glob": glob, "files": files[glob]} for glob in globs]
+
+
+def _format_line(entry: dict[str, Any]) -> str:
+    if ":" in entry["glob"] and not entry["files"]:
+        return f"{entry['glob']}: covers no file; other sources' logs are not counted here"
+    return f"{entry['glob']}: covers " + (f"{entry['files']} file(s)" if entry["files"] else "NO log")
 
 
 def _guard(workspace: Workspace) -> dict[str, Any]:
@@ -81,6 +100,7 @@ def _lines(status: dict[str, Any], policy: Policy) -> list[tuple[str, str]]:
     lines += [("denied", " -> ".join(chain)) for chain in status["deny_chains"]]
     for server in status.get("servers", ()):
         lines += [("" if line[0] == " " else "server", line) for line in _server_lines(server)]
+    lines += [("format", _format_line(entry)) for entry in status["formats"]]
     lines += [("label", _label_line(label)) for label in status.get("labels", ())]
     lines.append(("state", status["state"]))
     for skill in status["skills"]:
@@ -111,6 +131,7 @@ def main(argv: list[str]) -> int:
         "deny_chains": policy.deny_chains,
         "state": state_folder(),
         "skills": _skills(workspace),
+        "formats": _formats(workspace),
         **_guard(workspace),
     }
     if args.json:

@@ -8,7 +8,7 @@ from itertools import chain
 
 from notes_diag.query.needles import Needle, Needles, before_masking, needle
 from notes_diag.query.regexes import Regex, compiled
-from notes_diag.records.colours import uncoloured
+from notes_diag.records.colours import unstyled
 from notes_diag.records.decode.escapes import BACKSLASH, SHORT_ESCAPES, escaped_lines, unescaped
 
 
@@ -49,7 +49,7 @@ class Literal:
     blind_to_masks = False
 
     def __init__(self, text: str, caseless: bool) -> None:
-        spellings = dict.fromkeys([uncoloured(text.encode()).decode() or text, _as_written(text)])
+        spellings = dict.fromkeys([unstyled(text.encode()).decode() or text, _as_written(text)])
         self.spellings = tuple(needle(each, caseless) for each in spellings)
         raw = [before_masking(each) for each in spellings]
         self.needles: Needles = tuple(needle(each, caseless) for each in raw) if all(raw) else None
@@ -108,4 +108,5 @@ class Matcher:
 
 @lru_cache(maxsize=4)
 def compile_matcher(text: str, regex: bool, case_sensitive: bool) -> Matcher:
+    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ")  # as in records
     return Matcher((compiled if regex else Literal)(text, not case_sensitive))

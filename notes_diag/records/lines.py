@@ -27,6 +27,11 @@ def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
     return total
 
 
+def ends_lines_in_cr(head: bytes) -> bool:
+    """From a file's first bytes. A progress bar begins its lines with a CR, and does not end them so."""
+    return head.find(10, 0, 4095) in (-1, len(head) - 1) and head.count(13, 0, 4096) > 1 and head[0] != 13
+
+
 def skip_lines(data: bytes, start: int, count: int) -> int:
     """Where the line `count` lines after the one at `start` begins, or the end."""
     step = 64 * count

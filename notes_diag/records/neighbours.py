@@ -35,8 +35,7 @@ class Neighbours:
     def __init__(self, stream: Stream, origin: Origin) -> None:
         self._stream, self._origin = stream, origin
         # The rows of a table may be in any order, and an envelope that has times has one for each line.
-        is_table = not all(layout.is_a_line for layout in origin.dialect.layouts)
-        self.give_bounds = stream.is_in_order and not is_table and not any(stream.stamps[:1])
+        self.give_bounds = stream.is_in_order and not origin.dialect.is_table and not any(stream.stamps[:1])
         # Where several writers take turns, a long silence ends what is known of one.
         self.breaks = stream.breaks if isinstance(stream, OpenedStream) else ()
         self._cells: dict[int, list[Timed]] = {}

@@ -165,7 +165,9 @@ class Reply:
 def _zone_name(workspace: Workspace) -> Computed:
     """The operator chose it, in the policy or for the machine."""
     zone = workspace.policy.timezone
-    return Computed(zone or in_zone(int(time.time()) * SECOND, None).strftime("local (%Z, now %z)"))
+    name = zone or in_zone(int(time.time()) * SECOND, None).strftime("local (%Z, now %z)")
+    has_others = any(each.timezone for each in workspace.policy.formats.values())
+    return Computed(f"{name}, or a log's own timezone under the policy's formats" if has_others else name)
 
 
 def named_files(workspace: Workspace, work: Work) -> list[Sealed] | None:

@@ -230,7 +230,11 @@ def test_no_line_stalls_a_declared_regex(declare, regex):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ({}, "either regex or nginx"),
+        ({}, "regex, nginx, timezone, keys or levels"),
+        ({"timezone": "CEST"}, "an IANA zone"),
+        ({"keys": {"lvl": "sev"}}, "The keys there are: time, level, message"),
+        ({"levels": {"Er": "Err"}}, '"trace" or'),
+        ({"regex": "(?P<a>.)", "keys": {"time": "b"}}, "the regex's groups"),
         ({"regex": "(?P<a>.)", "nginx": "$status"}, "either regex or nginx"),
         ({"regexp": "x"}, "Did you mean regex"),
         ({"regex": "(?P<a>"}, "valid regular expression"),

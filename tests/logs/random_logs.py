@@ -20,6 +20,7 @@ WORDS = [
         "di\x1b[1msk\x1b[0m",
         "refusal 1234567",
     ),
+    *("disk\xa0timeout", "ab\u202f12", "GET /a 503", "200 GET http://a/b"),
     *("took=12ms", "took=1.5s", "took=730ms", "took=soon", "id=abcdef99", "id=ab99"),
     # Credentials, some of which hide a level or a field.
     *("password=hunter2", "password=disk", "Cookie: sid=abc123; level=error", "Cookie: a=b; status=503"),
@@ -40,6 +41,7 @@ LITERALS = [
         '"disk"',
     ),
     *("C:\\disk", "refusal 1234567", "timeout", "KeyError", "absent from all"),
+    *("disk timeout", "disk\xa0timeout", '"m":"disk'),
 ]
 REGEXES = [
     *(
@@ -61,6 +63,10 @@ SEVERAL_LINES = [
     ["Mar 01, 2026 10:20:00 AM Till pay", "SEVERE: disk refused", "java.io.IOException: disk"],
     ["2026-03-01 10:20:00 UTC [7] ERROR:  timeout", "2026-03-01 10:20:00 UTC [7] STATEMENT:  disk"],
     ["# Time: 2026-03-01T10:20:00Z", "# Query_time: 2.5", "SELECT disk;"],
+]
+SEVERAL_LINES += [
+    ["\r 10%|# | 1/10\r 20%|## | 2/10\r2026-03-01 10:20:00 ERROR disk"],
+    ["Mär  1 10:20:00 web-1 shop[7]: disk", "<14>Mar  1 10:21:00 web-1 shop[7]: ERROR timeout"],
 ]
 SYSLOG = "2026-03-01T10:20:00.000000+00:00 web-1 shop[7]: "
 
@@ -118,10 +124,25 @@ def _enveloped(rng, records, kind):
             yield f"{time} {stream} {'F' if whole else 'P'} {text}"
 
 
+def _replies(rng, records):
+    """Some records as they are, among API replies that hold the others."""
+    while records:
+        some, records = records[: (size := rng.choice([1, 3, 30]))], records[size:]
+        texts = ["\n".join(lines).replace("\udce9", "")[:200] for lines in some]
+        hits = [{"_index": "a", "_source": {"level": "info", "message": text}} for text in texts]
+        values = [[f"17723592{n:02}000000000", text] for n, text in enumerate(texts)]
+        reply = rng.choice(
+            [{"hits": {"hits": hits}}, {"streams": [{"stream": {"id": "ab99"}, "values": values}]}]
+        )
+        yield json.dumps(reply, indent=rng.choice([None, 1])).split("\n")
+        yield from some * (rng.random() < 0.3)
+
+
 def random_log(rng):
     records, kind = list(_lines(rng)), rng.choice(["", "", "", "docker", "cri"])
+    records = list(_replies(rng, records)) if not kind and rng.random() < 0.3 else records
     lines = list(_enveloped(rng, records, kind)) if kind else [line for each in records for line in each]
-    ending = rng.choice(["\n", "\n", "\n" if kind else "\r\n"])
+    ending = rng.choice(["\n", "\n", "\n" if kind else "\r\n", "\n" if kind else "\r"])
     text = ending.join(lines) + rng.choice([ending, ending, ""]) * bool(lines)
     return text.encode(errors="surrogateescape")
 

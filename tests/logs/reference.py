@@ -17,7 +17,7 @@ from notes_diag.records.formats import LEVELS, Clock
 from notes_diag.records.formats.dates import shows_date
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame.anchors import Anchors, Span
-from notes_diag.records.lines import line_starts
+from notes_diag.records.lines import ends_lines_in_cr, line_starts
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin, Row
 from notes_diag.trust.masking import mask
@@ -35,8 +35,13 @@ class Entry(NamedTuple):
 
 
 def entries(data, modified=0):
-    origin, found = Origin("", Dialect(Clock(UTC, modified)), masks=True), []
-    for stream in decode(data, 0, envelopes.detect(clean(data[:8192])), (True, True), "", 0) if data else ():
+    data = data.replace(b"\r", b"\n") if ends_lines_in_cr(data[:4096]) else data
+    envelope, clock = envelopes.detect(clean(data[:8192])), Clock(UTC, modified)
+    origin, found = Origin("", Dialect(clock), masks=True), []
+    streams = decode(data, 0, envelope, (True, True), "", 0) if data else ()
+    if envelope is envelopes.BATCHES:
+        origin.dialect.wraps = True
+    for stream in streams:
         passage = Passage(Anchors(stream, origin.dialect), origin, 0, end := len(stream.text))
         lines = zip(
             line_starts(stream.text),
@@ -58,9 +63,14 @@ def _bounds(row, stream, timed, modified):
     reach, start, end, size = neighbours.REACH, row._start, row._end, len(stream.text)
     before = [time for _, stop, time in timed if start - reach <= stop <= start][-1:]
     after = [time for at, _, time in timed if end <= at <= end + reach][:1]
-    if any(stream.stamps) or (shows_date(row.caption) and not row.part.crash):
+    if any(stream.stamps) or not stream.is_in_order or (shows_date(row.caption) and not row.part.crash):
         return None, None
-    if not after and size - end <= reach and (before or (row.part.crash and end == size)):
+    if (
+        not after
+        and stream.ends_the_file
+        and size - end <= reach
+        and (before or (row.part.crash and end == size))
+    ):
         after = [max([modified, *before])]
     return tuple(sorted(before + after)) if before and after else (*(before or [None]), *(after or [None]))
 
@@ -84,6 +94,7 @@ def readings(entry):
 
 
 def holds(entry, text, regex, case_sensitive):
+    text = text.replace("\xa0", " ")
     if regex:
         return any(re.search(text, line, 0 if case_sensitive else re.IGNORECASE) for line in readings(entry))
     return any(

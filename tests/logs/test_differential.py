@@ -19,6 +19,7 @@ from notes_diag.query.regexes import Regex
 from notes_diag.query.work import Work
 from notes_diag.records import neighbours
 from notes_diag.records.frame import anchors, runs
+from notes_diag.records.lines import ends_lines_in_cr
 from notes_diag.sources.files.discover import catalog
 from notes_diag.sources.files.index import counts, entry, verifying
 from notes_diag.sources.files.io import window
@@ -193,7 +194,8 @@ def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
             tools.workspace.files.build_index("", Work(), politely=False)
         count = rng.choice([1, 5, 1000])
         assert places(tools("log_tail", lines=count)["matches"]) == shown(every[-count:])
-        lines = len(data.split(b"\n")) - (data[-1:] in b"\n")
+        end = b"\r" if ends_lines_in_cr(data[:4096]) else b"\n"
+        lines = len(data.split(end)) - (data[-1:] in end)
         for _ in range(3):
             query, arguments = random_query(rng)
             expected, doubts = reference.search(every, **query)

@@ -2,7 +2,14 @@ import json
 
 import pytest
 
-from notes_diag.records.decode.batches import unbatched
+from notes_diag.records.decode.batches import NoBatch, records_of
+
+
+def unbatched(document):
+    try:
+        return [record for _, record in records_of(document)] or None
+    except NoBatch:
+        return None
 
 
 def attribute(key, **value):
@@ -54,11 +61,10 @@ def test_the_items_of_a_list_stay_as_written(around):
     [
         b'[{"id":1},{"id":2}]',
         b'[{"time":1},2]',
-        b'[{"time":1},{"ti',
         b'{"records":[{"time":1}],"msg":"saved"}',
         b'{"Records":[]}',
         b'{"resourceLogs":7}',
-        b'{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":3}]}]}]}',
+        b'{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"timeUnixNano":1,"attributes":[3]}]}]}]}',
         b'[{"time":' + b"[" * 100_000,
         json.dumps(otlp(*[{}] * 5000, resource=[attribute("a", stringValue="x" * 20_000)])).encode(),
     ],

@@ -112,11 +112,11 @@ def test_a_message_that_plainly_goes_on_stays_whole(log, record):
     [
         *(
             f"{stamp} INFO up"
-            for stamp in ("Apr-07-13 07:08:36", "07 avr. 2013 07:08:36", "07:08:36 2013/04/07")
+            for stamp in ("Apr-07-13 07:08:36", "07 xyz. 2013 07:08:36", "07:08:36 2013/04/07")
         ),
         *(
             f"{stamp} INFO up"
-            for stamp in ("2013年04月07日 07:08:36", "07Apr2013 07:08:36", "2013-02-30 07:08:36")
+            for stamp in ("2013年04月07日(日) 07:08:36", "07Apr2013 07:08:36", "2013-02-30 07:08:36")
         ),
         "level=info date=Apr-07-13 time=07:08:36",
         '{"date":"Apr-07-13","time":"07:08:36"}',

@@ -49,6 +49,12 @@ class Requests:
             found[others] = np.array(list(map(access.names_protocol, endings.split(b"\n"))), bool)[index]
         self._found, self._opens, self._closes = found, opens, closes
 
+    def absent(self, values: Values) -> Flags:
+        """The open lines that surely have none."""
+        values.doubt(self._unsure)
+        absent: Flags = values.open & ~self._found
+        return absent
+
     def put(self, values: Values, name: str) -> None:
         values.doubt(self._unsure)
         lines, wanted = self._lines, self._found & values.open

@@ -14,8 +14,10 @@ from notes_diag.evaluate.columns.times import NO_TIME, Instants, read_values
 from notes_diag.evaluate.columns.values import Values
 from notes_diag.records.formats.derived import DERIVED
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.formats.levels import INFO
 from notes_diag.records.formats.opening import Opening
 from notes_diag.records.formats.patterns import decoded
+from notes_diag.records.formats.prefixes import CR, redrawn
 
 
 class Columns:
@@ -23,7 +25,10 @@ class Columns:
 
     def __init__(self, lines: Lines, dialect: Dialect, openings: Alike[Opening] | None = None) -> None:
         """`openings` are those of the lines, if they have been read already."""
-        self.lines, self._dialect, self._parts = lines, dialect, Parts(lines)
+        self.lines, self._dialect = lines, dialect
+        if CR in lines.text:
+            lines, openings = Lines.of(list(map(redrawn, lines.text.split(b"\n")[:-1]))), None
+        self._parts = Parts(lines)
         if openings:
             self._parts.openings = openings
         self._fields: dict[str, tuple[list[str], Ints]] = {}
@@ -66,7 +71,7 @@ class Columns:
 
     @cached_property
     def _headings(self) -> Flags:
-        headings, every = self._dialect.headings, self.lines.text.split(b"\n")[:-1]
+        headings, every = self._dialect.headings, self._parts.lines.text.split(b"\n")[:-1]
         assert headings
         return np.fromiter(map(bool, map(headings.match, every)), bool, len(every))
 
@@ -75,7 +80,7 @@ class Columns:
         """The lines that fit one of the file's own layouts."""
         if not self._dialect.layouts:
             return np.zeros(0, np.int64), []
-        found = list(map(self._dialect.first_fit, decoded(self.lines.text).split("\n")[:-1]))
+        found = list(map(self._dialect.first_fit, decoded(self._parts.lines.text).split("\n")[:-1]))
         fits = np.fromiter(map(bool, found), bool, len(found))
         rows = np.flatnonzero(fits & ~self._headings if self._dialect.headings else fits)
         return rows, [each for row in rows.tolist() if (each := found[row])]
@@ -101,6 +106,8 @@ class Columns:
 
     @cached_property
     def _heads(self) -> Flags:
+        if self._dialect.is_csv:
+            return ~self._ordinary
         return heads_of(self._parts) | ~self._ordinary if self._dialect.layouts else heads_of(self._parts)
 
     @cached_property
@@ -123,21 +130,32 @@ class Columns:
     @cached_property
     def _levels(self) -> Bytes:
         if not self._dialect.layouts:
-            return levels_of(self._parts, self._dialect.level_column)
+            return self._levels_of(self._parts)
         levels, (ordinary, others) = np.zeros(len(self.lines), np.uint8), self._others
-        levels[ordinary] = levels_of(others, self._dialect.level_column)
+        levels[ordinary] = self._levels_of(others)
         levels[self._own[0]] = [layout.level(match) for layout, match in self._own[1]]
-        lacking = levels == 0
+        lacking = (levels == 0) | (levels == INFO) & self._dialect.wraps
         for rows, places, parts in self._fallbacks(lacking):
-            levels[rows] = levels_of(parts).take(places)
+            inner = levels_of(parts).take(places)
+            levels[rows] = np.where(inner, inner, levels[rows])
             lacking &= levels == 0
+        return levels
+
+    def _levels_of(self, parts: Parts) -> Bytes:
+        levels = levels_of(parts, self._dialect.level_column)
+        if self._dialect.wraps and (wanted := (levels == INFO) & parts.is_json).any():
+            messages, lines = parts.wrapped(wanted)
+            inner = np.append(levels_of(lines), 0).take(np.where(wanted, messages.index, -1))
+            np.copyto(levels, inner, "unsafe", inner > 0)
+            unsure = np.flatnonzero(wanted & messages.unsure)
+            levels[unsure] = [self._dialect.header(line).level for line in parts.lines.each(unsure)]
         return levels
 
     @cached_property
     def _others(self) -> tuple[Ints, Parts]:
         """The ordinary lines by themselves: the rows of a table have too many shapes to be read twice."""
         rows = np.flatnonzero(self._ordinary)
-        return rows, Parts(Lines.of(list(self.lines.each(rows))))
+        return rows, Parts(Lines.of(list(self._parts.lines.each(rows))))
 
     def _field(self, name: str) -> tuple[list[str], Ints]:
         every = np.ones(len(self.lines), bool)

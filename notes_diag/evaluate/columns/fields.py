@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from notes_diag.evaluate.columns.groups import Alike
-from notes_diag.evaluate.columns.lines import Flags
+from notes_diag.evaluate.columns.lines import Flags, Lines
 from notes_diag.evaluate.columns.pairs import put_pairs
 from notes_diag.evaluate.columns.parts import Parts
 from notes_diag.evaluate.columns.values import Values
@@ -13,6 +13,9 @@ from notes_diag.records.formats import access, syslog
 from notes_diag.records.formats.opening import Opening
 from notes_diag.records.formats.patterns import decoded
 from notes_diag.records.formats.processes import read_pid
+
+_METHOD_ENDINGS = np.zeros(1 << 16, bool)  # by their last two letters
+_METHOD_ENDINGS[[int.from_bytes(method[-2:].encode()) for method in access.METHODS]] = True
 
 
 def written_field(parts: Parts, name: str, wanted: Flags) -> Values:
@@ -68,11 +71,28 @@ def _put_tag(values: Values, parts: Parts, name: str) -> None:
         _put_spans(values, parts, name, Alike(lines, lines.starts, lines.ends, read_pid))
 
 
+def put_bare_request(values: Values, parts: Parts, name: str) -> None:
+    if name not in access.BARE_FIELDS:
+        return
+    rows, lines = np.flatnonzero(values.open), parts.lines
+    if 8 * len(rows) < len(lines):
+        lines = Lines.of(list(lines.each(rows)))
+    elif parts.has_format("access") and parts.requests and not parts.requests.absent(values).any():
+        return
+    ends = lines.where(lambda part: (part[1:] == ord(" ")) & (part[:-1] - ord("A") < 26), 1)
+    ends = ends[_METHOD_ENDINGS.take(lines.at(ends - 1).astype(np.uint16) << 8 | lines.at(ends))]
+    cued = np.unique(lines.rows_of(ends))
+    if len(rows := cued if lines is parts.lines else rows[cued]):
+        rows = rows[(parts.requests.absent(values) if parts.requests else values.open).take(rows)]
+        values.put(rows, [access.read_bare_request(line).get(name) for line in parts.lines.each(rows)])
+
+
 _TEXT_SOURCES: tuple[Callable[[Values, Parts, str], None], ...] = (
     _put_laid_out,
     _put_request,
     _put_pairs,
     _put_tag,
+    put_bare_request,
 )
 
 

@@ -7,6 +7,7 @@ from datetime import UTC
 
 import numpy as np
 
+from notes_diag.evaluate.columns.fields import put_bare_request
 from notes_diag.evaluate.columns.groups import Alike, distinct
 from notes_diag.evaluate.columns.lines import Bytes, Flags
 from notes_diag.evaluate.columns.pairs import put_pairs
@@ -15,7 +16,7 @@ from notes_diag.evaluate.columns.times import NO_TIME, Instants, as_instants, re
 from notes_diag.evaluate.columns.values import Values
 from notes_diag.records.formats import ASSUMED_DATE, Clock, Header, keys, read_header
 from notes_diag.records.formats.header import NO_SEVERITY
-from notes_diag.records.formats.levels import level_of_status
+from notes_diag.records.formats.levels import INFO, level_of_status
 from notes_diag.records.formats.severity import severity_reader
 
 _NO_CLOCK = Clock(UTC, 0)
@@ -68,7 +69,7 @@ def _put_object_times(parts: Parts, clock: Clock, wanted: Flags, instants: Insta
 
 
 def levels_of(parts: Parts, level_column: bool = False) -> Bytes:
-    levels = _written_levels(parts, level_column)
+    levels, by_syslog = _written_levels(parts, level_column)
     if levels.all():
         return levels
     rows, found = parts.laid_out(levels == 0, lambda it: "level" in it.columns or "status" in it.columns)
@@ -110,11 +111,16 @@ def levels_of(parts: Parts, level_column: bool = False) -> Bytes:
         parts.requests.put(statuses := Values(late), "status")
         put(statuses, statuses.mapped(level_of_status))
     by_rules(keys.PAIR_RULES, pair)
+    if late.any():
+        put_bare_request(statuses := Values(late), parts, "status")
+        put(statuses, statuses.mapped(level_of_status))
+    levels[by_syslog & (levels == 0)] = INFO
     levels[unsure] = [each.level for each in _headers(parts, unsure, _NO_CLOCK, level_column)]
     return levels
 
 
-def _written_levels(parts: Parts, level_column: bool) -> Bytes:
+def _written_levels(parts: Parts, level_column: bool) -> tuple[Bytes, Flags]:
+    """With the lines whose `info` is only syslog's, and counts last."""
     lines, openings = parts.lines, parts.openings
     levels = openings.column(lambda opening: opening.level).astype(np.uint8)
     unlevelled = [opening for opening in openings.answers if not opening.level]
@@ -124,13 +130,18 @@ def _written_levels(parts: Parts, level_column: bool) -> Bytes:
         levels[rows] = np.array(list(map(code.read, texts.decode("latin-1").split("\n")[:-1])), np.uint8)[
             index
         ]
-    followed = {opening for opening in unlevelled if not opening.code and opening.format not in NO_SEVERITY}
+    followed = {opening for opening in unlevelled if opening.format not in NO_SEVERITY}
+    by_syslog = settled = np.zeros(len(levels), bool)
+    if any(opening.code for opening in followed):
+        coded = openings.flags(lambda it: it in followed and it.code)
+        by_syslog = coded & (levels == INFO)
+        settled = coded & ~by_syslog
     for follows in {opening.follows for opening in followed}:
-        rows = np.flatnonzero(openings.flags(lambda it: it in followed and it.follows == follows))  # noqa: B023
+        rows = np.flatnonzero(openings.flags(lambda it: it in followed and it.follows == follows) > settled)  # noqa: B023
         starts = (lines.starts + openings.column(lambda opening: opening.end)).take(rows)
         found = Alike(lines, starts, lines.ends.take(rows), severity_reader(follows, level_column))
         levels[rows] = found.column(lambda severity: severity.level)
-    return levels
+    return levels, by_syslog
 
 
 def _headers(parts: Parts, wanted: Flags, clock: Clock, level_column: bool) -> list[Header]:

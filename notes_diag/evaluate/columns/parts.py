@@ -36,7 +36,7 @@ class Parts:
     def of_texts(cls, texts: list[str], unwrap: bool = True) -> "Parts":
         """The first line of each."""
         joined = "\n".join([*texts, ""])
-        is_plain = joined.count("\n") == len(texts) and "\r" not in joined and "\x1b" not in joined
+        is_plain = joined.count("\n") == len(texts) and not any(each in joined for each in "\r\x1b\xa0\u202f")
         return cls(Lines(joined.encode()) if is_plain else Lines.of(list(map(first_line, texts))), unwrap)
 
     @cached_property

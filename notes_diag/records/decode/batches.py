@@ -1,17 +1,36 @@
-"""One stored line that holds several records: an OTLP batch, an array export, CloudTrail's `Records`."""
+"""The records in a JSON document that is none itself: an API's reply, an export, an OTLP batch.
 
+In `{"took":3,"hits":{"hits":[{"_id":"1","_source":{"message":"paid"}}]}}` the one record is
+`{"message":"paid","_id":"1"}`. The document may be on one line or pretty-printed.
+"""
+
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
-from notes_diag.records.formats.patterns import Pattern
+from notes_diag.records.formats import keys
+from notes_diag.records.formats.patterns import STRING, Pattern
 
-_LIST_KEYS = ("Records", "records")  # CloudTrail, Azure
-_OTLP_OPENINGS = (b'{"resourceLogs"', b'{ "resourceLogs"')
-BATCH_OPENINGS = (*_OTLP_OPENINGS, *(f'{{"{key}"'.encode() for key in _LIST_KEYS), b'[{"', b'[ {"', b'[{ "')
+Members = dict[str, Any]  # the values are not yet parsed, so that a long document is held only once
 
+# The members that may lead to a list of records. Any other list does only if it is most of the document.
+_LEADS = re.compile(
+    r"(?i)hits|results?|(?:log)?(?:records|events|entries)|\w*logs|data|items|values?|\w*rows|lines|messages"
+    r"|streams|tables|(?:raw)?responses?"
+)
+_WRAPPERS = ("_source", "result", "attributes", "content", "message")  # each may hold a whole record
+_COLUMNS = ("columns", "fields", "schema")  # each may name the cells of the rows beside it
+_SHARED = ("stream", "labels", "resource", "scope", "logGroup", "logStream")  # true of each record below
+_OWN_KEYS = frozenset(keys.TIME_KEYS + keys.LEVEL_KEYS + keys.MESSAGE_KEYS)
 # A program may print any list of objects. It is a list of records only if they look the part.
-_RECORD_KEY = Pattern(r'(?i:time|stamp|date|level|severity|message|msg|"ts|"@t)"\s*:')
-# Each record repeats its resource, so a crafted batch could otherwise grow with the square of its size.
+_LIKE_A_RECORDS_KEY = re.compile(r"(?i)(?:time|stamp|date|level|severity|message|msg)$")
+_STAMP = Pattern(r'"\d{4}-\d\d-\d\d[T ]\d\d:')
+_BRACKET = Pattern(rf'(?>(?:[^][{{}}"]++|"{STRING}")*)([][{{}}"]|\Z)')  # or a string that is not closed
+_DEEPEST = 200
+_EPOCH_FIRST = Pattern(r'\[\s*"\d{19}"\s*,\s*"')
+# Each record repeats what is shared, so a crafted batch could otherwise grow with the square of its size.
 _MOST_GROWTH = 64
 
 
@@ -19,62 +38,185 @@ class NoBatch(Exception):
     pass
 
 
-def unbatched(line: bytes) -> list[bytes] | None:
-    """One JSON object for each record, or None if the line is no batch."""
-    try:
-        return (list(records_of(line)) or None) if line.startswith(BATCH_OPENINGS) else None
-    except NoBatch:
-        return None
+def records_of(document: bytes, is_last: bool = False) -> Iterator[tuple[int, bytes]]:
+    """Each as one line, with its place in the document. NoBatch may be raised after some.
 
+    The last document of a file may have been cut off.
+    """
+    import msgspec  # slow to import, and most logs hold no batch
 
-def records_of(line: bytes) -> Iterator[bytes]:
-    """One at a time, so that a long line is held only once. NoBatch may be raised after some."""
+    at, room = 0, _MOST_GROWTH * len(document)
     try:
-        yield from _otlp_lines(line) if line.startswith(_OTLP_OPENINGS) else _items(line)
-    except (ValueError, RecursionError, TypeError, AttributeError):  # not JSON, or not of that shape
+        for item, record in chain.from_iterable(map(_in_document, _values(document, is_last))):
+            line = msgspec.json.encode(record) if isinstance(record, dict) else bytes(record)
+            if (room := room - len(line)) < 0:
+                raise NoBatch
+            at = document.index(bytes(memoryview(item)[: min(len(item) // 2, 32)]), at)
+            yield at, msgspec.json.format(line, indent=-1) if 10 in line else line
+            at += len(item)
+    except (
+        ValueError,
+        RecursionError,
+        TypeError,
+        AttributeError,
+        KeyError,
+    ):  # not JSON, or not of that shape
         raise NoBatch from None
 
 
-def _list(text: Any, key: str = "") -> list[Any]:
-    """The items, not yet parsed, of a list or of an object's member that is one."""
-    import msgspec  # slow to import, and most logs hold no batch
+def as_record(item: bytes) -> bytes:
+    """An object that is a list's item."""
+    try:
+        return next(records_of(b"[%s]" % item), (0, item))[1]
+    except NoBatch:
+        return item
 
-    text = _members(text).get(key, b"[]") if key else text
-    return msgspec.json.decode(text, type=list[msgspec.Raw])
 
-
-def _members(text: Any) -> dict[str, Any]:
+def _parse(text: Any, kind: Any = Any) -> Any:
     import msgspec
 
-    return msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    return msgspec.json.decode(text, type=kind)
 
 
-def _items(line: bytes) -> Iterator[bytes]:
-    (items,) = [line] if line.startswith(b"[") else _members(line).values()
-    for number, record in enumerate(map(bytes, _list(items))):
-        if not record.startswith(b"{") or not (number or _RECORD_KEY.compiled.search(record)):
+def _members(text: Any) -> Members:
+    from msgspec import Raw
+
+    return _parse(text, dict[str, Raw])  # type: ignore[no-any-return]
+
+
+def _items(text: Any) -> list[Any]:
+    from msgspec import Raw
+
+    return _parse(text, list[Raw])  # type: ignore[no-any-return]
+
+
+def _opens(value: Any, bracket: str) -> bool:
+    return memoryview(value)[0] == ord(bracket)
+
+
+def _values(text: bytes, is_last: bool) -> Iterator[Any]:
+    """Usually one. But Firehose writes one right after another, and one that was cut off is closed."""
+    from msgspec import DecodeError, Raw
+
+    with suppress(DecodeError):
+        yield _parse(text, Raw)
+        return
+    start, closers = 0, bytearray()
+    for found in _BRACKET.compiled.finditer(text):
+        if found[1] in (b"[", b"{"):
+            closers.insert(0, found[1][0] + 2)  # as in ASCII
+        elif found[1] not in (b"]", b"}"):
+            break
+        elif not (closers := closers[1:]):
+            yield _parse(text[start : (start := found.end())], Raw)
+        if len(closers) > _DEEPEST:
             raise NoBatch
-        yield record
+    if rest := text[start:].rstrip():
+        for ending in (rest, rest + b'"', rest[: rest.rfind(b",")]) if is_last else ():
+            with suppress(DecodeError):
+                yield _parse(ending + closers, Raw)
+                return
+        raise NoBatch
 
 
-def _otlp_lines(line: bytes) -> Iterator[bytes]:
-    from msgspec import json
-
-    room = _MOST_GROWTH * len(line)
-    for resource in _list(line, "resourceLogs"):
-        of_resource = _attributes(json.decode(_members(resource).get("resource", b"{}")))
-        for scope in _list(resource, "scopeLogs"):
-            name = json.decode(_members(scope).get("scope", b"{}")).get("name")
-            shared = of_resource | ({"scope": name} if name else {})
-            for record in _list(scope, "logRecords"):
-                flat = json.encode(_flat_record(json.decode(record), shared))
-                if (room := room - len(flat)) < 0:
-                    raise NoBatch
-                yield flat
+def _in_document(document: Any) -> Iterator[tuple[Any, Any]]:
+    """Each record as it is written, and as it is to be read."""
+    if _opens(document, "["):
+        yield from _in_list(document, {}, [], is_all=True)
+    elif (record := _unwrapped(members := _members(document))) is not members:
+        yield document, record
+    elif not _has_own(members):
+        yield from _in_object(members, {}, len(document) // 2)
 
 
-def _flat_record(record: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
-    """The record's own members come first, and no attribute can take their place."""
+def _in_object(members: Members, shared: Members, most: float = float("inf")) -> Iterator[tuple[Any, Any]]:
+    for name in filter(members.__contains__, _SHARED):
+        shared = shared | _labels(name, _parse(members[name]))
+    for name, value in members.items():
+        if _opens(value, "{") and _LEADS.fullmatch(name):
+            yield from _in_object(_members(value), shared)
+        elif _opens(value, "[") and (_LEADS.fullmatch(name) or len(value) > most):
+            columns: list[Any] = next((_parse(members[each]) for each in _COLUMNS if each in members), [])
+            yield from _in_list(value, shared, [x["name"] if isinstance(x, dict) else x for x in columns])
+
+
+def _in_list(
+    items: Any, shared: Members, columns: list[str], is_all: bool = False
+) -> Iterator[tuple[Any, Any]]:
+    are_records = False
+    for item in _items(items):
+        if _opens(item, "{"):
+            written = _members(item)
+            record = _unwrapped(written)
+        elif _opens(item, "["):
+            written, record = None, _of_cells(item, columns)
+        elif are_records:
+            raise NoBatch
+        else:
+            return
+        are_records = are_records or _has_own(record) or any(map(_LIKE_A_RECORDS_KEY.search, record))
+        inner = iter(()) if are_records or not written else _in_object(written, shared)
+        if first := next(inner, None):
+            yield first
+            yield from inner
+        elif are_records := are_records or (is_all and bool(_STAMP.compiled.search(item))):
+            yield item, item if record is written and not shared else _beside(record, shared)
+
+
+def _has_own(members: Members) -> bool:
+    """Whether it has a time, level or message, and so is a record."""
+    return any(not _opens(members[name], "{") for name in _OWN_KEYS.intersection(members))
+
+
+def _beside(own: Members, others: Members) -> Members:
+    """The record's own members come first, and no other can take their place."""
+    return own | {name: value for name, value in others.items() if name not in own}
+
+
+def _unwrapped(members: Members) -> Members:
+    """The same object, if it is to be read as it is."""
+    if "observedTimeUnixNano" in members or "timeUnixNano" in members:
+        is_typed = ("body" in members and _opens(members["body"], "{")) or (
+            "attributes" in members and _opens(members["attributes"], "[")
+        )
+        return _of_otlp({name: _parse(value) for name, value in members.items()}) if is_typed else members
+    if "MESSAGE" in members and re.match(rb"\[\s*\d", members["MESSAGE"]):  # journalctl's, if not printable
+        return members | _encoded({"MESSAGE": bytes(_parse(members["MESSAGE"])).decode(errors="replace")})
+    for name in () if _has_own(members) else filter(members.__contains__, _WRAPPERS):
+        if _opens(members[name], "{") and (_has_own(inner := _members(members[name])) or name == "_source"):
+            return _beside(inner, {other: value for other, value in members.items() if other != name})
+    return members
+
+
+def _of_cells(row: Any, columns: list[str]) -> Members:
+    """A list of values under `columns`, Loki's time and line, or CloudWatch's pairs of field and value."""
+    cells = _items(row)
+    if columns:
+        return dict(zip(columns, cells, strict=False))
+    if _EPOCH_FIRST.match(row):
+        labels = _parse(cells[2]) if cells[2:] else {}
+        return _beside({"timestamp": cells[0], "line": cells[1]}, _encoded(labels))
+    pairs = {x["field"]: x.get("value") for x in map(_parse, cells) if isinstance(x, dict) and "field" in x}
+    if re.fullmatch(r"[\d-]{10} [\d:.]{12}", str(pairs.get("@timestamp"))):
+        pairs["@timestamp"] += "Z"  # type: ignore[operator]
+    return _encoded(pairs)
+
+
+def _encoded(values: dict[str, Any]) -> Members:
+    from msgspec import Raw, json
+
+    return {name: Raw(json.encode(value)) for name, value in values.items()}
+
+
+def _labels(name: str, value: Any) -> Members:
+    if not isinstance(value, dict):
+        return {name: value}
+    if name == "scope":
+        return {name: value["name"]} if value.get("name") else {}
+    return _attributes(value) if name == "resource" else value
+
+
+def _of_otlp(record: dict[str, Any]) -> Members:
     time = record.get("timeUnixNano")
     leading = {
         "timeUnixNano": record.get("observedTimeUnixNano") if time in (None, 0, "0") else time,
@@ -82,9 +224,10 @@ def _flat_record(record: dict[str, Any], shared: dict[str, Any]) -> dict[str, An
         "severityNumber": record.get("severityNumber"),
         "body": _plain(record.get("body", {})),
     }
-    others = {key: value for key, value in record.items() if key not in leading and key != "attributes"}
-    own = {key: value for key, value in (leading | others).items() if value not in (None, "")}
-    return own | {key: value for key, value in (shared | _attributes(record)).items() if key not in own}
+    own = _beside(leading, record | {"attributes": None})
+    return _encoded(
+        _beside({key: value for key, value in own.items() if value not in (None, "")}, _attributes(record))
+    )
 
 
 def _attributes(holder: dict[str, Any], under: str = "attributes") -> dict[str, Any]:
@@ -97,4 +240,4 @@ def _plain(value: dict[str, Any]) -> Any:
         return [_plain(item) for item in value["arrayValue"].get("values", ())]
     if "kvlistValue" in value:
         return _attributes(value["kvlistValue"], "values")
-    return next(iter(value.values()), None)
+    return next(iter(value.values()), None) if all(name.endswith("Value") for name in value) else value

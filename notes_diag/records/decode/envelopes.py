@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import stringzilla as sz
 
-from notes_diag.records.decode.batches import BATCH_OPENINGS, unbatched
+from notes_diag.records.decode.documents import begins_with_batch, has_streamed_batch
 from notes_diag.records.decode.splits import cri_splits, docker_splits
 from notes_diag.records.formats import level_of
-from notes_diag.records.lines import count_newlines
+from notes_diag.records.lines import count_newlines, ends_lines_in_cr
 
 _TIME = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)"
 _NANO_TIME = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d)"
@@ -47,7 +47,7 @@ class Envelope(NamedTuple):
     name: str
     sign: bytes  # a regex for how a line in it begins
     writer: bytes  # a regex for a writer, whose named groups are fields
-    open: Callable[[bytes], Contents]  # given whole lines
+    open: Callable[[bytes], Contents] | None  # given whole lines. None for batches: see documents.py
     split: Callable[[bytes], Iterable[bytes]] | None = None  # see splits.py
     fits: Callable[[list[bytes]], bool] = bool  # a second look at the lines that have the sign
     verbatim: bool = True  # whether what is in a decoded line is in the stored one too, escapes apart
@@ -119,13 +119,6 @@ def _prefixed(name: str, writer: bytes, fits: Callable[[list[bytes]], bool] = bo
     return Envelope(name, writer, writer, open_lines, fits=fits)
 
 
-def _open_batches(stored: bytes) -> Contents:
-    lines = stored.split(b"\n")[:-1]
-    batches = [unbatched(line) for line in lines]
-    texts = [b"\n".join([*(batch or [line]), b""]) for line, batch in zip(lines, batches, strict=True)]
-    return Contents([b"" if batch else None for batch in batches], [b""] * len(lines), texts)
-
-
 def _ends_lines(lines: list[bytes]) -> bool:
     """A log shipper writes the same members as Docker, but may have taken the line ends off."""
     return any(b'\\n",' in line or len(line) > 2000 for line in lines)
@@ -169,8 +162,9 @@ ENVELOPES = (
     ),
     _prefixed("timestamps", rb"(?=%s\s)" % _NANO_TIME, _wraps_lines),
 )
-BATCHES = Envelope("batches", b"", b"", _open_batches, verbatim=False)
-_BATCH_LINES = tuple(b"\n" + opening for opening in BATCH_OPENINGS)
+BATCHES = Envelope("batches", b"", b"", None, verbatim=False)
+# journalctl writes a message that is not printable as a list of its bytes. Its other lines stay as they are.
+_JOURNAL = Envelope("journal", b"", b"", None, lambda stored: [b""] * sz.contains(stored, b'"MESSAGE":['))
 
 
 def detect(sample: bytes) -> Envelope | None:
@@ -182,15 +176,20 @@ def detect(sample: bytes) -> Envelope | None:
         wrapped = list(filter(re.compile(envelope.sign).match, lines))
         if 2 * len(wrapped) > len(lines) - bool(envelope.split) and envelope.fits(wrapped):
             return envelope
-    is_batched = sample.startswith(BATCH_OPENINGS) or any(each in sample for each in _BATCH_LINES)
-    return BATCHES if is_batched else None
+    return _of_batches(sample)
+
+
+def _of_batches(sample: bytes) -> Envelope | None:
+    if sample.startswith(b"{") and (at := sample.find(b'"__REALTIME_TIMESTAMP"', 0, 4096)) > 0:
+        return _JOURNAL if sample.startswith(b':"', at + 22) else BATCHES
+    return BATCHES if has_streamed_batch(sample) or begins_with_batch(sample) else None
 
 
 def may_hide_text(stored: bytes) -> bool:
-    """Whether a whole file may be in an envelope that stores a text in another form."""
-    if sz.contains(stored, b'"log":') or stored.startswith(BATCH_OPENINGS):
+    """Whether a whole file may store a text, or its line ends, in another form."""
+    if sz.contains(stored, b'"log":') or ends_lines_in_cr(stored):
         return True
-    return b" std" in stored[:1024] or (b"{" in stored and any(each in stored for each in _BATCH_LINES))
+    return b" std" in stored[:1024] or bool(_of_batches(stored))
 
 
 @cache

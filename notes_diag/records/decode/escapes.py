@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from notes_diag.records.colours import uncoloured
+from notes_diag.records.colours import unstyled
 
 BACKSLASH = 0x5C
 # The characters that have a short escape, apart from line ends, which no search spans.
@@ -17,7 +17,7 @@ def unescaped(text: bytes) -> bytes:
     text = text.replace(b"\\\\", b"\\u005c").replace(b'\\"', b'"')
     text = re.sub(rb"\\(?![/bfnrt]|u[0-9a-fA-F]{4})", rb"\\\\", text).replace(b'"', b'\\"')
     value: str = json.loads(f'"{text.decode(errors="replace")}"', strict=False)
-    return uncoloured(value.encode(errors="replace")).replace(b"\r\n", b"\n")
+    return unstyled(value.encode(errors="replace")).replace(b"\r\n", b"\n")
 
 
 def escaped_lines(text: bytes) -> Iterator[tuple[int, bytes]]:

@@ -7,7 +7,8 @@ from operator import itemgetter, not_, sub
 from typing import Any, NamedTuple
 
 from notes_diag.records.decode.cleaning import clean
-from notes_diag.records.decode.envelopes import BATCHES, VIEWER, Contents, Envelope
+from notes_diag.records.decode.documents import streams_of
+from notes_diag.records.decode.envelopes import VIEWER, Contents, Envelope
 from notes_diag.records.decode.streams import BareStream, OpenedStream, Stream
 from notes_diag.records.lines import count_newlines, line_starts
 
@@ -93,7 +94,6 @@ def _join(
         unfinished = is_recent and not parts.texts[-1].endswith(b"\n")
         stream = _stream(parts, encoding, fence, envelope.part_size)
         stream.wrapped = writer is not None
-        stream.is_in_order = writer is None or envelope is not BATCHES
         stream.fields = envelope.fields_of(writer or b"")
         stream.opened, stream.closed = ends[0] or numbers[0] >= GAP, ends[1] or not is_recent
         stream.unfinished, stream.ends_the_file = unfinished, ends[1] and is_recent
@@ -107,10 +107,14 @@ def decode(
 
     `fence` is where the log ended when an earlier call read it: no record reaches across it.
     """
+    if envelope and not envelope.open:
+        if not envelope.split or envelope.split(stored):
+            return streams_of(stored, base, ends, encoding, fence)
+        envelope = None
     bare = BareStream(stored, base, "" if envelope else encoding, 0 if envelope else fence)
     bare.opened, bare.closed = ends
     bare.ends_the_file = bare.closed
-    if not envelope:
+    if not envelope or not envelope.open:
         return [bare]
     offsets = line_starts(bare.stored, base)
     # A colour code may be split too, so inside an envelope that splits, codes come off after joining.

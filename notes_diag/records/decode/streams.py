@@ -3,8 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 
-from notes_diag.records.colours import ESCAPE, uncoloured
-from notes_diag.records.decode.cleaning import clean, few_coloured_lines
+from notes_diag.records.colours import ESCAPE, has_hard_space, unstyled
+from notes_diag.records.decode.cleaning import clean, few_styled_lines
 from notes_diag.records.lines import count_newlines, line_starts, next_line, skip_lines
 
 
@@ -32,7 +32,7 @@ class Stream:
         return b""
 
     def was_decoded(self, start: int, end: int) -> bool:
-        """Whether an envelope or colours came off the lines between these positions."""
+        """Whether an envelope or styles came off the lines between these positions."""
         raise NotImplementedError
 
 
@@ -49,18 +49,18 @@ class BareStream(Stream):
         self.stored = stored + b"\n" if self.unfinished else stored
         # Places in `stored`, and their positions, between which the two texts are the same.
         self._same_from: tuple[list[int], list[int]] | None = None
-        coloured = few_coloured_lines(self.stored, encoding)
-        self.text = clean(self.stored, encoding) if coloured is None else self._uncoloured(coloured)
+        styled = few_styled_lines(self.stored, encoding)
+        self.text = clean(self.stored, encoding) if styled is None else self._unstyled(styled)
         self.base = base
         self._last = 0, 0  # a position and its place in `stored`, from which the next is found
         if base < fence < base + len(stored):
             self.breaks = [self.position(fence)]
 
-    def _uncoloured(self, lines: list[tuple[int, int]]) -> bytes:
+    def _unstyled(self, lines: list[tuple[int, int]]) -> bytes:
         view, places, positions = memoryview(self.stored), [0], [0]
         pieces: list[bytes | memoryview] = []
         for start, end in lines:
-            pieces += [view[places[-1] : start], line := uncoloured(self.stored[start:end])]
+            pieces += [view[places[-1] : start], line := unstyled(self.stored[start:end])]
             positions.append(positions[-1] + start - places[-1] + len(line))
             places.append(end)
         self._same_from = places, positions
@@ -96,7 +96,7 @@ class BareStream(Stream):
             return False
         first = self.offset(start) - self.base
         stored = self.stored[first : self.offset(end) - self.base]
-        return ESCAPE in stored and stored.count(ESCAPE) > self.text.count(ESCAPE, start, end)
+        return has_hard_space(stored) or stored.count(ESCAPE) > self.text.count(ESCAPE, start, end)
 
 
 class OpenedStream(Stream):

@@ -1,8 +1,10 @@
-"""A request in quotes with a status after it, as the common log format and many others have it."""
+"""A request with its status: in quotes, as the common log format and many others have it, or bare."""
 
 from typing import NamedTuple
 
-from notes_diag.records.formats.patterns import HEAD, STRING, Pattern, Spans, fields_at, spans_of
+import stringzilla as sz
+
+from notes_diag.records.formats.patterns import HEAD, STRING, Pattern, Spans, decoded, fields_at, spans_of
 
 FIELDS = ("client", "user", "method", "path", "query", "status", "bytes", "referer", "user_agent")
 # The line's first quoted string is the request. After a bracketed stamp it may be any rubbish.
@@ -20,6 +22,20 @@ _CLIENT = Pattern(
     r"(?:- (?P<user_>[A-Za-z]++ \w++)|\S++ (?P<user>\S++)) \[(?:\d\d?/|\d{4}-)|"
     r"(?<![^ ])(?P<client_>\d{1,3}(?:\.\d{1,3}){3}|[\da-f]*+:[\da-f:]+?)(?::\d++)?(?: -)? $"
 )
+
+BARE_FIELDS = ("client", "method", "path", "query", "status", "bytes", "duration")
+METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT")
+_CODE = r"(?P<status>10[01]|20[0-7]|30[0-8]|4[0-2]\d|4(?:31|44|51|99)|50\d|52\d)"
+_BARE = Pattern(
+    f"(?P<method>{'|'.join(METHODS)}) "
+    r"(?:(?<=CONNECT )\S++|(?:https?(?:://[^/\s]*+| \S++ \"?))?"
+    r'(?P<path>/[^\s?"]*+)(?:\?(?P<query>[^\s"]*+))?"?)(?: HTTP/[\d.]++)?'
+    rf"(?:(?: (?:[-=]++>?|\|))? ++{_CODE}(?![\w.]| ?ms\b)(?: (?P<bytes>\d++)(?![\w.]| ?ms\b))?)?"
+    r"(?:[^\d]{1,24}+(?P<duration>\d[\d.]*+ ?m?s)\b)?"
+)
+_STATUS_BEFORE = Pattern(rf"(?<![^ /\[]){_CODE}\]? (?:(?P<bytes>\d++) |- )?$")
+_ADDRESS = r"(?<![\w./])(?P<client>\d{1,3}(?:\.\d{1,3}){3})(?![\w.])"
+_ANY_CLIENT, _NAMED_CLIENT = Pattern(_ADDRESS), Pattern(rf"(?:[Cc]lient|from) {_ADDRESS}")
 
 
 class Piece(NamedTuple):
@@ -41,6 +57,27 @@ def read_request(text: bytes, format: str, *, status_only: bool = False) -> dict
     client = {} if format == "access" else read_client(before)
     agent = read_agent(after[find_agent(after).end :])
     return client | read_target(request) | read_outcome(after) | agent
+
+
+def read_bare_request(line: bytes) -> dict[str, str]:
+    """A method and its target, with a status right after or before them: `GET /a 502`, `502 GET /a`."""
+    unquoted = line.partition(b'"')[0]
+    is_cued = sz.contains(unquoted, b" /") or sz.contains(unquoted, b" http") or sz.contains(unquoted, b"CT ")
+    found = is_cued and _BARE.compiled.search(line)
+    if not found or (before := line[: found.start()][-HEAD:])[-1:].isalnum():
+        return {}
+    earlier = None if found["status"] else _STATUS_BEFORE.compiled.search(before)
+    if not (found["status"] or earlier):
+        return {}
+    client = _NAMED_CLIENT.compiled.search(line) or _ANY_CLIENT.compiled.search(before)
+    fields = {
+        name: value
+        for each in (found, earlier, client)
+        if each
+        for name, value in each.groupdict().items()
+        if value
+    }
+    return {name: decoded(value.replace(b" ", b"")) for name, value in fields.items()}
 
 
 def names_protocol(ending: bytes) -> bool:

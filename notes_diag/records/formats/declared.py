@@ -1,14 +1,20 @@
-"""The layouts that the policy declares: a regular expression, or nginx's log_format."""
+"""The layouts that the policy declares: a regular expression, nginx's log_format, or only keys and levels."""
 
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 
+from notes_diag.records.formats import keys
+from notes_diag.records.formats.fields import written_fields
 from notes_diag.records.formats.layout import Layout, Match
+from notes_diag.records.formats.levels import LEVELS, level_of
+from notes_diag.records.formats.opening import read_opening
+from notes_diag.records.formats.patterns import HEAD, decoded
 from notes_diag.trust.policy.formats import NGINX_VARIABLE, Declared, linear_test
 
 _LONGEST = 16384
+_HEADER_WORDS = 5
 _PATIENCE = 0.02  # seconds of processor time for one line
 
 _NGINX_NAMES = {
@@ -91,8 +97,65 @@ def _nginx_value(name: str, before: str, after: str) -> str:
     return f"{value}(?>(?:(?:(?<=,) | : ){value})*)" if is_list else value
 
 
+class Keyed(Layout):
+    """JSON, pairs or a plain header, read as usual but for the declared keys and levels.
+
+    A match is the line's time, level and message. With `timed`, only a line that has the time matches.
+    """
+
+    def __init__(self, timed: bool) -> None:
+        super().__init__("declared", "")
+        self._timed = timed
+
+    def _groups(self) -> Iterable[tuple[str, int]]:
+        return [("time", 0), ("level", 1), ("message", 2)][not self._timed :]
+
+    @cached_property
+    def _named(self) -> dict[str, int]:
+        return dict(self._groups())
+
+    @cached_property
+    def match(self) -> Callable[[str], Match | None]:
+        return cast(Any, self._read)  # type: ignore[no-any-return]
+
+    def _read(self, text: str) -> tuple[str | None, ...] | None:
+        if not text[:1].strip():
+            return None
+        fields = _fields(text)
+        time, level, message = (
+            fields.get(self._keys.get(role, "\n")) for role in ("time", "level", "message")
+        )
+        if level is None and self.levels:
+            level = _first_of(keys.LEVEL_KEYS, fields) or self._level_in_header(text.encode())
+        has_level = level in self.levels or (level and "level" in self._keys)
+        if time is None and message is None and not has_level:
+            return None
+        if message is not None:  # a line's own time and level count before those in its message
+            time = time or _first_of(keys.MAIN_TIME_KEYS, fields)
+            level = level or LEVELS[keys.level_by(keys.LEVEL_RULES, fields)]
+        return (time, level, message) if time or not self._timed else None
+
+    def _level_in_header(self, line: bytes) -> str | None:
+        """The first of its first few words that is a level of any kind."""
+        opening = read_opening(line)
+        rest = "" if opening.format == "json" else decoded(line[opening.end :][:HEAD])
+        words = re.findall(r"[^][\s()<>|:,;]+", decoded(line[: opening.at]) + " " + rest)
+        words = words[: _HEADER_WORDS if opening.format else 1]
+        return next((word for word in words if word in self.levels or level_of(word)), None)
+
+
+@lru_cache(maxsize=1)
+def _fields(line: str) -> dict[str, str]:
+    return written_fields(line.encode())
+
+
+def _first_of(names: tuple[str, ...], fields: dict[str, str]) -> str | None:
+    return next((fields[name] for name in names if name in fields), None)
+
+
 @lru_cache(maxsize=64)
-def declared_layout(declared: Declared) -> Layout:
-    if declared.nginx:
-        return Nginx(declared.nginx)
-    return Expression("declared", declared.regex, time_format=declared.time_format)
+def declared_layouts(declared: Declared) -> tuple[Layout, ...]:
+    layouts: list[Layout] = [Keyed(True), Keyed(False)] if declared.keys or declared.levels else []
+    if declared.nginx or declared.regex:
+        layouts = [Nginx(declared.nginx) if declared.nginx else Expression("declared", declared.regex)]
+    return tuple(layout.as_declared(declared) for layout in layouts)

@@ -1,5 +1,6 @@
 """The standard fields that are worked out from whatever names a log has for them."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -29,12 +30,17 @@ def _with_own_unit(value: str) -> str | None:
     return value if value[:1].isdigit() and value.endswith("s") else None
 
 
-def _address(value: str) -> str:
-    """Without the port of `192.0.2.1:5122` or `[::1]:5122`."""
-    host, _, port = value.rpartition(":")
-    return host.strip("[]") if port.isdigit() and (host.endswith("]") or ":" not in host) else value
+def _without_port(value: str) -> str:
+    """`192.0.2.1:5122`, `[::1]:5122` and `[192.0.2.1]` give the bare address. `shop:7` is a name."""
+    found = (
+        re.fullmatch(r"\[([\w.:%]+)\](?::\d+)?|/?(\w[\w-]*\.[\w.-]+|localhost):\d+", value)
+        if ":" in value or "[" in value
+        else None
+    )
+    return found[1] or found[2] if found else value
 
 
+_address = Memo(_without_port).__getitem__
 _OF_CADDY = ("request.remote_ip", "request.remote_addr")
 _OF_TRAEFIK = ("DownstreamStatus",)
 
@@ -47,7 +53,7 @@ DERIVED: dict[str, tuple[Source, ...]] = {
     "route": (Source("route"), *_each(keys.PATH_KEYS, Memo(route_of).__getitem__)),
     "path": (Source("path"), *_each(keys.PATH_KEYS[1:], path_of)),
     "method": _each(keys.METHOD_KEYS, str),
-    "client": (Source("client"), *_each(keys.CLIENT_KEYS, _address)),
+    "client": _each(("client", *keys.CLIENT_KEYS), _address),
     "duration": (
         Source("duration", in_unit("s"), _OF_CADDY),
         Source("duration"),

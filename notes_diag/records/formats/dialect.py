@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING
 from notes_diag.records.formats import habits
 from notes_diag.records.formats.derived import with_derived
 from notes_diag.records.formats.exports import record_opening
-from notes_diag.records.formats.fields import written_fields
+from notes_diag.records.formats.fields import wrapped_line, written_fields
 from notes_diag.records.formats.header import NO_HEADER, Header, read_header, starts_record
 from notes_diag.records.formats.instants import ORDERS, Clock
 from notes_diag.records.formats.layout import Layout, Match
+from notes_diag.records.formats.levels import INFO
+from notes_diag.records.formats.objects import read_object
+from notes_diag.records.formats.opening import read_opening
 from notes_diag.records.formats.patterns import Pattern, decoded
+from notes_diag.records.formats.prefixes import CR, PREFIXED, has_prefixes, redrawn
 from notes_diag.records.formats.stamps import REGIONS
 from notes_diag.trust.masking import Columns, secret_columns
 
@@ -37,6 +41,9 @@ class Dialect:
         self.clock, self.layouts, self.headings, self.level_column = clock, layouts, headings, level_column
         self.record_opening = b""  # the line that begins each record of a pretty-printed JSON export
         self.secret_columns: Columns | None = None
+        self.is_table = not all(layout.is_a_line for layout in layouts)
+        self.is_csv = self.is_table and layouts[0].name == "csv"  # a line that is no row may be in a cell
+        self.wraps = False  # a collector gave each record its level, so a message's own counts over `info`
 
     @classmethod
     def detect(
@@ -51,20 +58,22 @@ class Dialect:
 
         `blocks()` is the whole file, and is read only as far as needed when its ends cannot tell.
         """
-        if declared:
-            from notes_diag.records.formats.declared import declared_layout
-
-            dialect = cls(clock, (declared_layout(declared),))
-        elif habits.may_name_columns(head):
+        layouts: tuple[Layout, ...] = ()
+        headings, clock = None, clock._replace(zone=declared.timezone or clock.zone) if declared else clock
+        if not (declared and (declared.regex or declared.nginx)) and habits.may_name_columns(head):
             from notes_diag.records.formats.tables import find_table
 
-            layouts, headings = find_table(head, tail, blocks)
+            layouts, headings = find_table(head, tail, blocks, declared)
             if layouts and layouts[0].name == "w3c":  # also for rows whose #Fields line was not seen
-                clock = clock._replace(zone=UTC)
-            dialect = cls(clock, layouts, headings)
-        else:
-            dialect = cls(clock)
-        dialect.record_opening = record_opening(head, blocks)
+                clock = clock._replace(zone=declared.timezone if declared and declared.timezone else UTC)
+        if declared and not layouts:
+            from notes_diag.records.formats.declared import declared_layouts
+
+            layouts = declared_layouts(declared)
+        dialect = cls(clock, layouts or ((PREFIXED,) if has_prefixes(head) else ()), headings)
+        if dialect.is_table or not dialect.layouts:
+            dialect.wraps = habits.wraps_lines(head, dialect._message if dialect.is_table else None)
+        dialect.record_opening = record_opening(head)
         dialect.secret_columns = secret_columns(head)
         dialect.level_column = habits.has_level_column(head)
         if dialect.layouts or habits.may_hide_date_order(head):
@@ -84,10 +93,11 @@ class Dialect:
 
     @property
     def key(self) -> str:
-        """Equal keys read every line alike, given the same zone and modification day."""
+        """Equal keys read every line alike, given the same modification day."""
         layouts, headings = [layout.key for layout in self.layouts], self.headings and self.headings.source
         secrets = self.secret_columns and self.secret_columns.header
-        return repr((layouts, headings, self.level_column, self.clock[2:], self.record_opening, secrets))
+        habits = self.level_column, self.wraps, self.record_opening
+        return repr((layouts, headings, habits, str(self.clock.zone), self.clock[2:], secrets))
 
     def is_heading(self, text: bytes) -> bool:
         """Whether a line, or a record, is a heading and nothing else."""
@@ -102,26 +112,41 @@ class Dialect:
                 return layout, found
         return None
 
+    def _message(self, line: bytes) -> bytes:
+        return own[0].fallbacks(own[1], line)[0] if (own := self.own_layout(line)) else b""
+
     def starts_record(self, line: bytes) -> bool:
-        return starts_record(line) or self.is_heading(line) or bool(self.own_layout(line))
+        line = redrawn(line) if CR in line else line
+        return (
+            (not self.is_csv and starts_record(line)) or self.is_heading(line) or bool(self.own_layout(line))
+        )
 
     def header(self, line: bytes) -> Header:
         """What a layout does not give may come from its message, or else from the whole line."""
-        if not (own := self.own_layout(line)):
-            return NO_HEADER if self.is_heading(line) else read_header(line, self.clock, self.level_column)
+        line = redrawn(line) if CR in line else line
+        if not (self.layouts and (own := self.own_layout(line))):
+            if self.headings and self.is_heading(line):
+                return NO_HEADER
+            header = read_header(line, self.clock, self.level_column)
+            if self.wraps and header.level == INFO and header.format == "json":
+                inner = wrapped_line(read_object(line[read_opening(line).end :]))
+                return header._replace(level=read_header(inner, self.clock, unwrap=False).level or INFO)
+            return header
         layout, found = own
         time, utc_offset, assumed = layout.instant(found, self.clock)
         level = layout.level(found)
         for text in layout.fallbacks(found, line):
             lacks_time = time is None and "time" not in layout.columns
-            if lacks_time or not level:
+            lacks_level = not level or (self.wraps and level == INFO)
+            if lacks_time or lacks_level:
                 other = read_header(text, self.clock)
                 if lacks_time:
                     time, utc_offset, assumed = other.time, other.utc_offset, other.assumed
-                level = level or other.level
+                level = (lacks_level and other.level) or level
         return Header(time, utc_offset, level, layout.name, assumed)
 
     def fields(self, line: bytes) -> dict[str, str]:
+        line = redrawn(line) if CR in line else line
         if not (own := self.own_layout(line)):
             return {} if self.is_heading(line) else with_derived(written_fields(line))
         layout, found = own

@@ -1,6 +1,6 @@
 """A line's fields, from all the places where logs keep them."""
 
-from notes_diag.records.formats.access import read_request
+from notes_diag.records.formats.access import read_bare_request, read_request
 from notes_diag.records.formats.derived import with_derived
 from notes_diag.records.formats.keys import MESSAGE_KEYS
 from notes_diag.records.formats.layouts import find_layout
@@ -26,8 +26,9 @@ def written_fields(line: bytes, unwrap: bool = True) -> dict[str, str]:
     pairs = read_pairs(
         line.replace(b" msg='", b" ").replace(b"'", b" ") if opening.format == "auditd" else line
     )
-    fields = fields_at(read_pid(line).fields + read_tag(line).fields, line)
-    fields |= pairs | read_request(line, opening.format)
+    request = read_request(line, opening.format)
+    fields = {} if request else read_bare_request(line)
+    fields |= fields_at(read_pid(line).fields + read_tag(line).fields, line) | pairs | request
     fields |= fields_at(opening.fields, line)
     if found := find_layout(line, opening.format):
         fields |= found[0].fields(found[1])

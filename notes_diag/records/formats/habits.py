@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice, pairwise
 
+from notes_diag.records.formats.fields import wrapped_line
 from notes_diag.records.formats.header import Header
 from notes_diag.records.formats.instants import ASSUMED_ZONE
+from notes_diag.records.formats.objects import read_object
 from notes_diag.records.formats.opening import Opening, read_opening
 from notes_diag.records.formats.patterns import HEAD, SHAPE, Pattern
 from notes_diag.records.formats.severity import severity_reader
@@ -18,6 +20,10 @@ _DATE_AND_TIME = Pattern(r"0(?<![\w./:-]0)0?(?:([./-])00?\1(?:00|0000)|[./]00)[ 
 _DATE = Pattern(r"(?<![\w./:-])\d\d?(?:([./-])\d\d?\1\d\d(?:\d\d)?|[./]\d\d(?= \d\d?:))(?![\d./])")
 
 _MAY_BE_UNCLEAR = Pattern(rf":\d\d(?:[.,]\d++)? ?(?:{UNCLEAR_ZONES}|GMT)(?![\w.+-])")
+_COLLECTORS_NAME = Pattern(  # of a member or a column
+    r"(?:__REALTIME_TIMESTAMP|textPayload|_raw|_index|short_message|@message|timeUnixNano"
+    r'|"log"(?= ?: ?"))(?!\w)'
+)
 
 Row = dict[str, int | None]  # one line's time, by order
 Readers = Mapping[str, Callable[[bytes], Header]]  # by the order that each reads dates in
@@ -31,9 +37,11 @@ def may_name_columns(head: bytes) -> bool:
 
 
 def _word_level(line: bytes, opening: Opening) -> bytes:
-    """The level after the stamp, if it is a plain word that is not in capitals."""
+    """The level after the stamp, if it is a plain word that is not in capitals, or comes late."""
     rest = line[opening.end : opening.end + HEAD]
     end = severity_reader(opening.follows, True)(rest).end
+    if end and not opening.level and not severity_reader(opening.follows, False)(rest).level:
+        return rest[:end].rpartition(b" ")[2].lower()
     word = rest[:end].rpartition(b" ")[2]
     return word.lower() if word.isalpha() and not word.isupper() and rest.startswith(b" ", end) else b""
 
@@ -51,6 +59,21 @@ def has_level_column(head: bytes) -> bool:
     found = list(words(head, 100))
     levels = [word for word in found if word]
     return 4 * len(levels) >= 3 * len(found) and (len(levels) > 2 or any(word != b"error" for word in levels))
+
+
+def wraps_lines(head: bytes, message_of: Callable[[bytes], bytes] | None) -> bool:
+    """Whether its objects, or the rows whose message `message_of` gives, are a collector's around lines."""
+    if not message_of and not head[:16].lstrip(b"[ \n").startswith(b"{"):
+        return False
+    lines = head[: 2 * _SAMPLE].split(b"\n", 3)[:3]
+    messages = (
+        map(message_of, lines)
+        if message_of
+        else (wrapped_line(read_object(x)) for x in lines if x.startswith(b'{"'))
+    )
+    return bool(_COLLECTORS_NAME.compiled.search(head, 0, 1024)) or any(
+        read_opening(x).format for x in messages
+    )
 
 
 def may_name_unclear_zone(head: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from notes_diag.records.formats.access import read_request
+from notes_diag.records.formats.access import read_bare_request, read_request
 from notes_diag.records.formats.fields import wrapped_line
 from notes_diag.records.formats.instants import ASSUMED_DATE, NO_INSTANT, Clock, Instant, read_value
 from notes_diag.records.formats.keys import (
@@ -14,9 +14,9 @@ from notes_diag.records.formats.keys import (
     level_by,
 )
 from notes_diag.records.formats.layouts import find_layout
-from notes_diag.records.formats.levels import level_of_status
+from notes_diag.records.formats.levels import INFO, level_of_status
 from notes_diag.records.formats.objects import read_object, trailing_object
-from notes_diag.records.formats.opening import Opening, read_opening
+from notes_diag.records.formats.opening import read_opening
 from notes_diag.records.formats.pairs import read_pairs
 from notes_diag.records.formats.patterns import HEAD, Pattern
 from notes_diag.records.formats.severity import severity_reader
@@ -46,7 +46,14 @@ def read_header(line: bytes, clock: Clock, level_column: bool = False, unwrap: b
     opening = read_opening(line)
     format, at, form, read = opening.format, opening.at, opening.form, opening.read
     instant = read(line[at : at + form.size], clock) if read and form else NO_INSTANT
-    level = _written_level(line, opening, level_column)
+    level = outer = opening.level
+    if not level and (code := opening.code):
+        level = outer = code.read(line[code.start : code.end].decode("latin-1"))
+    # syslog gives `info` to whatever a program writes, so the program's own words count first.
+    if (outer == INFO and format == "syslog" and not opening.level) or not (
+        level or opening.code or format in NO_SEVERITY
+    ):
+        level = severity_reader(opening.follows, level_column)(line[opening.end : opening.end + HEAD]).level
     if format == "json":
         if not (form and level):
             members = read_object(line[opening.end :])
@@ -64,7 +71,7 @@ def read_header(line: bytes, clock: Clock, level_column: bool = False, unwrap: b
             format, level = layout.name, level or layout.level(match)
             instant = instant if form else layout.instant(match, clock)
         if opening.format and not level:
-            level = _late_level(line, opening.format)
+            level = _late_level(line, opening.format) or outer
     return tuple.__new__(Header, (instant[0], instant[1], level, format, instant[2], None))
 
 
@@ -80,19 +87,14 @@ def object_time(members: dict[str, str], clock: Clock) -> Instant:
     return best if members.keys().isdisjoint(DATE_KEYS) else NO_INSTANT
 
 
-def _written_level(line: bytes, opening: Opening, level_column: bool) -> int:
-    if code := opening.code:
-        return opening.level or code.read(line[code.start : code.end].decode("latin-1"))
-    if opening.level or opening.format in NO_SEVERITY:
-        return opening.level
-    return severity_reader(opening.follows, level_column)(line[opening.end : opening.end + HEAD]).level
-
-
 def _late_level(line: bytes, format: str) -> int:
     """The level of a text line whose header has none: from its JSON, its pairs or its request."""
     members = trailing_object(line)
     if members and (level := level_by(LEVEL_RULES + STATUS_RULES, members)):
         return level
-    if level := level_of_status(read_request(line, format, status_only=True).get("status", "")):
+    request = read_request(line, format, status_only=True)
+    if request and (level := level_of_status(request["status"])):
         return level
-    return level_by(PAIR_RULES, read_pairs(line)) if _RULED_PAIR.compiled.search(line) else 0
+    if _RULED_PAIR.compiled.search(line) and (level := level_by(PAIR_RULES, read_pairs(line))):
+        return level
+    return 0 if request or not (request := read_bare_request(line)) else level_of_status(request["status"])

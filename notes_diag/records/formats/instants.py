@@ -6,14 +6,15 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
+from notes_diag.records.formats.months import half_of, months_of
 from notes_diag.records.formats.patterns import SHAPE, Pattern
-from notes_diag.records.formats.stamps import MONTHS, REGIONS, ZONES, Form, declared_form, find_form
+from notes_diag.records.formats.stamps import REGIONS, ZONES, Form, declared_form, find_form
 
 ASSUMED_ZONE = 1
 ASSUMED_YEAR = 2
 ASSUMED_DATE = 4
 ORDERS = ("mdy", "dmy", "ymd")  # of month, day and year, in a date such as 03/04/05
-LONGEST_VALUE = 64
+LONGEST_VALUE = 80
 _EPOCH = datetime(1970, 1, 1)
 _EPOCHS = range(900_000_000, 2_500_000_000)  # other ten-digit numbers are likelier to be ids
 _YEARS = range(1970, 2200)
@@ -101,7 +102,7 @@ def _instant(parts: dict[str, bytes], clock: Clock) -> Instant:
         zone = written or clock.zone
         hour = int(parts.get("hour", 0))
         if "half" in parts and hour <= 12:
-            hour = hour % 12 + (12 if parts["half"].upper() == b"PM" else 0)
+            hour = hour % 12 + (half_of(parts["half"]) or 0)
         day, assumed = _day(parts, clock, zone)
         moment = datetime(day.year, day.month, day.day, hour, int(parts.get("minute", 0)))
         seconds = int(moment.replace(tzinfo=zone).timestamp())
@@ -126,7 +127,15 @@ def _day(parts: dict[str, bytes], clock: Clock, zone: tzinfo | None) -> tuple[da
         }
     elif "month" in parts:
         name, day = parts["month"], int(parts["day"])
-        month = int(name) if name.isdigit() else MONTHS.index(name.decode().lower()) + 1
+        months = {int(name)} if name.isdigit() else months_of(name)
+        if len(months) > 1:  # only the file's time can tell the language
+            month = (_EPOCH + timedelta(seconds=clock.modified)).month
+            if month not in months:
+                raise ValueError("another month in each language")
+            return date(_year(parts["year"]), month, day) if "year" in parts else _latest(
+                month, day, clock
+            ), ASSUMED_YEAR
+        (month,) = months
     else:  # the file's timeline moves it back if midnight came between
         return datetime.fromtimestamp(clock.modified, zone).date(), ASSUMED_DATE
     if "year" in parts:
@@ -175,7 +184,8 @@ def _zone(text: bytes, region: int | None) -> tzinfo | None:
     if b"/" in text:
         from zoneinfo import ZoneInfo
 
-        return ZoneInfo(text.decode())
+        with suppress(KeyError, ValueError, OSError):  # some path, such as Europe/orders
+            return ZoneInfo(text.decode())
     found = _OFFSET.match(text)
     if not found or int(found[2]) > 14:  # some other number, such as a process id after a dash
         return None

@@ -40,13 +40,14 @@ LEVEL_KEYS = _names(
     """
     levelname level_name level severity lvl log.level @l @level loglevel log_level logLevel LogLevel Level
     severity_text severityText SeverityText record.level.name error_severity Severity levelName L
+    LevelDisplayName
     """
 )
 PAIR_LEVEL_KEYS = _names("level lvl severity loglevel log.level")
 MESSAGE_KEYS = _names(
     """
     msg message @m @mt @message MESSAGE Message RenderedMessage MessageTemplate short_message event
-    fields.message record.message textPayload jsonPayload.message body Body log line
+    fields.message record.message textPayload jsonPayload.message body Body log line _raw
     """
 )
 METHOD_KEYS = _names(
@@ -119,10 +120,15 @@ LEVEL_RULES = (
     LevelRule("level", levels.level_of_severity, ("short_message",)),  # GELF
     LevelRule("PRIORITY", levels.level_of_severity),  # journald
     LevelRule("severityNumber", levels.level_of_otlp),
+    *(LevelRule(key, levels.level_of_azure) for key in ("severityLevel", "SeverityLevel")),
+    LevelRule("Level", levels.level_of_windows, ("ProviderName",)),
     LevelRule("s", lambda value: levels.level_of_word(value[:1]), ("t.$date",)),  # MongoDB has D1 to D5
     LevelRule("@t", lambda _: levels.INFO),  # Serilog leaves the usual level out
 )
-STATUS_RULES = tuple(LevelRule(key, levels.level_of_status) for key in STATUS_KEYS)
+STATUS_RULES = (
+    *(LevelRule(key, levels.level_of_status) for key in STATUS_KEYS),
+    LevelRule("status", levels.level_of, ("service", "ddsource")),  # Datadog
+)
 # In a text line, a number is no level (a battery has level=50), and a status needs its request.
 PAIR_RULES = (
     *(LevelRule(key, levels.level_of_word) for key in PAIR_LEVEL_KEYS),
@@ -131,7 +137,9 @@ PAIR_RULES = (
 
 
 def level_by(rules: tuple[LevelRule, ...], fields: dict[str, str]) -> int:
-    for key, read, beside in rules:
-        if key in fields and (level := read(fields[key])) and (not beside or fields.keys() & beside):
-            return level
+    for rule in rules:
+        if rule[0] in fields:  # most keys are absent, and this is sooner than unpacking the rule
+            key, read, beside = rule
+            if (level := read(fields[key])) and (not beside or fields.keys() & beside):
+                return level
     return 0

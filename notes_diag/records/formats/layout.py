@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from notes_diag.records.formats.instants import Clock, Instant, read_value
-from notes_diag.records.formats.levels import http_status, level_of_status, level_of_word
+from notes_diag.records.formats.levels import http_status, level_of, level_of_status, level_of_word
 from notes_diag.records.formats.patterns import first_line
 from notes_diag.records.formats.routes import path_of
+
+if TYPE_CHECKING:
+    from notes_diag.trust.policy.formats import Declared
 
 Match = re.Match[str]
 Read = Callable[[str], str | None]
@@ -89,14 +92,22 @@ class Layout:
         after: tuple[str, ...] = (),
         samples: Mapping[str, str] = {},
         aliases: Mapping[str, str] = {},
-        time_format: str = "",
     ) -> None:
         self.name, self.source, self.cues, self.after, self.samples = name, source, cues, after, samples
-        self._aliases, self.time_format = aliases, time_format
+        self._aliases, self.time_format = aliases, ""
+        self._keys: dict[str, str] = {}
+        self.levels: dict[str, int] = {}
+
+    def as_declared(self, declared: "Declared | None") -> Self:
+        """Takes on the policy's time format, keys and levels. Call it before any use."""
+        if declared:
+            self.time_format, self._keys = declared.time_format, dict(declared.keys)
+            self.levels = {word: level_of(name) for word, name in declared.levels}
+        return self
 
     @property
     def key(self) -> object:
-        return self.source, list(self._named), self.time_format
+        return self.source, self._named, self.time_format, self._keys, self.levels
 
     @cached_property
     def match(self) -> Callable[[str], Match | None]:
@@ -113,7 +124,8 @@ class Layout:
     def _named(self) -> dict[str, int]:
         own = dict(reversed(list(self._groups())))
         second = {self._aliases[name]: group for name, group in own.items() if name in self._aliases}
-        return dict(sorted((second | own).items(), key=lambda item: item[1]))
+        roles = {role: own[name] for role, name in self._keys.items() if name in own}
+        return dict(sorted((second | own | roles).items(), key=lambda item: item[1]))
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -167,6 +179,10 @@ class Layout:
     def instant(self, found: Match, clock: Clock) -> Instant:
         return read_value(self.stamp(found), clock, self.time_format)
 
+    def read_level(self, word: str) -> int:
+        return level_of_word(word)
+
     def level(self, found: Match) -> int:
-        written = level_of_word(self.field(found, "level") or "")
+        word = self.field(found, "level") or ""
+        written = self.levels.get(word) or self.read_level(word)
         return written or level_of_status(self.field(found, "status") or "")

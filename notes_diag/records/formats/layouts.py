@@ -253,17 +253,18 @@ BY_OPENING: dict[str, list[Layout]] = defaultdict(list)
 for _layout in LAYOUTS:
     for _format in _layout.after:
         BY_OPENING[_format].append(_layout)
+_BY_CUE = {name: [(each.cues[0].decode(), each) for each in layouts] for name, layouts in BY_OPENING.items()}
 
 
 def find_layout(line: bytes, format: str) -> tuple[Layout, Match] | None:
     """The first layout that fits a line which opens in this format."""
     if not format and line[:1].isspace():
         return None
-    shape = line.translate(SHAPE)
-    for layout in BY_OPENING.get(format, ()):
+    shape = line.translate(SHAPE).decode("latin-1")  # a text is searched several times sooner than bytes
+    for cue, layout in _BY_CUE.get(format, ()):
         if (
-            layout.cues[0] in shape
-            and all(cue in shape for cue in layout.cues)
+            cue in shape
+            and all(each.decode() in shape for each in layout.cues)
             and (found := layout.match(decoded(line)))
         ):
             return layout, found

@@ -19,6 +19,8 @@ POSTGRESQL_LEVELS = r"DEBUG\d?|LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC"
 _PYTHON = {"5": TRACE, "10": DEBUG, "20": INFO, "30": WARNING, "40": ERROR, "50": FATAL}
 _SEVERITIES = {str(number): level for number, level in enumerate(SYSLOG_SEVERITIES)}
 _OTLP = {str(number + 1): TRACE + number // 4 for number in range(24)}
+_AZURE = {"0": TRACE, "1": INFO, "2": WARNING, "3": ERROR, "4": FATAL}  # Application Insights
+_WINDOWS = {"0": INFO, "1": FATAL, "2": ERROR, "3": WARNING, "4": INFO, "5": TRACE}
 _STATUS_CLASSES = {"1": INFO, "2": INFO, "3": INFO, "4": WARNING, "5": ERROR}
 
 
@@ -46,6 +48,14 @@ def level_of_python(number: str) -> int:
 
 def level_of_otlp(number: str) -> int:
     return _OTLP.get(number, 0)
+
+
+def level_of_azure(value: str) -> int:
+    return _AZURE.get(value) or level_of(value)
+
+
+def level_of_windows(digit: str) -> int:
+    return _WINDOWS.get(digit, 0)
 
 
 def level_of_severity(digit: str) -> int:

@@ -7,7 +7,13 @@ from notes_diag.records.formats.access import find_client
 from notes_diag.records.formats.dates import DATE, LEADING_DATE
 from notes_diag.records.formats.instants import Reader, reader
 from notes_diag.records.formats.keys import LEVEL_KEYS, MAIN_TIME_KEYS
-from notes_diag.records.formats.levels import LETTERS, level_of_priority, level_of_value, level_of_word
+from notes_diag.records.formats.levels import (
+    LETTERS,
+    level_of,
+    level_of_priority,
+    level_of_value,
+    level_of_word,
+)
 from notes_diag.records.formats.memory import remembered
 from notes_diag.records.formats.patterns import Pattern, Spans
 from notes_diag.records.formats.stamps import Form, find_form, form_reach
@@ -20,20 +26,22 @@ _LEAD = Pattern(
     r"|(?P<event>Information|Warning|Error|Critical|Verbose)[,\t]"  # Event Viewer
     r"|(?P<mysql># Time: )|(?P<apt>Start-Date: |Log started: )|(?P<weblogic>(?:####)?<(?! ))"
     r'|(?P<logfmt>(?<!SET )(?:time|ts|t|timestamp|@timestamp|datetime|date)="?)|(?P<auditd>msg=audit\()'
-    r'|(?P<redis>0+:[MSCX] )|(?:[\[("]|< )?'
+    r'|(?P<redis>0+:[MSCX] )|(?P<weekday>(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) (?=0000-))|(?:[\[("]|< )?'
 )
 _ALMOST_A_LEAD = Pattern(
     r"[IWEF]0[0 :]*|[DIWEFA], ?\[?|\[[DIWEC]|0+:[MSCX]?|<0*>?0*:? ?|msg=\w{0,5}"
     r"|# ?[Time:]{0,5}#*|Log [a-z:]{0,8}"
 )
+_WORD_IN_BRACKET = Pattern(r"\[([A-Za-z]{1,16}+) {1,4}+(?=0)")  # [INFO 2026-03-14 09:00:01 main]
 _SERVER_COLUMN = Pattern(r" (?:0+\.0+\.0+\.0+ |W0SVC)")
-_NEXT_WORD = Pattern(r"[ ,]?[\w.:+/-]{0,40}")
-_MAY_GO_ON = Pattern(r"[.,:/+-]|\xe2| ?[A-Zap0+\xe2-]")
+_NEXT_WORD = Pattern(r"(?: 000(?= ))?[ ,]?(?:[AaPp]\. ?|[(\[])?[\w.:+/\x80-\xff-]{0,40}")
+_MAY_GO_ON = Pattern(r"[.,:/+-]| ?(?:[(\[][A-Z+-]|[A-Zap0+\xce\xcf-])")
 _MEMBER = Pattern(r' ?"([^"\\]{0,32})(?:" ?: ?(?:"([^"\\]{0,48})"|([0.]{1,24})) ?[,}])?')
 _UPTIME = Pattern(r"\[ *0+\.000000\] ")
 _PRIORITY = Pattern(r"<(0{1,3})>(0 -(?= ))?")
 # As far as a date right after a time could reach.
 _DATE_AFTER = Pattern(r"[][( ,|]{0,3}+(?:(?:0|[A-Za-z]{3,9}+[ ./-]0).{0,14}|[A-Za-z]{0,9}+.?)")
+_PADDED = (b" INFO ", b" WARN ", " 0月".encode(), " 0월".encode())  # on the left, as by log4j's %5p
 _MOST_TOKENS = 12
 
 # What follows an opening: how the rest of the header is written.
@@ -78,20 +86,23 @@ def stamp_at(shape: bytes, at: int) -> Opening:
         level = LETTERS[lead[kind][0]]
     elif kind == "event":
         level = level_of_value(lead[kind].decode())
-    elif kind:
+    elif kind and kind != "weekday":
         name = kind
-    reach = _word_end(shape, end) + 1 if _MAY_GO_ON.match(shape, end) else end + 2
-    if form.format == "syslog":  # ctime has a zone and a year here
+    reach = end + 2 + shape.startswith((b" [", b" ("), end)
+    reach = _word_end(shape, end) + 1 if _MAY_GO_ON.match(shape, end) else reach
+    if form.format in ("syslog", "redis"):  # ctime has a zone and a year here
         reach = max(reach, _word_end(shape, reach - 1) + 1 if shape[end + 1 : end + 2].isupper() else 0)
+    elif form.format == "named-month" and b", " in shape[start:end]:  # AM or PM may be in any language
+        reach = max(reach, _word_end(shape, end) + 1)
     if name == "access" and "fraction" in form.spans and "zone" not in form.spans:
         name = "haproxy"
     if name == "iso8601" and _SERVER_COLUMN.match(shape, end):
         name = "w3c"
     if shape[end : end + 1] == {"logfmt": b'"', "weblogic": b">"}.get(name):
         end += 1
-    is_iso = form.format == "iso8601" and shape[start + 10] == ord("T")
+    is_iso = form.format == "iso8601" and (shape[start + 10] == ord("T") or kind == "weekday")
     if name == "syslog":
-        follows = SYSLOG if not is_iso else RFC5424
+        follows = SYSLOG if not is_iso else RFC5424 if lead[0].endswith(b">0 ") else ISO_SYSLOG
     else:
         follows = REDIS if name == "redis" else ISO_SYSLOG if is_iso and name == "iso8601" else LEVEL
     return Opening(reach, name, end, level, code, start, form, reader(form), follows)
@@ -107,8 +118,8 @@ def _opening(shape: bytes) -> Opening:
     at = reach = level = level_end = 0
     words, numbered, wrapped, wordy = 1, shape.startswith((b"0", b"::", b"unix: ")), True, False
     if shape[:1].isspace():
-        if not shape.startswith((b" INFO ", b" WARN ")):  # log4j's %5p pads on the left
-            return Opening(6 if shape.startswith((b" I", b" W")) else 2)
+        if not shape.startswith(_PADDED):
+            return Opening(6 if shape.startswith((b" I", b" W", b" 0")) else 2)
         at = 1
     elif shape.startswith(b"unix: "):  # nginx's client on a socket
         at = 6
@@ -119,7 +130,14 @@ def _opening(shape: bytes) -> Opening:
         if not at and shape.startswith(b'[{"'):  # the first record of an array
             return _object(shape, 1)
         stamp = stamp_at(shape, at)
+        if not stamp.form and (word := _WORD_IN_BRACKET.match(shape, at)):
+            inner = stamp_at(shape, word.end())
+            reach = max(reach, stamp.reach, inner.reach)
+            if inner.form and inner.form.format != "epoch":
+                stamp = inner._replace(level=level_of(word[1].decode()))
         if stamp.form and _believable(stamp, shape, at, level, words, numbered):
+            stamp = _unless_an_id(stamp, shape) if stamp.format == "epoch" else stamp
+            assert stamp.form
             stamp = _unless_dated(stamp, shape) if stamp.form.format == "time-only" else stamp
             return _stamped(shape, stamp._replace(reach=max(reach, stamp.reach)), level, wordy)
         if not at and (priority := _PRIORITY.match(shape)):  # syslog with no time
@@ -151,6 +169,8 @@ def _opening(shape: bytes) -> Opening:
             break
         numbered = numbered or (at == 0 and gap[0] == b" - " and shape[:1].islower())  # an access log's host
         wrapped = gap[0] == b":" or b"|" in gap[0]
+        if text.startswith(b"[") and not level and shape.startswith(b'{"', gap.end()):  # [web] {"level":30,
+            wrapped = True
         at = gap.end()
     if level and not shape.startswith(b"panic:"):  # framing knows a crash
         is_logfmt = b"=" in shape[:level_end]
@@ -171,6 +191,22 @@ def _stamped(shape: bytes, stamp: Opening, level: int, wordy: bool) -> Opening:
         follows = REDIS
     wordy = wordy or b"=" in shape[: stamp.at]
     return stamp._replace(level=level, follows=follows, wordy=wordy)
+
+
+def _unless_an_id(epoch: Opening, shape: bytes) -> Opening:
+    """A whole number that a date and time follow, perhaps after a name, is likelier to be an id."""
+    at, reach = epoch.end, epoch.reach
+    for _ in range(0 if b"." in shape[epoch.at : at] else 2):
+        gap = GAP.match(shape, at)
+        assert gap
+        stamp, token = stamp_at(shape, gap.end()), read_token(shape, gap.end())
+        reach = max(reach, stamp.reach, token.reach)
+        if stamp.form and "year" in stamp.form.spans:
+            return stamp._replace(reach=reach)
+        if token.kind == PROSE or token.level:
+            break
+        at = token.end
+    return epoch._replace(reach=reach)
 
 
 def _unless_dated(stamp: Opening, shape: bytes) -> Opening:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from notes_diag.records.colours import uncoloured
+from notes_diag.records.colours import unstyled
 
 HEAD = 256  # a text header ends within this many bytes
 # A line's shape is the line with every digit as 0. Headers are read from shapes, so that the
@@ -38,7 +38,7 @@ def decoded(text: bytes) -> str:
 
 
 def first_line(message: str) -> bytes:
-    return uncoloured(message.partition("\n")[0].removesuffix("\r").encode())
+    return unstyled(message.partition("\n")[0].removesuffix("\r").encode())
 
 
 def spans_of(found: re.Match[bytes] | None) -> Spans:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from notes_diag.records.formats.levels import DEBUG, INFO, LETTERS, POSTGRESQL_LEVELS, WARNING, level_of
 from notes_diag.records.formats.memory import remembered
-from notes_diag.records.formats.opening import NAMES, NOTHING, REDIS, SYSLOG, stamp_at
+from notes_diag.records.formats.opening import NAMES, NOTHING, REDIS, RFC5424, SYSLOG, stamp_at
 from notes_diag.records.formats.patterns import HEAD, Pattern
 from notes_diag.records.formats.syslog import TAGGED, find_tag
 from notes_diag.records.formats.tokens import GAP, LABEL, PROSE, WORD, read_token
@@ -21,6 +21,9 @@ _LOGGER = Pattern(
 )
 _POSTGRESQL_PREFIX = Pattern(rf".*?(?<![A-Za-z])(?:{POSTGRESQL_LEVELS}):  ")
 _MOST_TOKENS = 12
+_LATE_WORDS = (
+    4  # that look like a message, and may yet stand before the level of a log that has one on each line
+)
 
 
 class Severity(NamedTuple):
@@ -31,7 +34,7 @@ class Severity(NamedTuple):
 
 @cache
 def severity_reader(follows: int, level_column: bool) -> Callable[[bytes], Severity]:
-    """Reads what follows an opening. With a `level_column`, a plain `error` is a level too."""
+    """Reads what follows an opening. With a `level_column`, a plain `error` or a late `ERROR` counts too."""
     return remembered(partial(_severity, follows=follows, level_column=level_column))
 
 
@@ -45,6 +48,10 @@ def _severity(shape: bytes, follows: int, level_column: bool) -> Severity:
     words, begun = 1, False
     if follows == SYSLOG and (host := _HOST.match(shape)) and not host[0].isupper():
         at, reach = host.end(), host.end() + 1
+    if follows == RFC5424:
+        reach, _, at = find_tag(shape, 0, follows)
+        begun = at > 0
+    spare = _LATE_WORDS if level_column else 0
     for _ in range(_MOST_TOKENS):
         gap = GAP.match(shape, at)
         assert gap
@@ -53,7 +60,11 @@ def _severity(shape: bytes, follows: int, level_column: bool) -> Severity:
         at = gap.end()
         token = read_token(shape, at)
         reach = max(reach, token.reach)
-        word = shape[at : token.end].decode("latin-1") if level_column and not begun else ""
+        word = (
+            shape[at : token.end].decode("latin-1")
+            if level_column and spare == _LATE_WORDS and not begun
+            else ""
+        )
         if level := token.level or level_of(word):
             return Severity(reach, level, token.end)
         stamp = stamp_at(shape, at)
@@ -65,7 +76,7 @@ def _severity(shape: bytes, follows: int, level_column: bool) -> Severity:
             continue
         words -= token.kind == WORD
         # Pairs belong to the message, but for PostgreSQL's user=ann,db=shop.
-        pair = b"=" in shape[at : token.end] and shape[at] != ord("[")
+        pair = b"=" in shape[at : token.end] and shape[at] not in b"[{"
         listed = gap[0] == b"," or shape.startswith((b",", b"["), token.end)
         if (
             token.kind == PROSE
@@ -73,7 +84,9 @@ def _severity(shape: bytes, follows: int, level_column: bool) -> Severity:
             or (pair and not listed)
             or (begun and not _OWN_HEADER.match(shape, at, token.end + 1))
         ):
-            break
+            if not spare or token.end == at:
+                break
+            spare -= 1
         at = token.end
     return Severity(reach)
 

@@ -2,24 +2,29 @@
 
 A row is matched against a line's shape, so it cannot tell one digit from another. Its groups:
 year, month, day (or `one`, `two` and `three`, when their order is in doubt), hour, minute, second,
-fraction, millis (a count, not padded), half (AM or PM), zone; or epoch and fraction.
+fraction, millis (a count, not padded); or epoch and fraction. AM or PM (half) and a zone may follow any.
 `year_first` marks three numbers that are likely to begin with the year. The first row that matches wins.
 """
 
 import re
 from functools import lru_cache
 
+from notes_diag.records.formats.months import ENGLISH, half_of, months_of
 from notes_diag.records.formats.patterns import Pattern
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = tuple(name[:3] for name in ENGLISH)
 _HOURS_EAST = {
     0: "Z UTC GMT WET",
     1: "CET WEST",
     2: "CEST EET SAST",
     3: "EEST MSK",
+    5: "PKT",
+    7: "WIB",
     8: "HKT SGT AWST",
     9: "JST KST",
+    9.5: "ACST",
     10: "AEST",
+    10.5: "ACDT",
     11: "AEDT",
     12: "NZST",
     13: "NZDT",
@@ -28,7 +33,9 @@ _HOURS_EAST = {
     -5: "EST",
     -6: "MDT",
     -7: "MST PDT",
-    -8: "PST",
+    -8: "PST AKDT",
+    -9: "AKST",
+    -10: "HST",
 }
 ZONES = {name.encode(): hours * 3600 for hours, names in _HOURS_EAST.items() for name in names.split()}
 # These names mean something else in each region, in hours east. A file's modification time tells which.
@@ -39,6 +46,9 @@ REGIONS: tuple[dict[bytes, float], ...] = (
 )
 UNCLEAR_ZONES = b"|".join(REGIONS[0]).decode()
 _COLUMN_GAP = r'[][\t |;,"]{1,3}'  # a date and its time may be two columns
+_NAMED_ZONES = b"|".join(ZONES).decode()
+_PLACE = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[A-Z][A-Za-z_/-]{2,28}+"
+_CJK_YEAR, _CJK_MONTH, _CJK_DAY = "(?:年|년)", "(?:月|월)", "(?:日|일)"
 
 _PARTS = {
     "YYYY": "(?P<year>0000)",
@@ -47,42 +57,56 @@ _PARTS = {
     "M": "(?P<month>00?)",
     "DD": "(?P<day>00)",
     "D": "(?P<day>00?)",
-    "MON": f"(?P<month>(?i:{'|'.join(MONTHS)}))[a-z]{{0,6}}",
+    "MON": r"(?P<month>[A-Za-z\x80-\xff]{3,30}+)\.?",
     "DAY": "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? ",
-    "TIME": "(?P<hour>00?):(?P<minute>00?):(?P<second>00?)(?:[.,](?P<fraction>0{1,9})|:(?P<millis>0{1,3}))?",
+    # Between a date and its time, as in `Mar 14, 2026 @ 09:00` and `14. März 2026 um 09:00`.
+    "AT": r"(?: ?(?:г|р)\.)?,? (?:(?:[-@]|at|um|om|v|à|в|о|às|kl\.|klo|alle ore) )?",
+    "TIME": "(?P<hour>00?):(?P<minute>00?):(?P<second>00?)"
+    "(?:[.,](?P<fraction>0{1,9})|(?::| (?=000 [+-]0000))(?P<millis>0{1,3}))?",
     "HOUR_MINUTE": "(?P<hour>00?):(?P<minute>00)(?!:0)",
     "CLOCK": "(?P<hour>00?):(?P<minute>00)"
     "(?::(?P<second>00)(?:[.,](?P<fraction>0{1,9})|:(?P<millis>0{1,3}))?)?(?!:0)",
+    "DOTTED": r"(?P<hour>00?)\.(?P<minute>00)\.(?P<second>00)",
     "HHMMSS": "(?P<hour>00)(?P<minute>00)(?P<second>00)(?:[.,](?P<fraction>0{1,9}))?",
-    "HALF": r"(?:(?: |\xe2\x80\xaf)?(?P<half>[AP]M|[ap]m)\b)?",
+    "HALF": r"(?: ?(?P<half>[AP]M\b|[ap]m\b|[AaPp]\. ?[Mm]\.|(?:μ|π)\.μ\.))?",
+    "EAST_HALF": "(?:(?P<half_>[AP]M|[\\x80-\\xff]{6}) ?)?",
+    "ANY_HALF": r" (?P<half__>[A-Za-z.\x80-\xff]{2,12}+)(?= |$)",
     "ZONE": r"(?: ?(?P<zone>(?:(?:GMT|UTC)?[+-]00(?::?00)?|(?:GMT|UTC)[+-]0(?::00)?)(?![\w.])"
-    rf"|(?:{b'|'.join(ZONES).decode()}|{UNCLEAR_ZONES})(?![\w.+-])"
-    r"|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]{3,28}(?=\]|$)))?",
+    rf"|(?:{_NAMED_ZONES}|{UNCLEAR_ZONES})(?![\w.+-])|{_PLACE}(?![\w.])))?"
+    rf"(?: ?[(\[](?P<zone_>(?:GMT|UTC)[+-]00?(?::?00)?|[+-]00:?00|(?!Z)(?:{_NAMED_ZONES})|{_PLACE})[])])?",
 }
 _TABLE = (
-    ("iso8601", "{YYYY}-{MM}-{DD}(?:[T_]| time=|" + _COLUMN_GAP + "){TIME}{HALF}{ZONE}"),
-    ("ctime", "(?:{DAY})?{MON} {1,2}{D} {TIME}{ZONE} {YYYY}(?=[]:,]|\\s|$)"),
+    ("iso8601", "{YYYY}-{MM}-{DD}(?:[T_]| time=|" + _COLUMN_GAP + "|{AT}){TIME}"),
+    ("ctime", "(?:{DAY})?{MON} {1,2}{D} {TIME}{HALF}{ZONE} {YYYY}(?=[]:,]|\\s|$)"),
     ("syslog", "(?:{DAY})?{MON} {1,2}{D} {TIME}"),
-    ("access", "{D}/{MON}/{YYYY}[: ]{TIME}{ZONE}"),
-    ("slash-date", "{YYYY}/{M}/{D}(?: - |[ T-]){TIME}{HALF}{ZONE}"),
-    ("slash-date", "{YYYY}/{M}/{D} {HOUR_MINUTE}{HALF}"),
-    ("dot-date", r"{YYYY}\.{MM}\.{DD}[ _-]{TIME}{ZONE}"),
-    ("dot-date", r"{D}\.{M}\.{YYYY},? {CLOCK}{ZONE}"),
+    ("syslog", f"{{M}}{_CJK_MONTH} {{1,2}}{{D}} {{TIME}}"),
+    ("access", "{D}/{MON}/{YYYY}[: ]{TIME}"),
+    ("slash-date", "{YYYY}/{M}/{D}(?:{AT}|[T-]){EAST_HALF}{TIME}"),
+    ("slash-date", "{YYYY}/{M}/{D} {HOUR_MINUTE}"),
+    ("dot-date", r"{YYYY}\. ?{M}\. ?{D}\.?[ _-]{EAST_HALF}{TIME}"),
+    ("dot-date", r"{D}\. ?{M}\. ?{YYYY}\.?{AT}{CLOCK}"),
+    ("dot-date", r"{D}\.{M}\.{YYYY}{AT}{DOTTED}"),
     ("glog", "(?<=[IWEF]){YYYY}?{MM}{DD} {TIME}"),
     ("logcat", "{MM}-{DD} {TIME}"),
-    ("named-month", "(?:{DAY})?{D}[ -]{MON}[ -]{YYYY},? {TIME}{HALF}{ZONE}"),
-    ("named-month", "(?:{DAY})?{MON} {1,2}{D},? {YYYY},? {TIME}{HALF}{ZONE}"),
-    ("named-month", "{D}-{MON}-{YY} {CLOCK}{HALF}{ZONE}"),
-    ("named-month", "{MON}[/-]{DD}[/-]{YYYY},? {CLOCK}{HALF}{ZONE}"),
-    ("redis", "{D} {MON} {TIME}"),  # before version 5
-    ("named-month", "{YYYY}[ -]{MON}[ -]{1,2}{D} {TIME}{ZONE}"),
+    ("named-month", r"(?:{DAY})?{D}\.?[ -](?:de )?{MON}[ -](?:de )?{YYYY}\.?{AT}{CLOCK}"),
+    # java.util.logging, in any language but English
+    ("named-month", "(?![A-Z][a-z]++ [0 ,:.]++[A-Za-z]){MON} {D}, {YYYY} {TIME}{ANY_HALF}"),
+    ("named-month", f"{{M}}{_CJK_MONTH} {{D}}, {{YYYY}} {{TIME}}{{ANY_HALF}}"),
+    ("named-month", "(?:{DAY})?{MON} {1,2}{D},? {YYYY}{AT}{CLOCK}"),
+    ("named-month", r"{D}\.? {MON} {YYYY}{AT}{DOTTED}"),
+    ("ctime", r"{D}\.? {MON} {TIME}{ZONE} {YYYY}"),
+    ("named-month", "{D}-{MON}-{YY} {CLOCK}"),
+    ("named-month", "{MON}[/-]{DD}[/-]{YYYY},? {CLOCK}"),
+    ("redis", r"{D}\.? {MON} {TIME}"),  # before version 5
+    ("named-month", r"{YYYY}\.?[ -]{MON}[ -]{1,2}{D}\.? {TIME}"),
+    ("named-month", f"{{YYYY}}{_CJK_YEAR} ?{{M}}{_CJK_MONTH} ?{{D}}{_CJK_DAY} ?{{EAST_HALF}}{{CLOCK}}"),
     (
         "iso8601",
         r"{YYYY}-{MM}-{DD}[ T_-](?P<hour>00)[.-](?P<minute>00)[.-](?P<second>00)(?:\.(?P<fraction>0{1,9}))?",
     ),
-    ("iso8601", "{YYYY}-{MM}-{DD}[ T]{HOUR_MINUTE}{HALF}{ZONE}"),
-    ("compact-date", "{YYYY}{MM}{DD}[ T-]{TIME}{ZONE}"),
-    ("compact-date", "{YYYY}{MM}{DD}[ T_-]?{HHMMSS}{ZONE}"),
+    ("iso8601", "{YYYY}-{MM}-{DD}[ T]{HOUR_MINUTE}"),
+    ("compact-date", "{YYYY}{MM}{DD}[ T-]{TIME}"),
+    ("compact-date", "{YYYY}{MM}{DD}[ T_-]?{HHMMSS}"),
     ("compact-date", "{YY}{MM}{DD} {1,2}{TIME}"),
     ("compact-date", "{YY}{MM}{DD} {HHMMSS}"),
     # Two-digit years give no order away, but before a log4j level this is Hadoop's and Spark's.
@@ -91,13 +115,14 @@ _TABLE = (
         "(?P<year_first>(?P<one>00))/(?P<two>00)/(?P<three>00) {TIME}"
         "(?= (?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) )",
     ),
-    ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY}(?:,? | - |[:-]){TIME}{HALF}{ZONE}"),
-    ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY},? {HOUR_MINUTE}{HALF}{ZONE}"),
-    ("slash-date", "(?P<one>00?)[./-](?P<two>00?)[./-](?P<three>00),? {CLOCK}{HALF}{ZONE}"),
+    ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY}(?:{AT}|[:-]){TIME}"),
+    ("slash-date", "(?P<one>00?)[/-](?P<two>00?)[/-]{YYYY},? {HOUR_MINUTE}"),
+    ("slash-date", "(?P<one>00?)[./-](?P<two>00?)[./-](?P<three>00){AT}{CLOCK}"),
     ("dot-date", "(?P<one>00)[./](?P<two>00) {TIME}"),
-    ("time-only", r"(?=00?:00:00){TIME}(?:(?![:.]?\w)|(?=Z\b|[AP]M\b)){HALF}{ZONE}"),
-    ("time-only", "{HOUR_MINUTE}(?P<half>[AP]M)"),
+    ("time-only", r"(?=00?:00:00){TIME}(?:(?![:.]?\w)|(?=Z\b|[AP]M\b))"),
+    ("time-only", "{HOUR_MINUTE}(?=[AP]M)"),
     ("epoch", r"(?P<epoch>0{10})\.?(?P<fraction>(?<=\.)0{1,9}|(?:000){1,3})?(?<!\.)(?![\w.-])"),
+    ("epoch", r"/Date\((?P<epoch>0{10})(?P<fraction>000)"),  # .NET's JSON
 )
 # What the policy's `time_format` may hold, as in strptime.
 _DIRECTIVES = {
@@ -106,7 +131,7 @@ _DIRECTIVES = {
     "m": "{M}",
     **dict.fromkeys("de", " ?{D}"),
     **dict.fromkeys("bBh", "{MON}"),
-    **dict.fromkeys("aA", "[A-Za-z]{3,9}"),
+    **dict.fromkeys("aA", r"[A-Za-z\x80-\xff]{2,30}\.?"),
     "j": "(?P<day_of_year>0{1,3})",
     **dict.fromkeys("HI", "(?P<hour>00?)"),
     "M": "(?P<minute>00?)",
@@ -124,14 +149,23 @@ def _row(source: str) -> Pattern:
     return Pattern(re.sub(r"\{([A-Z_]+)\}", lambda part: _PARTS[part[1]], source) + "(?!0)")
 
 
-_ROWS = [(name, _row(source)) for name, source in _TABLE]
+_ROWS = [
+    (name, _row(source if name in ("ctime", "epoch") else source + "{HALF}{ZONE}")) for name, source in _TABLE
+]
 _NAMES = "|".join(f"{name.title()}|{name.upper()}" for name in MONTHS)
 # Every row begins with a month's or day's name, perhaps after a number, or with a run of such bytes.
 _BEGINNING = Pattern(
-    rf"(?P<named>(?:0+[ /-])?(?:{_NAMES}|Mon|Tue|Wed|Thu|Fri|Sat|Sun))"
+    rf"(?P<named>(?:0+[ /-])?(?:{_NAMES}|Mon|Tue|Wed|Thu|Fri|Sat|Sun)|/D)"
     rf"|(?:0000-00-00(?: t[ime=]{{0,4}}|{_COLUMN_GAP})|0)[0:./ ,T_-]*+"
 )
-_SHORTEST, _LONGEST = 4, 64
+# Any other word may be a month too. It is looked up only if the digits around it are like a stamp's.
+_OTHER_MONTH = Pattern(
+    r"(?P<before>0{1,4}+\.?[ /-]?(?:de )?)?"
+    r"(?:(?P<word>(?<=0[/-])[A-Za-z\x80-\xff]++|[A-Za-z\x80-\xff][a-z\x80-\xff]*+)"
+    r"\.?[ /-]{0,2}(?(before)(?:de? ?)?)(?P<after>0[0 :,./-]*+)?)?"
+)
+_MAY_BE_AT = Pattern(r"(?<=[0 ,.]{2}[0./-]{4}[0 ,.])[@aoukv\xc3\xd0\xd1]")
+_SHORTEST, _LONGEST = 4, 80
 
 
 class Form:
@@ -140,7 +174,7 @@ class Form:
     def __init__(self, format: str, size: int, parts: tuple[tuple[str, int, int], ...]) -> None:
         self.format = format
         self.size = size
-        self.spans = {part: slice(start, end) for part, start, end in parts}
+        self.spans = {part.rstrip("_"): slice(start, end) for part, start, end in parts}
 
 
 _form = lru_cache(maxsize=512)(Form)
@@ -149,11 +183,25 @@ _form = lru_cache(maxsize=512)(Form)
 def find_form(shape: bytes, at: int) -> Form | None:
     """The form of the stamp that begins at `at`. Looks no further than the word after it."""
     begun = _BEGINNING.match(shape, at)
-    if begun and (begun["named"] or begun.end() - at >= _SHORTEST):
+    if (begun and (begun["named"] or begun.end() - at >= _SHORTEST)) or (
+        (other := _OTHER_MONTH.match(shape, at)) and other["after"] and _is_like_a_stamp(other)
+    ):
         for name, row in _ROWS:
-            if found := row.match(shape, at):
+            if (found := row.match(shape, at)) and _has_real_words(found):
                 return _form_of(name, found)
     return None
+
+
+def _is_like_a_stamp(other: re.Match[bytes]) -> bool:
+    before, word, after = other.groups(b"")
+    has_year = b"0000" in after and bool(before or not after.startswith(b"000"))
+    return has_year or b"0:00" in after or bool(before and not word.isascii())
+
+
+def _has_real_words(found: re.Match[bytes]) -> bool:
+    parts = found.groupdict()
+    month, half = parts.get("month", b"0"), parts.get("half_") or parts.get("half__")
+    return bool(month.isdigit() or months_of(month)) and (not half or half_of(half) is not None)
 
 
 def declared_form(shape: bytes, time_format: str) -> Form | None:
@@ -176,7 +224,7 @@ def _form_of(name: str, found: re.Match[bytes]) -> Form:
     at = found.start()
     present = (part for part, text in found.groupdict().items() if text)
     parts = tuple((part, found.start(part) - at, found.end(part) - at) for part in present)
-    return _form(name, found.end() - at, parts)
+    return _form(name, found.end() - at, parts[::-1])  # of two zones, the first counts
 
 
 def form_reach(shape: bytes, at: int) -> int:
@@ -184,5 +232,13 @@ def form_reach(shape: bytes, at: int) -> int:
     begun = _BEGINNING.match(shape, at)
     if begun and begun["named"]:
         return at + _LONGEST
-    end = begun.end() if begun else at
-    return end + (3 if shape[end : end + 1].isupper() else 1)
+    other = _OTHER_MONTH.match(shape, at)
+    assert other
+    reach = other.end() + (_LONGEST if other["after"] and _is_like_a_stamp(other) else 1)
+    if not begun:
+        return max(reach, at + (3 if shape[at : at + 1].isupper() else 2))
+    end = begun.end()
+    return max(
+        reach,
+        end + (_LONGEST if _MAY_BE_AT.match(shape, end) else 3 if shape[end : end + 1].isupper() else 1),
+    )

@@ -35,7 +35,12 @@ def find_tag(shape: bytes, at: int, follows: int) -> Tag:
     if first.level:
         return Tag(first.reach)
     if follows == RFC5424:
-        found, reach = _RFC5424.match(shape, at), HEAD
+        found = _RFC5424.match(shape, at)
+        reach = (
+            max(first.reach, found.end() + (3 if shape[found.end() :][:1] > b"\x7f" else 1))
+            if found
+            else HEAD
+        )
     else:
         stop = shape.find(b": ", at, HEAD) + 2 if b": " in shape[at:HEAD] else HEAD
         if follows == SYSLOG:

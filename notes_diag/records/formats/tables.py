@@ -4,16 +4,20 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice, pairwise
+from typing import TYPE_CHECKING
 
 from notes_diag.records.formats import keys
 from notes_diag.records.formats.habits import MOST_BLOCKS
 from notes_diag.records.formats.header import starts_record
 from notes_diag.records.formats.instants import ASSUMED_DATE, Clock, read_value
 from notes_diag.records.formats.layout import Layout, Match
-from notes_diag.records.formats.levels import level_of
+from notes_diag.records.formats.levels import level_of, level_of_word
 from notes_diag.records.formats.patterns import Pattern, decoded, first_line
+
+if TYPE_CHECKING:
+    from notes_diag.trust.policy.formats import Declared
 
 Table = tuple[tuple[Layout, ...], Pattern | None]  # its layouts, and the lines that are no records
 
@@ -29,6 +33,10 @@ _FIELDS = Pattern(r"(?m)^#[Ff]ields:?[ \t]++([^\n]{1,8000})\n(?:#[^\n]*+\n){0,8}
 _DECIMAL_COMMA = re.compile(r"(-?\d+|-?\d{1,3}(?:[. \xa0\u202f]\d{3})+),(\d+)")
 _THOUSANDS_COMMA = re.compile(r"(?=.*[.,].*[.,])(-?\d{1,3}(?:,\d{3})+)(?:\.(\d+))?")
 _TOTAL = r'"?(?:Totals?|TOTAL|Sum|Summe|Итого|Всего):?"?'
+_ZONE_NOTE = (
+    r"(?i:(?<![a-z])((?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?)?)[])]?$)|[(\[]([A-Z][a-z]+/[A-Z]\w+)[])]$"
+    r"|[a-z](UTC|Utc)$|^(Utc)[A-Z]"
+)
 _ANY_CLOCK = Clock(UTC, 0, ("mdy",)), Clock(UTC, 0, ("dmy",))
 
 
@@ -44,7 +52,12 @@ _ROLES = {
     for role, names in {
         "time": (*keys.TIME_KEYS, "Date and Time", "время", "дата и время", "дата", "Zeit", "Zeitstempel"),
         "date": ("date", "day", "дата", "Datum"),
-        "level": (*keys.LEVEL_KEYS, "Level Display Name", "Entry Type", "уровень"),
+        "level": (
+            *keys.LEVEL_KEYS,
+            "Entry Type",
+            "уровень",
+            *(rule.key for rule in keys.LEVEL_RULES if len(rule.key) > 2),
+        ),
         "message": (*keys.MESSAGE_KEYS, "text", "description", "content", "сообщение", "Meldung"),
         "_status": keys.STATUS_KEYS,
         "method": (*keys.METHOD_KEYS, "cs-method"),
@@ -84,14 +97,19 @@ class Row(Layout):
         names: Sequence[str],
         roles: dict[str, int],
         since: str = "",
+        read_level: Callable[[str], int] = level_of_word,
     ) -> None:
         super().__init__(name, source)
         self._names, self._roles, self._since = names, roles, since
+        self._read_level = read_level
+        note = "time" in roles and re.search(_ZONE_NOTE, names[roles["time"]])  # as in `Time [UTC]`
+        zone = note[note.lastindex or 0] if note else "UTC" if name == "w3c" and "date" in roles else ""
+        self._zone = zone and f" {zone if '/' in zone else zone.upper()}"
         self._number = _DECIMAL_COMMA if delimiter == ";" else _THOUSANDS_COMMA
 
     @property
     def key(self) -> object:
-        return super().key, self._since
+        return super().key, self._since, self._read_level.__name__
 
     @cached_property
     def match(self) -> Callable[[str], Match | None]:
@@ -102,6 +120,9 @@ class Row(Layout):
         named = [(name, nth) for nth, name in enumerate(self._names) if name]
         return [(name, nth + 1) for name, nth in (*self._roles.items(), *named)]
 
+    def read_level(self, word: str) -> int:
+        return self._read_level(word) or level_of_word(word)
+
     def plain(self, text: str) -> str:
         text = text.strip()
         if text.startswith('"'):
@@ -111,8 +132,7 @@ class Row(Layout):
         return text
 
     def stamp(self, found: Match) -> str:
-        stamp = super().stamp(found)
-        return f"{stamp}Z" if self.name == "w3c" and "date" in self._roles else _from_serial(stamp)
+        return _from_serial(super().stamp(found)) + self._zone
 
     def caption(self, found: Match) -> bytes:
         """With neither message nor request, all the cells but the time and level."""
@@ -128,7 +148,9 @@ def _from_serial(text: str) -> str:
     return str(datetime(1899, 12, 30) + timedelta(milliseconds=round(float(text) * 86_400_000)))
 
 
-def find_table(head: bytes, tail: Callable[[], bytes], blocks: Callable[[], Iterable[bytes]]) -> Table:
+def find_table(
+    head: bytes, tail: Callable[[], bytes], blocks: Callable[[], Iterable[bytes]], declared: "Declared | None"
+) -> Table:
     if _DIRECTIVE.match(head):  # and not one further on, which anyone who writes a line could forge
         return _by_directives(head, tail, blocks)
     lines = head[:16384].split(b"\n", _MOST_TITLES + _SAMPLE_ROWS)[:-1] or head.split(b"\n", 1)[:1]
@@ -139,73 +161,131 @@ def find_table(head: bytes, tail: Callable[[], bytes], blocks: Callable[[], Iter
         elif nth > len(titles):  # one such line may be a title with a date, but two make a log
             break
         for delimiter in sorted(_DELIMITERS, key=lambda mark: -line.count(ord(mark)))[:2]:
-            if ord(delimiter) in line and (row := _csv(line, delimiter, lines[nth + 1 :])):
+            if ord(delimiter) in line and (rows := _csv(line, delimiter, lines[nth + 1 :], declared)):
                 known = "|".join(re.escape(decoded(title)) for title in (*titles, line) if title)
                 mark = re.escape(delimiter)
                 # Empty rows, rules and a row of sums are no records either.
                 empty = rf'[" -]*+{mark}[" {delimiter}-]*+|{_TOTAL}{mark}[\d"., {delimiter}-]*+'
-                return (row,), Pattern(f"(?:{known}|{empty})$")
+                return rows, Pattern(f"(?:{known}|{empty})$")
     return (), None
 
 
-def _csv(header: bytes, delimiter: str, below: list[bytes]) -> Row | None:
-    """The layout that this line names, if it is a header row."""
+def _csv(
+    header: bytes, delimiter: str, below: list[bytes], declared: "Declared | None"
+) -> tuple[Row, ...] | None:
+    """The layouts that this line names, if it is a header row."""
     names = _cells(header, delimiter)
     named = [name for name in names if name]
     is_plain = all(len(name) < 64 and re.match(r"[^\d\[{]", name) and "=" not in name for name in named)
-    if len(named) < 2 or len(names) > _MOST_COLUMNS or not is_plain or re.search(rb"\d:\d\d", header):
+    if (
+        len(named) < 2
+        or len(names) > _MOST_COLUMNS
+        or not is_plain
+        or re.search(rb"\d(?<![+-]\d)(?<![+-]\d\d):\d\d", header)
+    ):
         return None
-    if len(named) < 3 and _KNOWN.isdisjoint(map(_bare, named)):
+    given = {role: names.index(name) for role, name in (declared.keys if declared else ()) if name in names}
+    if len(named) < 3 and _KNOWN.isdisjoint(map(_bare, named)) and not given:
         return None
-    rows = [cells for line in below if any(cells := _cells(line, delimiter))]
+    rows = [cells for cells in _rows(below, delimiter) if any(cells)]
     full = [cells for cells in rows if len(cells) >= len(named)]
+    by_name = _roles(names, []) | given
+    # Event Viewer does not name its last column.
+    if "message" not in by_name and 2 * sum(any(cells[len(names) :]) for cells in full) > len(full):
+        names.append("message")
     whole = [cells for cells in full if not any(cells[len(names) :])]
-    by_name = _roles(names, [])
-    roles = _roles(names, full)
+    roles = _roles(names, full) | given
+    level, read_level = _level_column(names, full, dict(declared.levels if declared else ()))
+    roles |= {} if level is None or "level" in given else {"level": level}
     if 4 * len(full) < len(rows) and len(by_name) < 3:
         return None
     # Prose has commas too: it takes two known names, or one and a time, or three full columns and a time.
-    is_timed = "time" in roles and 2 * len(whole) > len(rows)
+    is_timed = (
+        "time" in roles
+        and 2 * len(whole) > len(rows)
+        and (names[-1] in named or not names[-1] or "time" in by_name or len(named) > 3)
+    )
     if not (len(set(by_name.values())) > 1 or (is_timed and (by_name or len(named) > 2))):
         return None
-    return _csv_row(tuple(names), delimiter, tuple(roles.items()))
+    return _csv_rows(tuple(names), delimiter, tuple(roles.items()), read_level, declared)
 
 
 @lru_cache(maxsize=64)
-def _csv_row(names: tuple[str, ...], delimiter: str, role_items: tuple[tuple[str, int], ...]) -> Row:
+def _csv_rows(
+    names: tuple[str, ...],
+    delimiter: str,
+    role_items: tuple[tuple[str, int], ...],
+    read_level: Callable[[str], int] = level_of_word,
+    declared: "Declared | None" = None,
+) -> tuple[Row, ...]:
+    """For a row, and for the first line of one that goes on before its time is given."""
     roles, mark = dict(role_items), re.escape(delimiter)
     # A quoted cell that is not closed goes on in the next line.
     cell = rf'(?> *+"(?>(?:[^"]++|"")*)(?:" *+(?={mark}|$)|$)|[^{delimiter}]*+)'
     cells = [f"({cell})"] * len(names)
     if "time" in roles:
-        cells[roles["time"]] = rf'(?=[" ]*+(?:[A-Za-z,. ]{{0,24}}+\d|{mark}|$))({cell})'
+        # An odd quote before the time ends a cell that began on an earlier line.
+        paired = cell.replace(
+            f"[^{delimiter}]*+", f'[^{delimiter}"]*+(?>(?:"[^{delimiter}"]*+"[^{delimiter}"]*+)*)'
+        )
+        cells[: roles["time"]] = [f"({paired})"] * roles["time"]
+        cells[roles["time"]] = rf'(?=[" ]*+(?:[A-Za-z,. \x80-\uffff]{{0,24}}+\d|{mark}|$))({cell})'
     if roles.get("message") == len(names) - 1:  # typed by hand, it may hold the delimiter
         cells[-1] = r'( *+"(?>(?:[^"]++|"")*)"? *+$|.*)'
     # Empty cells at the end may be left out, once the time and two cells have been given.
     needed = max(roles.get("time", len(names) - 1), 1) + 1
     rest = "".join(f"(?:{mark}{cell}|$)" for cell in cells[needed:])
-    return Row("csv", f"{mark.join(cells[:needed])}{rest}(?:{mark} *+)*$", delimiter, names, roles)
+    whole = f"{mark.join(cells[:needed])}{rest}(?:{mark} *+)*$"
+    ends_no_cell = rf'(?!(?>(?:[^"]++|"")*)(?<!{mark})"(?:{mark}|$))'
+    begun = rf'{ends_no_cell}(?>(?:{cell}{mark})*) *+"(?>(?:[^"]++|"")*)$'
+    row = Row("csv", whole, delimiter, names, roles, read_level=read_level)
+    return row.as_declared(declared), Row("csv", begun, delimiter, (), {}).as_declared(declared)
+
+
+def _rows(lines: list[bytes], delimiter: str) -> list[list[str]]:
+    try:
+        rows = list(csv.reader(map(decoded, lines), delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []
+    return [[cell.strip() for cell in row] for row in rows]
 
 
 def _cells(line: bytes, delimiter: str) -> list[str]:
-    try:
-        row = next(csv.reader([decoded(line)], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in row]
+    return next(iter(_rows([line], delimiter)), [])
+
+
+def _mostly(rows: list[list[str]], test: Callable[[str], object], *columns: int) -> bool:
+    values = [" ".join(row[nth] for nth in columns) for row in rows if len(row) > max(columns)]
+    return 2 * sum(bool(test(value)) for value in values) > sum(map(bool, values))
+
+
+def _level_column(
+    names: list[str], rows: list[list[str]], declared: dict[str, str]
+) -> tuple[int | None, Callable[[str], int]]:
+    """One with a level's name, on the scale that JSON has under that name; else any with levels' words."""
+    bare = list(map(_bare, names))
+    named = [nth for nth, name in enumerate(bare) if name in _ROLES["level"]]
+    choices: list[tuple[int, Callable[[str], int]]] = [(nth, level_of_word) for nth in named]
+    for key, read, beside in keys.LEVEL_RULES:
+        is_plain = len(key) > 2 and key not in keys.LEVEL_KEYS  # a 30 under Level may be anything
+        if key in names and (not set(beside).isdisjoint(names) if beside else is_plain):
+            choices.append((names.index(key), read))
+    choices += [(nth, level_of) for nth in range(len(names))]
+    for nth, read in choices:
+        if _mostly(rows, lambda value: value in declared or read(value), nth):  # noqa: B023
+            return nth, read
+    return None, level_of_word
 
 
 def _roles(names: Sequence[str], rows: list[list[str]]) -> dict[str, int]:
-    """Each role's column, by its name; the time and level also by what the rows hold."""
+    """Each role's column, by its name; the time also by what the rows hold."""
     places = {_bare(name): nth for nth, name in reversed(list(enumerate(names)))}
     found = {role: [places[name] for name in known if name in places] for role, known in _ROLES.items()}
     roles = {role: columns[0] for role, columns in found.items() if columns}
     if not rows:
         return roles
 
-    def mostly(test: Callable[[str], object], *columns: int) -> bool:
-        values = [" ".join(row[nth] for nth in columns) for row in rows if len(row) > max(columns)]
-        return 2 * sum(bool(test(value)) for value in values) > sum(map(bool, values))
+    mostly = partial(_mostly, rows)
 
     def is_dated(value: str) -> bool:
         instants = (read_value(value, clock) for clock in _ANY_CLOCK)
@@ -223,8 +303,6 @@ def _roles(names: Sequence[str], rows: list[list[str]]) -> dict[str, int]:
         roles |= {"date": date, "time": clock}
     elif (time := next((nth for nth in columns if mostly(is_dated, nth)), None)) is not None:
         roles["time"] = time
-    if "level" not in roles and (levels := [nth for nth in range(len(names)) if mostly(level_of, nth)]):
-        roles["level"] = levels[0]
     return roles
 
 
@@ -265,7 +343,7 @@ def _w3c_rows(headers: list[tuple[bytes, bytes]]) -> tuple[Row, ...]:
 def _w3c_row(header: bytes, since: bytes) -> tuple[Row, ...]:
     if b"," in header:  # Exchange
         commas = tuple(_cells(header, ",")[:_MOST_COLUMNS])
-        return (_csv_row(commas, ",", tuple(_roles(commas, []).items())),)
+        return _csv_rows(commas, ",", tuple(_roles(commas, []).items()))
     names = decoded(header).split()[:_MOST_COLUMNS]
     roles = _roles(names, [])
     rows = []

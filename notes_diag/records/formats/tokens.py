@@ -17,9 +17,10 @@ from notes_diag.records.formats.levels import (
 from notes_diag.records.formats.patterns import Pattern
 
 _BRACKETS = r"\[(?>(?:[^][]|\[[^][]*+\])*)\]"
+_LABELS = r'\{(?>(?:[\w.]++="[^"]*+"(?:, ?)?)+)\}'  # Loki's and Prometheus's
 GAP = Pattern(r"(?>(?:[]\s|,;:)]|-++(?=\s)|\"(?=,)|(?<=,)\"|\"\")*)")
 _TOKEN = Pattern(
-    rf"{_BRACKETS}|\([^()]*+\)|<\w++>|\{{[\w.:-]*+\}}"
+    rf"{_BRACKETS}|\([^()]*+\)|<\w++>|\{{[\w.:-]*+\}}|{_LABELS}"
     r'|[\w.@-]++="(?>(?:[^"\\]|\\.)*)"|PHP [A-Z][a-z]++(?: error)?(?=:)'
     r'|(?:::)?[^][\s|,;:"({<][^][\s|,;:"]*+'
 )
@@ -69,6 +70,8 @@ def read_token(shape: bytes, at: int) -> Token:
 def _classify(text: bytes, after: bytes) -> tuple[int, int]:
     if text[0] in b"[(<":
         return ID, _bracketed_level(text)
+    if text[0] == ord("{") and b"=" in text:
+        return ID, 0
     apart = after[:1] in (b"\t", b"|", b":", b"[", b"]", b",", b";", b'"') or after in (
         b"  ",
         b" -",
@@ -118,7 +121,7 @@ def _bare_level(word: str, after: bytes, apart: bool) -> int:
 
 
 def _bracketed_level(text: bytes) -> int:
-    """[ERROR], <warn>, [E], [core:error], [Server thread/INFO], [INFO main], but not [error count]."""
+    """[ERROR], <warn>, [E], [core:error], [Server thread/INFO], [main INFO Till], but not [no ERROR seen]."""
     pieces = [piece.decode("latin-1") for piece in _PIECES.compiled.findall(text)]
     if len(pieces) == 1:
         if text.startswith(b"("):
@@ -126,7 +129,8 @@ def _bracketed_level(text: bytes) -> int:
         return 0 if pieces[0] in ("A", "C", "N") else level_of_value(pieces[0])
     if not pieces or text.startswith(b"("):
         return 0
-    first, last = pieces[0], pieces[-1]
-    if first.isupper() and level_of(first):
-        return level_of(first)
-    return level_of(last) if last.isupper() or (len(pieces) == 2 and b" " not in text and b":" in text) else 0
+    is_prose = any(_PROSE.match(piece.encode("latin-1")) for piece in pieces)
+    for piece in (pieces[0], pieces[-1]) if is_prose else pieces:
+        if piece.isupper() and level_of(piece):
+            return level_of(piece)
+    return level_of(pieces[-1]) if len(pieces) == 2 and b" " not in text and b":" in text else 0

@@ -103,7 +103,7 @@ class Anchors:
         calm, left = 0, 0
         end = text.find(b"\n", line)
         while line >= lowest:
-            if line != given and line < self._floor:
+            if given < 0 and line < self._floor:
                 raise NeedsMore
             if line == given or is_head(text, line, end, self._dialect):
                 return line, line

@@ -1,8 +1,9 @@
 """Records that are written over several lines on purpose, and the one line that stands for each."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-from notes_diag.records.decode.batches import unbatched
+from notes_diag.records.decode.batches import NoBatch, as_record, records_of
 from notes_diag.records.formats.exports import LIST_KEYS
 from notes_diag.records.formats.levels import ERROR
 from notes_diag.records.formats.patterns import Pattern
@@ -35,9 +36,7 @@ _OBJECT = by_line(r'[ \t]*+(?:\[ ?|\}, ?|, ?)?(?=\{\s*+")')
 # Up to the next brace. A line that no JSON writer would start so is the end of an unfinished object.
 _TO_BRACE = by_line(r'(?>(?:[^"{}\n]++|"(?>(?:[^"\\\n]++|\\.)*)"|\n(?=[ \t"\[\]},]))*)')
 _LIST = by_line(rf'"(?:logRecords|{"|".join(LIST_KEYS)})" ?: ?\[\s*+')
-_BETWEEN_ITEMS = by_line(r"\s*+,?\s*+")
-_OTLP_RECORD = by_line(r'\{"(?:time|observedTime)UnixNano".*"body" ?: ?\{')
-_OTLP_BATCH = b'{"resourceLogs":[{"scopeLogs":[{"logRecords":[%s]}]}]}'
+_WRAPPED = by_line(r'"(?:_source|attributes|body)" ?: ?\{')  # in a batch too long to be read whole
 
 
 def _past(pattern: Pattern, text: bytes, at: int) -> int:
@@ -75,26 +74,13 @@ def read_object(text: bytes, start: int) -> Entries | None:
         and wrapper.end() == len(joined)
     ):
         return [Entry(start, b"", NO_RECORD)], after
-    if _OTLP_RECORD.match(joined):  # of a batch too large to be read whole
-        joined = (unbatched(_OTLP_BATCH % joined) or [joined])[0]
-    elif records := unbatched(joined):
-        starts = [start, *_item_starts(text, brace, end)[1:]]
-        if len(set(starts)) == len(starts) == len(records):
-            return list(map(Entry, starts, records)), after
-    return [Entry(start, joined + b"}" * unclosed)], after
-
-
-def _item_starts(text: bytes, at: int, end: int) -> list[int]:
-    """Of a batch's records. What stands between two, such as a resource, goes with the second."""
-    starts, after_last = [], at
-    while found := _LIST.compiled.search(text, at, end):
-        at = found.end()
-        while text.startswith(b"{", at):
-            starts.append(min(after_last, _line_start(text, at)))
-            at = _object_end(text, at)[0]
-            after_last = text.find(b"\n", at) + 1
-            at = _past(_BETWEEN_ITEMS, text, at)
-    return starts
+    with suppress(NoBatch):  # a list that a file begins with, and that ends within the run
+        records = [] if unclosed or not _LIST.compiled.search(joined) else list(records_of(text[brace:end]))
+        starts = [start, *(_line_start(text, brace + at) for at, _ in records[1:])]
+        if len(set(starts)) == len(records) > 0:
+            return [Entry(at, record) for at, (_, record) in zip(starts, records, strict=True)], after
+    joined += b"}" * unclosed
+    return [Entry(start, as_record(joined) if _WRAPPED.compiled.search(joined) else joined)], after
 
 
 _MYSQL_BANNER = r"\S++ Version: .* started with:\n"

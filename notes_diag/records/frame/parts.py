@@ -40,6 +40,8 @@ _FROM_MAIN = by_line(r"in <module>\n +(?:main|[\w.]*+(?<=run))\(")
 
 # A log repeats a few traces, apart from their exceptions' messages. (.NET may put a cause after " ---> ".)
 _MESSAGE = by_line(r": (?:(?<=\wError: )|(?<=\wException: )|(?<=\wTimeout: ))[^\n>]++$")
+_ROW_OF_LINES = by_line(r'(?=[^"\n]*+(?>(?:"[^"\n]*+"[^"\n]*+)*)")[^"]*+(?>(?:"[^"]*+"[^"\n]*+)+)\n')
+_LATER_LINES = by_line(r'("(?>(?:[^"\n]++|"")*))(?:\n(?>(?:[^"]++|"")*))?"')  # of a quoted cell
 _UNFINISHED = tuple(bytes([sign]) for sign in b":,([{=\\")
 _LONGEST_REMEMBERED = 32_000
 
@@ -51,6 +53,9 @@ def divide(run: bytes, level: int | None, joins: bool, dialect: Dialect) -> Sequ
     line that nothing recognises is a record of its own.
     """
     second = run.find(b"\n") + 1
+    if dialect.is_csv and level is not None:
+        row = _ROW_OF_LINES.match(run)
+        return _under_row(run, row.end(), dialect) if row else _divide(run, level, False, dialect)
     if jul := JUL_LINES.match(run):
         caption, level = b" ".join(jul.groups()), level_of(jul[2].decode())
         return _under_two_lines(run[second:], caption, level, joins, dialect)
@@ -107,6 +112,14 @@ def _may_go_on(run: bytes, level: int | None) -> bool:
         or line.count(b'"') % 2 == 1
         or bool(not level and _BEGINS_TRACE.match(line))
     )
+
+
+def _under_row(run: bytes, end: int, dialect: Dialect) -> list[Part]:
+    """A row with a cell of several lines is read as if each cell had only its first."""
+    caption = _LATER_LINES.compiled.sub(rb'\1"', run[: end - 1])
+    first, lines = Part(0, caption, exception=_exception_under(run[:end])), run.count(b"\n", 0, end)
+    others = _divide(run[end:], None, False, dialect) if end < len(run) else ()
+    return [first, *(part._replace(line=part.line + lines) for part in others)]
 
 
 def _under_two_lines(rest: bytes, caption: bytes, level: int, joins: bool, dialect: Dialect) -> list[Part]:

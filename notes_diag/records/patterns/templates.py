@@ -7,6 +7,7 @@ from notes_diag.records.formats.fields import read_fields
 from notes_diag.records.formats.layouts import find_layout
 from notes_diag.records.formats.memory import Memo
 from notes_diag.records.formats.opening import read_opening
+from notes_diag.records.formats.prefixes import CR, redrawn
 from notes_diag.records.patterns.message import exception_in, message
 from notes_diag.records.patterns.shape import shape, without_colours
 from notes_diag.records.patterns.variables import CAUSE, VARIABLE, with_variables
@@ -50,6 +51,7 @@ def finished(found: str, line: bytes) -> str:
 
 def template(line: bytes, dialect: "Dialect | None" = None) -> str:
     """The message of a masked line, with `<*>` for the parts that vary."""
+    line = redrawn(line) if CR in line else line
     laid_out = (dialect and dialect.own_layout(line)) or find_layout(line, read_opening(line).format)
     if laid_out:
         line = laid_out[0].caption(laid_out[1]) or line

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import tzinfo
 
 from notes_diag.records.clip import RECORD_LIMIT
-from notes_diag.records.colours import ESCAPE
+from notes_diag.records.colours import ESCAPE, has_hard_space
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.formats import Header
 from notes_diag.records.formats.derived import DERIVED, keys_for, with_derived
@@ -51,6 +51,7 @@ class EntryRow(Row):
             self.text = mask_message(plain) if origin.masks else plain
             self.masked = self.text != plain
             self.decoded = ESCAPE in entry.message and entry.message.count(ESCAPE) > plain.count(ESCAPE)
+            self.decoded |= has_hard_space(entry.message)
 
     @property
     def part(self) -> Part:  # type: ignore[override]

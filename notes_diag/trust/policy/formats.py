@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from notes_diag.trust.policy import readers as read
@@ -13,12 +14,16 @@ _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%
 _SAME_PART = str.maketrans("yebBhIZ", "YdmmmHz")
 _MAY_TOUCH = ("host", "http_host", "server_name", "uri", "is_args")  # where each ends is plain all the same
 _LONGEST = 4000
+_LEVELS = ("trace", "debug", "info", "warning", "error", "fatal")
 
 
 class Declared(NamedTuple):
     regex: str = ""
     nginx: str = ""
     time_format: str = ""
+    timezone: tzinfo | None = None
+    keys: tuple[tuple[str, str], ...] = ()  # `time`, `level` or `message`, and the log's own name for it
+    levels: tuple[tuple[str, str], ...] = ()  # the log's own word, and the level that it stands for
 
 
 def linear_test(pattern: str) -> Callable[[str], bool]:
@@ -85,16 +90,31 @@ def _time_format(value: Any, key: str) -> str:
     return whole
 
 
+def _keys(value: Any, key: str) -> tuple[tuple[str, str], ...]:
+    return tuple(read.section(dict, time=read.text, level=read.text, message=read.text)(value, key).items())
+
+
+def _levels(value: Any, key: str) -> tuple[tuple[str, str], ...]:
+    return tuple(read.map_of(read.one_of(_LEVELS))(value, key).items())
+
+
 def declared(value: Any, key: str) -> dict[str, Declared]:
     read.require(isinstance(value, dict), key, "an object")
-    section = read.section(Declared, regex=_regex, nginx=_nginx, time_format=_time_format)
+    readers = {"regex": _regex, "nginx": _nginx, "time_format": _time_format}
+    section = read.section(Declared, **readers, timezone=read.zone, keys=_keys, levels=_levels)
     formats = {}
     for position, (glob, each) in enumerate(value.items(), 1):
         where = f"{key} (entry {position})"
         found = formats[glob] = section(each, where)
-        read.require(bool(found.regex) != bool(found.nginx), where, "an object with either regex or nginx")
-        has_time = re.search(r"\(\?P?<time>", found.regex)
+        read.require(any(found), where, "an object with regex, nginx, timezone, keys or levels")
+        read.require(not (found.regex and found.nginx), where, "an object with either regex or nginx")
+        groups = re.findall(r"\(\?P?<(\w+)>", found.regex) + re.findall(r"\$\{?(\w+)", found.nginx)
+        is_named = not groups or all(name in groups for _, name in found.keys)
+        read.require(is_named, f"{where}.keys", "names of the regex's groups, or of the format's variables")
+        has_time = (found.regex and "time" in groups) or "time" in dict(found.keys)
         read.require(
-            has_time or not found.time_format, f"{where}.time_format", "beside a regex with a group time"
+            has_time or not found.time_format,
+            f"{where}.time_format",
+            "beside a regex with a group time, or beside keys.time",
         )
     return formats

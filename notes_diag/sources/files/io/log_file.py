@@ -9,10 +9,12 @@ from typing import Any
 from notes_diag.query.matcher import Matcher
 from notes_diag.records.decode import envelopes
 from notes_diag.records.decode.cleaning import clean
+from notes_diag.records.decode.documents import has_streamed_batch
 from notes_diag.records.decode.joining import decode
 from notes_diag.records.decode.streams import Stream
 from notes_diag.records.formats import Clock, Header
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.formats.exports import record_opening
 from notes_diag.records.lines import line_starts
 from notes_diag.records.passage import StreamRow
 from notes_diag.records.record import Record
@@ -26,6 +28,7 @@ from notes_diag.trust.masking import mask
 
 SAMPLE_BYTES = 1 << 13
 _LONG_SAMPLE = 1 << 16  # for a file whose first lines are long
+_BATCH_SAMPLE = 1 << 17  # from each end of a file that does not begin with a batch
 _SAMPLED_LINES = 100
 _HARD_WON: dict[tuple[object, ...], Dialect] = {}
 _KEPT_STRETCHES = 6
@@ -47,9 +50,9 @@ class LogFile:
         self._framed: dict[tuple[int, int], list[StreamRow]] = {}
         self._mask = mask if settings.masks else bytes
         head = reader.read(reader.origin, reader.origin + SAMPLE_BYTES)
-        if len(head) == SAMPLE_BYTES and head.count(b"\n") < 4:
+        if len(head) == SAMPLE_BYTES and (head.count(b"\n") < 4 or head[:2] in (b"{\n", b"{\r")):
             head = reader.read(reader.origin, reader.origin + _LONG_SAMPLE)
-        self.envelope = envelopes.detect(clean(head))
+        self.envelope = envelopes.detect(clean(head)) or self._later_batches()
         head = head[: head.rfind(b"\n") + 1 or None] if reader.origin + len(head) < reader.end else head
         self._sample = self._streams(reader.origin, head)
         mask_sample = _mask_remembered if settings.masks else bytes
@@ -57,6 +60,9 @@ class LogFile:
         declared = settings.declared(generation.name, log)
         version = generation.status, settings.zone, settings.masks, declared
         self.dialect = self._detect(declared, version)
+        if self.envelope is envelopes.BATCHES:
+            self.dialect.wraps = True
+            self.dialect.record_opening = record_opening(clean(head))  # for one too long to be read whole
         size = None if reader.sequential else generation.size
         timeline = Timeline(self.dialect, self._lines_from, size, generation.modified, previous, version)
         origin = Origin(generation.name, self.dialect, settings.masks, dict(generation.fields), timeline)
@@ -65,6 +71,12 @@ class LogFile:
     def close(self) -> None:
         """It refers to itself, so the bytes of thousands of files would wait for the garbage collector."""
         del self._layout, self._framed
+
+    def _later_batches(self) -> envelopes.Envelope | None:
+        reader = self.reader
+        starts = {reader.origin, max(0 if reader.sequential else reader.end - _BATCH_SAMPLE, reader.origin)}
+        found = any(has_streamed_batch(reader.read(at, at + _BATCH_SAMPLE)) for at in starts)
+        return envelopes.BATCHES if found else None
 
     def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:
         """Each piece of a file is opened anew, so a dialect that took more than the file's ends is kept."""

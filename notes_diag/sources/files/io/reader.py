@@ -10,6 +10,7 @@ from typing import NamedTuple
 import stringzilla as sz
 
 from notes_diag.query.work import OutOfTime
+from notes_diag.records.lines import ends_lines_in_cr
 from notes_diag.sources.files.io import unpacker as unpacking
 from notes_diag.sources.files.io.generation import Files, Generation
 from notes_diag.sources.files.io.unpacker import Changed, Unpacker
@@ -58,7 +59,7 @@ class Reader:
         self.generation, self._stop = generation, stop
         self.encoding = generation.encoding  # of what `read` returns
         self.end = generation.size
-        self._roomy = roomy
+        self._roomy, self._ends_in_cr = roomy, False
         self._unpacker: Unpacker | None = None
         self._paused_as: object = None
         self._descriptor = open_generation(roots, generation)
@@ -72,6 +73,9 @@ class Reader:
             self.sequential = self._unpacker is not None
             self.compressed = bool(self._unpacker and self._unpacker.compressed)
             self.origin, self.head = self._find_text()
+            if ends_lines_in_cr(self.head):
+                self._ends_in_cr = True
+                self.origin, self.head = self._find_text()
             self.encoding = "" if self._unpacker and self._unpacker.wide else self.encoding
         except BaseException:
             self.close()
@@ -116,7 +120,11 @@ class Reader:
             self._unpacker.close()
 
     def read(self, lo: int, hi: int) -> bytes:
-        """Short only at the end of the text."""
+        """Short only at the end of the text. If CR alone ends its lines, an LF stands for each."""
+        data = self._read(lo, hi)
+        return data.replace(b"\r", b"\n") if self._ends_in_cr else data
+
+    def _read(self, lo: int, hi: int) -> bytes:
         hi = min(hi, self.end)
         if hi <= lo:
             return b""

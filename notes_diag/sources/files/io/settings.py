@@ -18,9 +18,10 @@ class Settings(NamedTuple):
     block_bytes: int = BLOCK_BYTES
 
     def declared(self, file: str, log: str) -> Any:
-        """The format that the policy gives this file or its log."""
-        if not self.formats:
-            return None
-        names = [each for name in (file, log) for each in (name, name.rpartition("/")[2])]
-        fitting = (each for glob, each in self.formats.items() if any(fnmatchcase(x, glob) for x in names))
-        return next(fitting, None)
+        return self.formats.get(format_glob(self.formats, file, log) or "") if self.formats else None
+
+
+def format_glob(formats: Mapping[str, Any], file: str, log: str) -> str | None:
+    """The first of the policy's formats that fits this file or its log."""
+    names = [each for name in (file, log) for each in (name, name.rpartition("/")[2])]
+    return next((glob for glob in formats if any(fnmatchcase(x, glob) for x in names)), None)

@@ -12,7 +12,7 @@ from notes_diag.records.frame.anchors import Anchors, NeedsMore
 from notes_diag.records.lines import count_newlines
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin
-from notes_diag.sources.files.io.long_batches import LongLine, long_line_at
+from notes_diag.sources.files.io.long_batches import Document, document_at
 from notes_diag.sources.files.io.reader import Reader
 from notes_diag.trust.masking import KEY_REACH
 
@@ -43,14 +43,6 @@ class Layout(NamedTuple):
     abridge: Callable[[int, int], bytes]  # gives a stand-in for the line between two offsets
 
 
-def _long_line(data: bytes, at: int) -> int | None:
-    while at + LONGEST_LINE < len(data):
-        if (found := data.rfind(b"\n", at, at + LONGEST_LINE)) < 0:
-            return at
-        at = found + 1
-    return None
-
-
 class Window:
     """`passages` are the records that start from `lo` up to `hi`."""
 
@@ -59,8 +51,7 @@ class Window:
         self.lo, self.hi = lo, hi
         self.abridged = False  # it has a stand-in for a long line, or only a part of one
         self._ends_in_stand_in = False
-        self._long_lines = self._find_long_lines() if layout.envelope is BATCHES else []
-        self.has_too_long_batch = any(line.is_too_long for line in self._long_lines)
+        self.has_too_long_batch = False
         self._streams: list[Anchors] = []
         margin = FIRST_MARGIN
         while True:
@@ -76,43 +67,61 @@ class Window:
                 reader.check()
         self._counted, self._ends = (lo, 0), {lo: 0}
 
-    def _find_long_lines(self) -> list[LongLine]:
-        """A window is shorter than such a line, so it meets one only at its ends."""
-        reader = self._reader
-        ends = (self.lo, self.lo + len(reader.read(self.lo, self.hi)) - 1)
-        found = (long_line_at(reader, at, LONGEST_LINE) for at in ends if ends[0] <= ends[1])
-        return list({line.start: line for line in found if line}.values())
+    def _cut_documents(self) -> list[Document]:
+        """Those that reach out of the data."""
+        start, end = self._start, self._start + len(self.data)
+        edges = (start, end - 1) if self._layout.envelope is BATCHES and self.data else ()
+        found = {each.start: each for each in (document_at(self._reader, at) for at in edges)}
+        return [each for each in found.values() if each.start < start or each.end > end]
+
+    def _long_line(self, data: bytes, at: int) -> int | None:
+        """Where the first starts that needs a stand-in, as a batch does not."""
+        while at + LONGEST_LINE < len(data):
+            if (found := data.rfind(b"\n", at, at + LONGEST_LINE)) < 0:
+                if (
+                    self._layout.envelope is not BATCHES
+                    or not document_at(self._reader, self._start + at).offsets
+                ):
+                    return at
+                found = data.find(b"\n", at) % (len(data) + 1)
+            at = found + 1
+        return None
 
     def _decode(self, margin: int) -> None:
-        batches = [line for line in self._long_lines if line.count]
-        self._streams = []
-        if not any(line.start <= self.lo and min(self.hi, self._reader.end) <= line.end for line in batches):
-            self._decode_lines(margin, [line.start for line in batches])
-        for line in batches:
-            self.abridged = True
-            if stream := line.stream(self.lo, self.hi, self._reader.encoding):
-                self._streams.append(Anchors(stream, self._layout.origin.dialect))
+        self._streams, floor, ceiling = [], None, None
+        for document in self._cut_documents():
+            is_here = document.start < self.hi and self.lo < document.end
+            self.has_too_long_batch |= is_here and document.is_too_long
+            if document.offsets:
+                self.abridged |= is_here
+                floor, ceiling = (
+                    (document.end, ceiling) if document.start <= self._start else (floor, document.start)
+                )
+                if stream := document.stream(self.lo, self.hi, self._reader.encoding):
+                    self._streams.append(Anchors(stream, self._layout.origin.dialect))
+        if floor is None or floor < min(self.hi, self._reader.end):
+            self._decode_lines(margin, floor, ceiling)
 
-    def _decode_lines(self, margin: int, divided: list[int]) -> None:
-        """`divided` are the offsets of the long lines that need no stand-in."""
+    def _decode_lines(self, margin: int, floor: int | None, ceiling: int | None) -> None:
+        """Those after the batch that ends at `floor`, and before the one that starts at `ceiling`."""
         data, start, layout = self.data, self._start, self._layout
         opened, closed, stand_in = start == self._reader.origin, self.at_end or margin > _MOST_AHEAD, b""
         first = 0 if opened else data.find(b"\n") + 1 or len(data)
+        if floor is not None:
+            first, opened = floor - start, True
+        if ceiling is not None:
+            data, closed = data[: ceiling - start], True
         end = len(data) if self.at_end else max(data.rfind(b"\n") + 1, first)
-        # A line that fills a whole grid is followed by a cut, so nothing before it matters. But the
-        # offsets of a batch's records count up from its line's, and may reach this far.
-        is_after_cut = first > anchors.longest_record() and layout.envelope is not BATCHES
-        opened |= is_after_cut or margin >= LONGEST_LINE
-        if (long := _long_line(data, first)) is not None and start + long < self.lo:
+        # A line that fills a whole grid is followed by a cut, so nothing before it matters.
+        opened |= first > anchors.longest_record() or margin >= LONGEST_LINE
+        if (long := self._long_line(data, first)) is not None and start + long < self.lo:
             first, opened = data.find(b"\n", long) + 1 or len(data), True
-            long = _long_line(data, first)
+            long = self._long_line(data, first)
         if start + first >= self.hi and (opened or not layout.envelope):
             return
         if long is not None:
-            end, closed, self.abridged = long, True, True
-            if start + long not in divided:
-                stand_in = layout.abridge(start + long, self._reader.next_line(start + long))
-            self._ends_in_stand_in = bool(stand_in)
+            end, closed, self.abridged, self._ends_in_stand_in = long, True, True, True
+            stand_in = layout.abridge(start + long, self._reader.next_line(start + long))
         elif start + end < self.hi and not closed:
             raise NeedsMore
         elif data[-1:] == b"\0" and not data[(last := max(data.rfind(b"\n") + 1, first)) :].strip(b"\0"):
@@ -122,7 +131,7 @@ class Window:
             streams = decode(
                 stored, start + first, layout.envelope, ends, self._reader.encoding, layout.fence
             )
-            self._streams = [Anchors(stream, dialect) for stream in streams]
+            self._streams += [Anchors(stream, dialect) for stream in streams]
         if not opened and start + first >= self.lo:
             raise NeedsMore
 

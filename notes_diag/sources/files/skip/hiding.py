@@ -1,6 +1,6 @@
 """Look for needles in stored bytes, and for what may keep one from being seen there.
 
-That is a colour code inside it, an escaped letter, or a letter such as `ß` that folds to ASCII.
+That is a colour code or no-break space in it, an escaped letter, or one such as `ß` that folds to ASCII.
 """
 
 import re
@@ -13,7 +13,7 @@ from typing import Any
 import stringzilla as sz
 
 from notes_diag.query.needles import Needle
-from notes_diag.records.colours import COLOUR
+from notes_diag.records.colours import COLOUR, HARD_SPACES
 from notes_diag.records.decode.escapes import SHORT_ESCAPES
 from notes_diag.records.decode.splits import END_BYTES
 
@@ -85,11 +85,13 @@ def sturdy(needle: Needle) -> Needle:
 def _ways_to_hide(needle: Needle) -> list[tuple[bytes, bytes]]:
     """Each has a sign, which is quick to look for, and perhaps a regex that must match as well."""
     escapes = [escape for char, escape in SHORT_ESCAPES.items() if char in needle.text]
+    escapes += HARD_SPACES if b" " in needle.text else ()
     if not needle.text.isascii():
         return [(sign, b"") for sign in (*escapes, b"\x1b", rb"\u")]
     text = needle.text.decode().lower()
     folding = [each for each in _FOLDS_TO_ASCII if needle.caseless and _may_spell(each.casefold(), text)]
     letters = {*needle.text.lower(), *needle.text.upper(), *map(ord, folding)}
+    letters |= {0xA0, 0x202F} if " " in text else set()
     escaped = rb"\\u(?i:%s)" % b"|".join(b"%04x" % code for code in sorted(letters))
     coloured = b"(?i:%s)" % (b"(?:%s)*" % _ANY_COLOUR).join(b"\\x%02x" % char for char in needle.text[:12])
     return [

@@ -8,6 +8,7 @@ from notes_diag.query.matcher import places_of
 from notes_diag.query.needles import Needle
 from notes_diag.query.query import Query
 from notes_diag.query.table import BlockFacts
+from notes_diag.records.colours import has_hard_space
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.frame.anchors import longest_record
 from notes_diag.records.lines import count_newlines
@@ -112,7 +113,6 @@ class Probe:
         if not self._regex or end < 0 or start > _OVERLAP or (origin and lo <= origin):
             return True  # some line is not here in full, or has padding or a BOM before it
         lines = data[start : end + 1] if lines is data else lines
-        readings = (
-            [clean(lines)] if 0 in lines or 13 in lines else [lines, clean(lines_with_sign(b"\x1b", lines))]
-        )
+        is_changed = 0 in lines or 13 in lines or has_hard_space(lines)
+        readings = [clean(lines)] if is_changed else [lines, clean(lines_with_sign(b"\x1b", lines))]
         return any(self._regex.matches(text.removesuffix(b"\n")) for text in readings if text)
