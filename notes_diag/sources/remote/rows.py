@@ -74,7 +74,8 @@ class EntryRow(Row):
     def read_fields(self) -> Mapping[str, str]:
         """The source's own fields, and for the rest those in the message, as in a file."""
         own = self._own_fields(self._named)
-        for name in DERIVED.keys() & self._named:
+        # A source filters and groups by its own `client` as it is stored, so that keeps its port.
+        for name in (DERIVED.keys() & self._named) - ({"client"} & own.keys()):
             is_settled = name in own and not DERIVED[name][0].beside
             given = {name: own[name]} if is_settled else self._own_fields(keys_for(name))
             if (value := with_derived(given).get(name)) is not None:

@@ -74,8 +74,9 @@ class LogFile:
 
     def _later_batches(self) -> envelopes.Envelope | None:
         reader = self.reader
-        starts = {reader.origin, max(0 if reader.sequential else reader.end - _BATCH_SAMPLE, reader.origin)}
-        found = any(has_streamed_batch(reader.read(at, at + _BATCH_SAMPLE)) for at in starts)
+        size = _BATCH_SAMPLE // 4 if reader.sequential else _BATCH_SAMPLE  # which must be decompressed
+        starts = {reader.origin, max(0 if reader.sequential else reader.end - size, reader.origin)}
+        found = any(has_streamed_batch(reader.read(at, at + size)) for at in starts)
         return envelopes.BATCHES if found else None
 
     def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:
