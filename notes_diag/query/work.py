@@ -38,6 +38,7 @@ class Work:
         self.stop_reason: Stop | None = None
         self.gap = False  # records that a cursor was to give are gone
         self.incomplete = False  # something selected could not be read
+        self.looks_back = False  # it reads history that was not asked for, so a hole there is no loss
         self.coverage = Coverage()
         self.stalled = False  # a step would not stop when time was up, and had to be ended
         self.unverified_bytes = 0  # answered by the index of a file that has changed, without a check

@@ -54,8 +54,9 @@ class Listed(NamedTuple):
     details: Callable[[Work], Details]  # called only for the rows that a result shows
     bytes: int | None = None
     modified: int | None = None
-    log: str = ""  # for a rotated generation, the log it belongs to
+    log: str = ""  # for a rotated generation or a replica, the log it belongs to
     log_bytes: int | None = None  # the size of all its log's generations, if it has several
+    is_replica: bool = False  # the parts of its log are written side by side, as a workload's pods are
 
 
 class Source(ABC):

@@ -17,6 +17,7 @@ _MILLISECONDS = {
     "ms|msec|millis|milliseconds": 1,
     "s|sec|secs|seconds": 1e3,
 }
+_VERSION = r"(?<!http)(?<!tls)(?<!ssl)(?<!proto)(?:^|_)(?:version|ver|release|revision|build|commit|image)$"
 
 
 @lru_cache(maxsize=4096)
@@ -42,3 +43,8 @@ def milliseconds(name: str) -> float | None:
     return next(
         (worth for units, worth in _MILLISECONDS.items() if re.search(f"_(?:{units})$", words(name))), None
     )
+
+
+def is_version(name: str) -> bool:
+    """Of the program, and not of a protocol."""
+    return bool(re.search(_VERSION, words(name)))

@@ -42,9 +42,10 @@ def _stories(judgement: Judgement, bits: Bits, closer: Closer) -> list[Story]:
         Links(signals, census, closer),
         {x.logs[0] for x in signals if x.kind is Kind.RESTARTED},
     )
-    for log in sorted(closer.keys.keys() - restarted) if judgement.onsets else ():
+    for log in sorted(closer.keys) if judgement.onsets else ():
         records = closer.records(closer.keys[log])
-        signals += filter(None, (new_identity(census, onset, log, records) for onset in judgement.onsets))
+        changes = filter(None, (new_identity(census, onset, log, records) for onset in judgement.onsets))
+        signals += (each for each in changes if each.is_new_version or log not in restarted)
     return stories_of(signals, links, judgement.window.seconds)
 
 
@@ -93,7 +94,10 @@ def _answer(
     work.coverage.assume(closer.tally.whole("assumed"), closer.tally.whole("last"))
     told = account(workspace, work, *hints, zone_assumed=passes.asked.zone_assumed, explains_doubts=False)
     # What could not be read is named on every page, but it leaves most of a first page to the findings.
-    told["files"] = (told["files"] or [])[: None if place else _UNREAD_FILES]
+    unread = told["files"] or []
+    if not place and stories[2:]:  # one for each reason
+        unread = list({row["reason"]: row for row in reversed(unread)}.values())[::-1]
+    told["files"] = unread[: None if place else _UNREAD_FILES]
     result = {
         **_times(workspace, window),
         **_times(workspace, baseline, "baseline_"),

@@ -239,3 +239,30 @@ def test_the_same_error_in_many_logs_is_one_finding(tmp_path):
         )
     (finding,) = overview(tmp_path)["matches"]
     assert (finding["key"], finding["count"], finding["file_count"]) == ("disk full", 60, 60)
+
+
+def _crash_loop(cause, then=()):
+    """A supervisor's log and its program's in one: calm, and then three crashes."""
+    lines = [(at, f"INFO {cause} job {at} done") for at in range(600)]
+    for at in (600, 610, 630):
+        trace = f"panic: no {cause}\n\ngoroutine 1 [running]:\nmain.main()\n\t/app/main.go:12 +0x1d"
+        lines += [(at, f"INFO process started\n{trace}"), (at, "ERROR process failed, exit code 2")]
+    lines += [(640, "WARN back-off before restarting the process"), *then]
+    return "".join(f"{stamp(at)} {text}\n" for at, text in lines)
+
+
+def test_crash_loops_that_keep_step_are_told_apart_and_last_until_a_start(tmp_path):
+    (tmp_path / "pay.log").write_text(_crash_loop("till"))
+    (tmp_path / "mail.log").write_text(
+        _crash_loop("relay", [(650, "INFO process started"), (799, "INFO idle")])
+    )
+
+    def crashes(since):
+        result = overview(tmp_path, since=stamp(since), until=stamp(800))
+        return {each["key"]: each for each in result["matches"] if each["finding"] == "crash"}
+
+    both = crashes(590)
+    assert both.keys() == {"panic: no till", "panic: no relay"}
+    for each in both.values():
+        assert [other["file"] for other in each["also"] if "exit code" in other["key"]] == [each["file"]]
+    assert crashes(700).keys() == {"panic: no till"}

@@ -46,7 +46,8 @@ def test_the_journal(journal):
         for seconds, message, fields in EVENTS
         for line in message.split("\n")
     )
-    check(Tools(journal=JournalPolicy(("app",), str(journal.folder))), "journal:app")
+    check(tools := Tools(journal=JournalPolicy(("app",), str(journal.folder))), "journal:app")
+    assert tools("log_overview", file="journal:app")["history_since"][:19] == stamp(0)[:19]
 
 
 def test_a_cluster(cluster):

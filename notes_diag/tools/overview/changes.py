@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
+from math import inf
 
 import numpy as np
 
@@ -115,15 +117,34 @@ def busier(census: Census) -> Iterator[Signal]:
                 yield Signal(Kind.GROWN, logs, By.FILE, unit, 0, *span, rise.evidence, series, [])
 
 
+def _awaiting_restart(census: Census) -> dict[str, int]:
+    """The units whose supervisor has backed off, and started nothing since; each with its last start."""
+    split = census.patterns
+    lasts = list(zip(split.keys, split.seconds[split.lasts].tolist(), strict=True))
+    waits = {
+        unit: at for (unit, _, key), at in sorted(lasts, key=lambda x: x[1]) if vocabulary.is_back_off(key)
+    }
+    starts = dict.fromkeys(waits, 0)
+    for (unit, level, key), at in lasts:
+        if unit in waits and level < WARNING and vocabulary.is_lifecycle(key):
+            starts[unit] = max(starts[unit], at)
+    return {unit: at for unit, at in starts.items() if at <= waits[unit]}
+
+
 def crashes(census: Census) -> Iterator[Signal]:
-    """A process that died is a finding whatever came before. If its log ends there, it is dead still."""
+    """A process that died is a finding whatever came before.
+
+    It is dead still if its log ends there, or if it is waiting to be started again.
+    """
     split, logs = census.patterns, census.logs
+    awaiting = cache(lambda: _awaiting_restart(census))
     ends = dict(zip(logs.keys, logs.seconds[logs.lasts].tolist(), strict=True))
     for number, (unit, level, _) in enumerate(split.keys):
         if level == FATAL and _is_crash(census, number):
             seconds = split[number].seconds
             for run in np.split(seconds, np.flatnonzero(np.diff(seconds) > _CRASH_LOOP) + 1):
-                until = census.frame.end if run[-1] == ends[unit] else int(run[-1]) + census.frame.width
+                is_dead = run[-1] == ends[unit] or run[-1] >= awaiting().get(unit, inf) - 1
+                until = census.frame.end if is_dead else int(run[-1]) + census.frame.width
                 yield of_pattern(census, number, Kind.CRASH, int(run[0]), until, len(run))
 
 

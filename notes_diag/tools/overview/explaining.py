@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from notes_diag.records.formats.keys import METHOD_KEYS
 from notes_diag.records.instants import SECOND
 from notes_diag.tools.contrast import FILE, Contrast, Weighted, contrasts
-from notes_diag.tools.field_names import words
+from notes_diag.tools.field_names import is_version, words
 from notes_diag.tools.overview.census import Census
 from notes_diag.tools.overview.closer import Closer
 from notes_diag.tools.overview.signals import Kind, Signal
@@ -35,6 +35,8 @@ def _follows_from(later: Contrast, earlier: Contrast, others: Sequence[Weighted]
     """Whether it is the same value again, or one that all records with the earlier value have anyway."""
     if earlier.value == later.value or (len(earlier.value) > 5 and later.value.startswith(earlier.value)):
         return True
+    if is_version(later.field):  # a pod has only one, but it is the version that is rolled back
+        return False
     alike = _holding(others, earlier.field, earlier.value)
     return len(alike) >= 5 and len(_holding(alike, later.field, later.value)) >= _NEARLY_ALL * len(alike)
 
@@ -77,6 +79,7 @@ def _of_signal(signal: Signal, story: Story, census: Census, closer: Closer) -> 
     """Its records, with the same in sibling logs, against those logs' records before the trouble, or all."""
     family = census.siblings[signal.logs[0]]
     same = [x for x in story.signals if (x.kind, x.key) == (signal.kind, signal.key) and x.logs[0] in family]
+    same += [x for x in story.core if x.is_only_an_end and x.logs == signal.logs]  # crashes are few
     keys = {key: None for each in same for key in closer.showing(each)}
     other_keys = [key for log in family for key in closer.keys[log] if key not in keys]
     selected, others = (_with_log(closer, census, list(each), len(family) > 1) for each in (keys, other_keys))

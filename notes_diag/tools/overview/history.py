@@ -53,12 +53,14 @@ class Logs(NamedTuple):
         work, tally = self.work, Tally(grouping, Errors() if grouping.collected else ())
         own, ended = work.deadline, False
         work.deadline = min(deadline, (own + time.monotonic()) / 2)
+        work.looks_back = True
         try:
             with reading_again(work), suppress(Refusal):  # a source that is too slow for this much
                 ended = not work.out_of_time() and not self.source.count(
                     self.selector, query, None, tally, work
                 )
         finally:
+            work.looks_back = False
             ended, work.deadline, work.stop_reason, work.stalled = (
                 ended and not work.stop_reason,
                 own,
@@ -99,9 +101,8 @@ def _look_far(logs: Logs, query: Query, grouping: Grouping, near: Span) -> tuple
     """Everything, or else as much as can be counted in the time; and where that starts."""
     whole = logs.try_count(Span(0, near.until).of(query), grouping, time.monotonic() + _FAR_SECONDS)
     if whole is not None:
-        return whole, min(
-            whole.whole("first") or near.since, near.since, *([] if query is logs.query else logs.start())
-        )
+        firsts = [whole.whole("first")] if query is logs.query else logs.start()
+        return whole, min(filter(None, firsts), default=near.since)
     found, since, deadline = None, near.since, time.monotonic() + _FAR_SECONDS
     while near.until - since < _FURTHEST:
         span = Span(near.until - (near.until - since) * _GROWTH, near.until)

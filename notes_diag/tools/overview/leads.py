@@ -12,7 +12,7 @@ import numpy as np
 
 from notes_diag.query.aggregates.sample import Sampled
 from notes_diag.records.instants import SECOND
-from notes_diag.tools.field_names import words
+from notes_diag.tools.field_names import is_version, words
 from notes_diag.tools.overview import vocabulary
 from notes_diag.tools.overview.census import Census
 from notes_diag.tools.overview.noise import FEWEST, Series
@@ -24,9 +24,6 @@ _NEAREST, _FURTHEST = 30, 300  # how far before the onset to look: a tenth of th
 # The chance that such a line would stand so near by accident: a restart's, and any other.
 _RESTART_CHANCE, _CHANCE = 0.3, 0.01
 _QUIET_LINES, _RESTARTS = 2, 3
-_IDENTITY = (
-    r"^_?pid$|(?<!http)(?<!tls)(?<!ssl)(?<!proto)(?:^|_)(?:version|ver|release|revision|build|commit|image)$"
-)
 
 
 class _Near(NamedTuple):
@@ -108,7 +105,8 @@ def leads(census: Census, onset: int, signals: Sequence[Signal]) -> list[Signal]
 def new_identity(census: Census, onset: int, log: str, records: Sequence[Sampled]) -> Signal | None:
     """A pid or a version that the log's sampled records begin to have, where a few had lasted until then."""
     near, records = _Near.of(census, onset), sorted(records, key=lambda each: each.time)
-    names = {name for each in records for name in each.fields if re.search(_IDENTITY, words(name))}
+    names = {name for each in records for name in each.fields}
+    names = {name for name in names if is_version(name) or re.search("^_?pid$", words(name))}
     for name in sorted(names, key=lambda name: (name.lower().endswith("pid"), name)):
         having = [each for each in records if name in each.fields]
         counts, seen = Counter(each.fields[name] for each in having), set[str]()

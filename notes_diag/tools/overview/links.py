@@ -163,6 +163,12 @@ class Links:
                 return Link.IDS
         if not is_together:
             return Link.NONE
+        if one.is_only_an_end or other.is_only_an_end:
+            # It belongs with its own log's errors. Another program's end reads the same, whatever the cause.
+            if one.logs == other.logs and all(x.is_only_an_end or x.level >= ERROR for x in (one, other)):
+                return Link.PATTERN
+            if one.is_only_an_end and other.is_only_an_end:
+                return Link.ONSET
         if one.nature is other.nature and one.by is not By.FILE and _statement(one) == _statement(other):
             return Link.PATTERN
         if one.kind is Kind.ONGOING and one.alone and other.alone and one.logs == other.logs:

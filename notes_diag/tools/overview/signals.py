@@ -9,6 +9,7 @@ from typing import Any
 from notes_diag.query.subsets import Test
 from notes_diag.records.formats.levels import ERROR, FATAL, WARNING
 from notes_diag.records.row import EXCEPTION_MARK
+from notes_diag.tools.field_names import is_version
 from notes_diag.tools.overview import vocabulary
 from notes_diag.tools.overview.census import Census, Group
 from notes_diag.tools.overview.noise import Series
@@ -105,6 +106,15 @@ class Signal:
         if vocabulary.is_relayed(self.key):
             return Nature.RELAYED
         return Nature.EXCEPTION if EXCEPTION_MARK in self.key else Nature.ERROR
+
+    @cached_property
+    def is_only_an_end(self) -> bool:
+        return self.by is By.PATTERN and vocabulary.tells_only_an_end(self.key)
+
+    @property
+    def is_new_version(self) -> bool:
+        """As against a new pid, or any other sign of a restart, which a crash may be the cause of."""
+        return self.by is By.FIELD and is_version(self.key.partition("=")[0])
 
     @property
     def vagueness(self) -> int:

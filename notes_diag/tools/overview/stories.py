@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from math import log10
 
-from notes_diag.records.formats.levels import ERROR
+from notes_diag.records.formats.levels import ERROR, WARNING
 from notes_diag.tools.overview.links import LATEST_ONSET, Link, Links
 from notes_diag.tools.overview.periods import onset_of
 from notes_diag.tools.overview.signals import Kind, Nature, Signal
@@ -51,6 +51,9 @@ def _are_apart(one: Story, other: Story, link: Link, links: Links) -> bool:
         return False
     if link < Link.COUNT:
         return True
+    dead = [{x.logs[0] for x in story.signals if x.nature is Nature.DEATH} for story in (one, other)]
+    if all(dead) and dead[0].isdisjoint(dead[1]):  # crash loops keep step, since they are restarted alike
+        return True
     requests = ([each for each in story.signals if each.status] for story in (one, other))
     mine, theirs = ({log for each in own for log in each.logs} for own in requests)
     causes = ([x for x in story.signals if x.nature in _CAUSES] for story in (one, other))
@@ -73,7 +76,7 @@ def _gathered(signals: Sequence[Signal], links: Links) -> list[Story]:
         is_slight = signal.nature is Nature.CHANGE and not (signal.alone and signal.status)
         if story and (link > (Link.ONSET if signal.alone else Link.LIKENESS) or (link and is_slight)):
             story.signals.append(signal)
-            story.loose |= {signal} if link == Link.ONSET else set()
+            story.loose |= {signal} if link == Link.ONSET or (is_slight and link == Link.LIKENESS) else set()
         elif signal.alone:
             stories.append(Story([signal]))
     return stories
@@ -82,6 +85,8 @@ def _gathered(signals: Sequence[Signal], links: Links) -> list[Story]:
 def _leader(story: Story, links: Links) -> Signal:
     """The most specific. Of several causes, the one that comes first within the same requests."""
     core = sorted(story.core, key=lambda x: (x.vagueness, x.rare, -(x.evidence if x.due else x.records)))
+    explained = [each.logs for each in core if each.nature in _CAUSES and not each.is_only_an_end]
+    core = [each for each in core if not (each.is_only_an_end and each.logs in explained)]
     rivals = [each for each in core if each.nature in _CAUSES and not each.rare]
     if core[0].nature is Nature.DEATH or not rivals:
         rivals = [each for each in core if each.nature is core[0].nature]
@@ -103,22 +108,35 @@ def _leader(story: Story, links: Links) -> Signal:
 
 def _comes_first(restart: Signal, story: Story) -> bool:
     """Logs may differ by a second. But a start in the very second of a crash is that crash's effect."""
-    return restart.since <= story.onset + (-1 if story.lead.nature is Nature.DEATH else 1)
+    may_be_effect = story.lead.nature is Nature.DEATH and not restart.is_new_version
+    return restart.since <= story.onset + (-1 if may_be_effect else 1)
+
+
+def _has_died(story: Story, lead: Signal) -> bool:
+    deaths = (x for x in story.core if x.nature is Nature.DEATH and x.logs == lead.logs)
+    return any(x.since <= lead.since or lead.is_only_an_end for x in deaths)
 
 
 def _add_leads(stories: list[Story], leads: Sequence[Signal], links: Links) -> None:
     """A restart that comes first joins the story. Any other lead follows the grave stories."""
     troubles, apart = [each for each in stories if any(x.is_trouble for x in each.signals)], []
-    for lead in leads:
-        later = [each for each in troubles if lead.kind is Kind.RESTARTED and _comes_first(lead, each)]
+    for lead in sorted(leads, key=lambda each: not each.is_new_version):
+        # What follows a crash in its own log explains no other trouble.
+        crashed = [each for each in troubles if not lead.is_new_version and _has_died(each, lead)]
+        may_explain = lead.kind is Kind.RESTARTED and not crashed
+        later = [each for each in troubles if may_explain and _comes_first(lead, each)]
         if later:
+            own = [x for x in later if any(y.logs == lead.logs for y in x.core)]
             story = min(
-                later,
-                key=lambda x: ((x.onset - lead.since) // 30, not any(y.logs == lead.logs for y in x.core)),
+                own if own and lead.is_new_version else later,
+                key=lambda x: (max(x.onset - lead.since, 0) // 30, x not in own),
             )
             story.restart = story.restart or lead
             story.signals.insert(1 + sum(each.is_lead for each in story.signals), lead)
             story.loose.add(lead)
+        elif crashed and lead.kind is not Kind.RESTARTED and lead.level >= WARNING:
+            crashed[0].signals.append(lead)
+            crashed[0].loose.add(lead)
         elif troubles:
             apart.append(Story([lead]))
     place = 1 + (len(stories) > 1 and stories[1].gravity <= _GRAVE)

@@ -90,6 +90,9 @@ class Survey:
         for row in rows:
             self.files[row.log or row.name].append(row)
         self.rotated = {row.name: row.log for row in rows if row.log}  # the log of each such file
+        self._writers = len(self.files) + sum(
+            row.is_replica for own in self.files.values() for row in own[1:]
+        )
         sizes = [
             row.bytes * (_PACKED if row.log else 1) for row in rows if row.bytes is not None and row.modified
         ]
@@ -137,7 +140,7 @@ class Survey:
         # An archive's sample has no end, and a log without times would fill the page.
         latest_logs = sorted(ends, key=lambda log: -ends[log])[:_COMPANY]
         latest_logs += [log for log, each in self.samples.items() if each.first and not each.last]
-        for selector in latest_logs + [self._selector] * (len(self.samples) < len(self.files)):
+        for selector in latest_logs + [self._selector] * (len(self.samples) < self._writers):
             with suppress(Refusal):  # it has gone since it was listed
                 aside = _aside(work)
                 self._source.last(selector, Page(aside, _LAST_RECORDS, noting_times(times)), aside)

@@ -25,6 +25,8 @@ _LIFECYCLE = re.compile(
     r"|ready to accept|(?:config|settings)\w* (?:was )?(?:loaded|changed|applied)"
     r"|запущен\w*|перезапу\w+|остановлен\w*)\b"
 )
+_BACK_OFF = re.compile(r"(?i)\bback(?:ing)?[- ]?off\b.{0,20}\brestart")
+_ONLY_AN_END = re.compile(rf"{_BACK_OFF.pattern}|\bexit(?:ed with)? (?:code|status):? \S+$")
 _WAITING = re.compile(
     r"(?i)slow|time[ds]? ?out|too long|busy|queue|wait|block|\block|pool|max_?\w+|backlog|lag"
 )
@@ -75,10 +77,20 @@ def is_relayed(pattern: str) -> bool:
     return bool(_RELAYED.search(_STATUS.sub("", pattern)))
 
 
+def tells_only_an_end(pattern: str) -> bool:
+    """Whether it says that a process failed, as a supervisor does of any process, and not why."""
+    return bool(_ONLY_AN_END.search(pattern)) and not ("memory" in pattern or EXCEPTION_MARK in pattern)
+
+
+def is_back_off(pattern: str) -> bool:
+    """Whether a supervisor waits before it starts a failing process again."""
+    return bool(_BACK_OFF.search(pattern))
+
+
 def is_about_waiting(pattern: str) -> bool:
     return bool(_WAITING.search(pattern))
 
 
 def is_lifecycle(pattern: str) -> bool:
     """Whether a program says that it starts, stops or reloads."""
-    return bool(_LIFECYCLE.search(pattern)) and not _PIECE_OF_WORK.search(pattern)
+    return bool(_LIFECYCLE.search(pattern)) and not (_PIECE_OF_WORK.search(pattern) or is_back_off(pattern))
