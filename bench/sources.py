@@ -1,29 +1,34 @@
-"""The journal, Docker and OpenSearch against the same work done directly: python -m bench.sources
+"""The journal, Docker, Kubernetes and OpenSearch against the same work done directly: python -m bench.sources
 
 Run `source .ci/services` first. A tool's time is a whole call in this process: look-ups, masking and the
 result. For OpenSearch, "direct" is the searches that the call made, sent again by a bare client, with the
 cluster's caches cleared before either. For the journal it is `journalctl -o json` over the same unit,
-and for a container `podman logs --timestamps`.
+and for a container `podman logs --timestamps`. For pods, see `bench_pods`.
 """
 
 import argparse
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sized
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from unittest import mock
 
 from notes_diag.sources.docker import DockerPolicy
 from notes_diag.sources.journal import JournalPolicy
 from notes_diag.sources.opensearch import OpenSearchPolicy
-from tests.harness import Tools
+from tests.harness import Tools, served
+from tests.sources.pods import VARIABLE, Namespace, container, eventually
 from tests.sources.relay import answering, passing_to
 from tests.sources.stores import (
     CLUSTER_VARIABLE,
@@ -36,7 +41,7 @@ from tests.sources.stores import (
     stamp,
 )
 
-SHARDS = 4
+SHARDS, PODS = 4, 50
 DAY = 86_400
 RATIO, SLACK = 1.3, 0.020
 WINDOW = {"since": stamp(DAY // 2), "until": stamp(DAY // 2 + 3600)}
@@ -182,12 +187,85 @@ def bench_docker(home: str, count: int, runs: int) -> None:
             podman.drop()
 
 
+def _cpu_seconds(*names: str) -> float:
+    """Of all the processes with these names."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            name, _, rest = stat.read_text().partition("(")[2].rpartition(")")
+            ticks += sum(map(int, rest.split()[11:13])) * (name in names)
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _peak_megabytes(pid: int) -> float:
+    """Of a process and all below it, each at its own peak."""
+    own = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    below = (each.read_text().split() for each in Path(f"/proc/{pid}/task").glob("*/children"))
+    return int(own[1]) / 1024 + sum(_peak_megabytes(int(child)) for child in chain(*below))
+
+
+def bench_pods(home: str, count: int, runs: int) -> None:
+    """One rare text in 50 pods, against `kubectl logs -l ... --tail=-1 | rg`.
+
+    "first" is a new server's first call, with the start of its kubectl, and "again" is its next one.
+    "cluster" is the CPU time that the API server and the kubelet spent meanwhile, on the same cores.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        namespace = Namespace(home, Path(folder))
+        try:
+            namespace.apply(namespace.deployment("web", PODS, container("exec sleep 99999")))
+            pods = eventually(lambda: (found := namespace.running())[PODS - 1 :] and found, 300)
+            lines = [(at, f"{stamp(at)} {level.upper()} {said}") for at, level, said, _ in records(count)]
+            for number, pod in enumerate(pods):
+                namespace.write(pod, lines[number::PODS])
+            _compare_on_pods(namespace, sum("ointerExcep" in line for _, line in lines), runs)
+        finally:
+            namespace.drop()
+
+
+def _compare_on_pods(namespace: Namespace, expected: int, runs: int) -> None:
+    path, flags = namespace.path(), ["--k8s", f"{namespace.name}/*"]
+    peer = f"{path}/kubectl logs -n {namespace.name} -l app=web --tail=-1 | rg -i ointerExcep"
+    own = f"{path}/kubectl -n {namespace.name}"
+    spread = f"{own} get pods -l app=web -o name | xargs -n1 -P8 {own} logs | rg -i ointerExcep"
+    ours = [sys.executable, "-m", "notes_diag", "search", "ointerExcep", "k8s:*", *flags]
+    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+
+    def timed(label: str, job: Callable[[], Sized]) -> None:
+        busy, started = _cpu_seconds("kubelet", "kube-apiserver"), time.perf_counter()
+        assert len(job()) == expected, label
+        times[label].append((time.perf_counter() - started, _cpu_seconds("kubelet", "kube-apiserver") - busy))
+
+    def search() -> Sized:
+        return server.everything(file="k8s:*", text="ointerExcep")
+
+    for _ in range(runs):
+        timed("kubectl logs | rg", lambda: subprocess.check_output(peer, shell=True).splitlines())
+        timed("8 kubectls at once | rg", lambda: subprocess.check_output(spread, shell=True).splitlines())
+        timed("command line", lambda: subprocess.check_output(ours, env={"PATH": path}).splitlines())
+        with served(*flags, PATH=path) as server:
+            timed("MCP, first", search)
+            timed("MCP, again", search)
+    with served(*flags, PATH=path) as server:
+        search()
+        server("log_overview", file="k8s:*", since=stamp(DAY - 600), until=stamp(DAY))
+        memory = _peak_megabytes(server.wire.process.pid)
+    print(f"{f'{PODS} pods':<38}{'ms':>10}{'cluster':>11}{'speed':>7}")
+    medians = {label: list(map(statistics.median, zip(*own, strict=True))) for label, own in times.items()}
+    for label, (wall, cluster) in medians.items():
+        speed = medians["kubectl logs | rg"][0] / wall
+        print(f"{label:<38}{wall * 1000:>10.0f}{cluster * 1000:>11.0f}{speed:>7.2f}")
+    print(f"peak memory of a search and an overview, with kubectl: {memory:.0f} MB")
+
+
 def main() -> None:
     url, home = os.environ.get(CLUSTER_VARIABLE, ""), os.environ.get(PODMAN_VARIABLE, "")
+    cluster = os.environ.get(VARIABLE, "")
     benches = {
         "opensearch": (url, partial(bench_cluster, url)),
         "journal": (has_journal(), bench_journal),
         "docker": (home, partial(bench_docker, home)),
+        "kubernetes": (cluster, partial(bench_pods, cluster)),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=1_000_000)

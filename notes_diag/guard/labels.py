@@ -8,6 +8,7 @@ from fnmatch import translate
 from glob import escape
 
 from notes_diag.query.work import Work
+from notes_diag.sources import kind_of
 from notes_diag.sources.files.discover.generations import annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
@@ -94,7 +95,7 @@ class Labels:
                 if not x.prefix and (os.path.lexists(x.path + name) or _is_in_bundle(x.path + name))
             )
             spellings = [f"{os.path.basename(path[:-1])}/{name}" for path in lone]
-            for unit in (name, name.removesuffix(".service")):
+            for unit in (name, name.removesuffix(".service"), *kind_of(name).other_names(name)):
                 spellings += [unit, unit.partition(":")[2] or unit]
             for parts in (each.split("/") for each in spellings):
                 tails |= {"/".join(parts[start:]) for start in range(len(parts))}

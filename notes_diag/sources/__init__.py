@@ -4,7 +4,7 @@ import importlib
 
 from notes_diag.sources.kind import Kind
 
-_PACKAGES = ("journal", "opensearch", "docker")
+_PACKAGES = ("journal", "opensearch", "docker", "kubernetes")
 
 FILES = Kind("log")  # made at the start, with the roots that it reads
 REMOTE: list[Kind] = [importlib.import_module(f"{__name__}.{name}").KIND for name in _PACKAGES]

@@ -35,6 +35,9 @@ class Kind(NamedTuple):
     log_name: str = ""  # what follows the prefix, as help shows it
     searches_message: bool = False  # whether `text` looks only at a record's message, and not at its fields
     open_world: bool = False  # whether hosts are told that reading it leaves this machine
+    other_names: Callable[[str], list[str]] = (
+        lambda _: []
+    )  # that select a log too, so that their labels cover it
 
     @property
     def prefix(self) -> str:

@@ -46,7 +46,7 @@ def _item(workspace: Workspace, row: Listed, reason: str | None, fields: int, wo
         "format": details.format or None,
         "first_time": _time(details.first),
         "last_time": _time(details.last),
-        "rotated": bool(row.log),
+        "rotated": bool(row.log) and not row.is_replica,
         "log": row.log or None,
         "log_bytes": row.log_bytes,
         "fields": names[:fields] or None,

@@ -84,6 +84,8 @@ def labels_of(site, glob, *more_roots):
         ("{}/logs/billing/pay.log", ["billing/pay.log.1", "link.log"], ["app.log"]),
         ("*covers*", [], ["app.log"]),  # the word is in the path above the root
         ("journal:pay", ["journal:pay.service"], ["journal:web.service"]),
+        ("shop/pay", ["k8s:shop/pay", "k8s:shop/pay-7d9f8b6c5-x2x4k"], ["k8s:shop/payroll-0", "k8s:lab/pay"]),
+        ("k8s:shop", ["k8s:shop/web-0"], ["k8s:shopping/web-0"]),
         ("pay*", ["docker:pay-1", "opensearch:pay-2026.03.01"], ["docker:web"]),
     ],
 )

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.sources.pods import VARIABLE, Namespace
 from tests.sources.stores import CLUSTER_VARIABLE, Cluster, Docker, Journal, Podman, has_journal
 
 
@@ -78,6 +79,12 @@ def containers_in(engine, folder):
     if kind.variable not in os.environ:
         pytest.skip(f"needs the {engine} of `source .ci/services`, which needs root and namespaces")
     return kind(os.environ[kind.variable], folder)
+
+
+def namespace_in(folder):
+    if VARIABLE not in os.environ:
+        pytest.skip("needs the Kubernetes of `source .ci/services`, which needs root and namespaces")
+    return Namespace(os.environ[VARIABLE], folder)
 
 
 def only_on(*engines):

@@ -1,4 +1,4 @@
-"""The same records as a file, and in a real journal, container and OpenSearch, give the same answers."""
+"""The same records as a file, and in a real journal, container, pod and OpenSearch, give the same answers."""
 
 import json
 import shutil
@@ -22,11 +22,13 @@ from notes_diag.sources.base import NoRecordThere, NoSuchLog
 from notes_diag.sources.docker import DockerPolicy
 from notes_diag.sources.docker.engine import Engine
 from notes_diag.sources.journal import JournalPolicy
+from notes_diag.sources.kubernetes import KubernetesPolicy
 from notes_diag.sources.opensearch import OpenSearchPolicy
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.words import Hint
 from tests.harness import Tools, served
-from tests.sources.conftest import containers_in
+from tests.sources.conftest import containers_in, namespace_in
+from tests.sources.pods import container, eventually
 from tests.sources.records import BEARER, CANARIES, IN_FIELD, IN_URL, INJECTED, PASSWORD, RECORDS, SECRETS
 from tests.sources.stores import Cluster, Journal, stamp
 
@@ -59,6 +61,7 @@ class Place(NamedTuple):
 
     def tools(self, folder, **policy):
         sections = {"journal": JournalPolicy, "opensearch": OpenSearchPolicy, "docker": DockerPolicy}
+        sections["kubernetes"] = KubernetesPolicy
         tools = Tools(folder, **{key: sections[key](**value) for key, value in self.policy.items()}, **policy)
         tools.workspace.result_bytes = (
             1 << 20
@@ -73,7 +76,7 @@ def folder(tmp_path_factory):
     return logs
 
 
-@pytest.fixture(scope="module", params=["journal", "docker", *LAYOUTS])
+@pytest.fixture(scope="module", params=["journal", "docker", "k8s", *LAYOUTS])
 def place(request, tmp_path_factory):
     if request.param == "journal":
         request.getfixturevalue("journal_tools")
@@ -92,6 +95,17 @@ def place(request, tmp_path_factory):
             yield Place(made.selector("app"), {"docker": {"containers": [made.prefix + "*"]}})
         made.drop()
         return
+    if request.param == "k8s":
+        pods = namespace_in(tmp_path_factory.mktemp("pods"))
+        pods.apply(pods.pod("app", container("exec sleep 9999")))
+        eventually(pods.running)
+        pods.forget_events("app")
+        pods.write("app", ((each.seconds, line) for each in RECORDS for line in each.line.split("\n")))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PATH", pods.path())
+            yield Place(pods.selector("app"), {"kubernetes": {"pods": [f"{pods.name}/*"]}})
+        pods.drop()
+        return
     cluster = Cluster(request.getfixturevalue("cluster_url"))
     layout = LAYOUTS[request.param]
     cluster.create("app", 3, **layout | {"properties": {"password": TEXT} | layout.get("properties", {})})
@@ -107,8 +121,8 @@ def only(*places):
 
 
 narrowing = only("dynamic", "keywords")  # elsewhere every record is read, whatever is asked
-each_source = only("journal", "docker", "dynamic")
-each_engine_too = only("journal", "docker", "podman", "dynamic")
+each_source = only("journal", "docker", "k8s", "dynamic")
+each_engine_too = only("journal", "docker", "k8s", "podman", "dynamic")
 
 
 @pytest.fixture(scope="module")
@@ -363,7 +377,7 @@ def test_out_of_time_loses_and_repeats_nothing(place, folder):
 @pytest.mark.parametrize("tool", ["log_search", "log_summary"])
 @each_source
 def test_a_zero_says_where_the_text_was_looked_for(tools, place, tool):
-    hints = None if "docker" in place.policy else [Hint.MESSAGE_ONLY]  # a container's line is all there is
+    hints = None if place.policy.keys() & {"docker", "kubernetes"} else [Hint.MESSAGE_ONLY]  # a line is all
     assert tools(tool, file=place.selector, text="nonesuch").get("hints") == hints
     assert "hints" not in tools(tool, file=FILE, text="nonesuch")
 

@@ -1,6 +1,5 @@
 """Run docker or podman, and turn what it says into constants. It only reads."""
 
-import os
 import re
 import shutil
 from collections.abc import Generator
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from notes_diag.query.work import Work
 from notes_diag.sources.docker import PROGRAMS, DockerPolicy
 from notes_diag.sources.remote.feed import any_glob
-from notes_diag.sources.remote.program import MOST_SAID, ProgramFailed, output
+from notes_diag.sources.remote.program import MOST_SAID, ProgramFailed, output, users_environment
 from notes_diag.trust.refusal import Refusal
 
 # A container is only ever named to the engine by its id, which cannot be read as an option.
@@ -123,9 +122,7 @@ class Engine:
         return bytes(answer)
 
     def _run(self, *arguments: str) -> Generator[tuple[bytes, bytes], None, None]:
-        # The user's contexts, sockets and ssh agent apply. Another source's login is no business of theirs.
-        environment = {name: value for name, value in os.environ.items() if "OPENSEARCH_" not in name}
-        return output([self._program, *arguments], environment, self.work)
+        return output([self._program, *arguments], users_environment(), self.work)
 
 
 def find_engine(policy: DockerPolicy, work: Work) -> tuple[Engine, list[Container]]:

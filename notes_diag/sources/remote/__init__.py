@@ -1,1 +1,1 @@
-"""What the sources other than files share: the journal, OpenSearch and Docker."""
+"""What the sources other than files share."""

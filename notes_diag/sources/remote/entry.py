@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Hashable, Mapping
 from datetime import tzinfo
+from enum import StrEnum
 from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -45,6 +46,10 @@ class Entry(Struct, frozen=True):
     writer: Hashable = None  # set if the message is one line of a program's output; tells whose
     goes_on: bool = False  # the writer's next entry has more of the same line
     framed: Framed | None = None
+    crash: bool = False  # the source knows that a process died, whatever the message says
+    # An entry with no name may stand for something that counts only if a scan gets that far:
+    skipped: int = 0  # so many lines that cannot match,
+    lost: tuple[str, StrEnum] | None = None  # or a part of this log that could not be read, and why
 
 
 def as_text(value: Any) -> str:

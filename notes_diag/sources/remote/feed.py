@@ -83,6 +83,10 @@ class Feed(ABC):
     def sizes(self) -> dict[str, int]:
         return {}
 
+    def groups(self) -> dict[str, str]:
+        """For each name that is one of several replicas, the log that they make together."""
+        return {}
+
     def lose(self, names: Iterable[str], reason: StrEnum) -> None:
         for name in names:
             if isinstance(reason, Advice):

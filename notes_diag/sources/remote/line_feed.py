@@ -1,4 +1,4 @@
-"""A Feed for a source that gives a program's output line by line: the journal, and Docker."""
+"""A Feed for a source that gives a program's output line by line: the journal, Docker and Kubernetes."""
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
@@ -32,6 +32,7 @@ class Scope(NamedTuple):
     fields: Sequence[str] | None = ()  # None asks for all
     since: int | None = None
     until: int | None = None
+    is_scan: bool = False  # they are wanted for the query, and not as a sample or as context
 
 
 class Place(NamedTuple):
@@ -41,11 +42,12 @@ class Place(NamedTuple):
 
     @property
     def weight(self) -> int:
-        return self.backlog.weight
+        return self.backlog.weight + getattr(self.backlog.read, "weight", 0)
 
 
 class LineFeed(Feed):
     joins: bool  # whether a line that nothing recognises continues a line that has a header
+    skips = False  # whether a scan leaves out lines that cannot match
 
     def __init__(self, judge: Judge, work: Work) -> None:
         super().__init__(judge, work)
@@ -62,7 +64,7 @@ class LineFeed(Feed):
         place, named = after or Place(), self.judge.fields
         fields = [key for name in named for key in keys_for(name)]
         with closing(
-            self.lines(Scope(self.names, fields, since, until), newest, place.backlog.read)
+            self.lines(Scope(self.names, fields, since, until, True), newest, place.backlog.read)
         ) as lines:
             yield from self._records(lines, newest, place)
 
@@ -71,7 +73,7 @@ class LineFeed(Feed):
         if after:
             ready, at = after.backlog.ready, after.given - 1
             known = ready[at + 1 :] if newest == after.newest else ready[:at][::-1]
-            if len(neighbours := [entry for entry in known if entry.name == name]) >= most:
+            if not self.skips and len(neighbours := [entry for entry in known if entry.name == name]) >= most:
                 return neighbours[:most]
             own = [replace(ready[at], framed=None)]  # its first line, which its other lines must join again
         start = own[0].place if own else None

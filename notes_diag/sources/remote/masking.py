@@ -12,7 +12,7 @@ _ROW_AFTER_HEADER = re.compile(
     rb" ([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)$", re.MULTILINE
 )  # of PEM, OpenSSH
 _MIXED = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9+/=]|.{60})")
-_REMEMBERED_BYTES = 100
+_REMEMBERED_BYTES = 500
 _PROBES = ("Zq7Xk2Lm9Pw4Rt6Yv8Bn3Cd5", 123456)
 
 
@@ -60,7 +60,7 @@ def _masked(raw: bytes, values: tuple[tuple[str, str], ...]) -> dict[str, str]:
     return {name: _mask_value(name, value) for name, value in present.items()}
 
 
-_remembered = lru_cache(maxsize=1024)(_masked)  # the journal gives only the named fields, which repeat
+_remembered = lru_cache(maxsize=1024)(_masked)  # a pod's fields repeat, as do the journal's
 
 
 @lru_cache(maxsize=256)

@@ -21,6 +21,11 @@ class ProgramFailed(Exception):
     """It could not be started, or its exit status was not 0."""
 
 
+def users_environment() -> dict[str, str]:
+    """The user's contexts, sockets and ssh agent apply. Another source's login is no business of theirs."""
+    return {name: value for name, value in os.environ.items() if "OPENSEARCH_" not in name}
+
+
 def output(
     command: Sequence[str], environment: Mapping[str, str], work: Work
 ) -> Generator[tuple[bytes, bytes], None, None]:

@@ -43,7 +43,7 @@ class EntryRow(Row):
         """`named` are the fields that will be asked for."""
         self.entry, self.origin, self._named, self._zone = entry, origin, named, zone
         self._header = self._fields = None
-        self._part: Part | None = None
+        self._part = Part(0, crash=True) if entry.crash else None
         if entry.framed:
             self.text, self.masked, self.decoded, self._part, _ = entry.framed
         else:
@@ -110,4 +110,5 @@ class EntryRow(Row):
 
     def record(self, focus: Callable[[bytes], int] | None = None, most: int | None = RECORD_LIMIT) -> Record:
         record = super().record(focus, most)
-        return record._replace(offset=self.offset) if record.clipped or most is None else record
+        may_be_read = record.clipped or most is None or self.entry.crash  # for what came before it
+        return record._replace(offset=self.offset) if may_be_read else record

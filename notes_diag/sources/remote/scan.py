@@ -1,4 +1,4 @@
-"""Answer the read tools from a Feed: the part of a Source that the journal, Docker and OpenSearch share."""
+"""Answer the read tools from a Feed: the part of a Source that all but files share."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -59,8 +59,17 @@ class ScanningSource(Source, Generic[F]):
 
     def listing(self, selector: str, work: Work) -> list[Listed]:
         feed = self.feed(selector, work)
-        sizes = feed.sizes()
-        return [Listed(name, partial(_details, feed, name), sizes.get(name)) for name in feed.names]
+        sizes, groups = feed.sizes(), feed.groups()
+        return [
+            Listed(
+                name,
+                partial(_details, feed, name),
+                sizes.get(name),
+                log=groups.get(name, ""),
+                is_replica=True,
+            )
+            for name in feed.names
+        ]
 
     def last(self, selector: str, page: Page, work: Work, query: Query = EVERYTHING) -> Any:
         feed = self.feed(selector, work, query)
@@ -166,6 +175,9 @@ class ScanningSource(Source, Generic[F]):
                                 break
                             matched += 1
                         passed += 1
+                    elif entry.lost and not work.looks_back:
+                        feed.lose(entry.lost[:1], entry.lost[1])
+                    passed += entry.skipped
                     place = entry.place
         except OutOfTime as late:
             if isinstance(late, NoAnswer) and place is start.place:
