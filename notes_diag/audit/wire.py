@@ -146,8 +146,11 @@ class Wire:
         params: Json = {}
         for _ in range(_MAX_PAGES):
             page = self.request(method, params).result
-            items += as_objects(page.get(key))
-            if not page.get("nextCursor"):
+            found = as_objects(page.get(key))
+            if params.get("cursor") == "" and found == items[: len(found)]:  # it meant "no more" by that
+                return items
+            items += found
+            if page.get("nextCursor") is None:  # an empty one is a cursor too
                 return items
             params = {"cursor": page["nextCursor"]}
         raise WireError("protocol", "the server's list has no end")

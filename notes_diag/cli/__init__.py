@@ -20,6 +20,7 @@ COMMANDS = {
     "config": ("notes_diag.cli.config", "main", "print the entry for an MCP host's configuration"),
     "status": ("notes_diag.cli.status", "main", "show the roots, rotation and skills that would be served"),
     "approve": ("notes_diag.cli.approve", "main", "approve a rotation plan in a terminal"),
+    "grant": ("notes_diag.cli.grant", "main", "allow an action in advance, for a purpose and a time"),
     "trail": ("notes_diag.cli.trail", "main", "show the audit trail of tool calls"),
     "replay": ("notes_diag.cli.replay", "main", "watch the gates stop an agent that obeys the lab"),
     "audit": ("notes_diag.cli.audit", "main", "vet someone else's skill, card or server, or a whole host"),

@@ -62,7 +62,7 @@ def policy_from(args: argparse.Namespace, lab: str | None = None, **instead: Any
         notes=(*policy.notes, *(os.path.abspath(os.path.expanduser(each)) for each in args.notes)),
         rotation=policy.rotation._replace(files=(*policy.rotation.files, *args.rotate)),
     )._replace(**instead)
-    if not (policy.logs or policy.notes or any(kind.is_offered(policy) for kind in REMOTE)):
+    if not (policy.logs or policy.notes or policy.servers or any(kind.is_offered(policy) for kind in REMOTE)):
         app = os.path.join(_lab(lab), "app")
         policy = policy._replace(
             logs=(os.path.join(app, "logs"),),

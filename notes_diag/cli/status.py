@@ -75,6 +75,7 @@ def _server_lines(server: dict[str, Any]) -> Iterator[str]:
             yield f"  {tool['name']}: withheld ({tool['error']})"
         else:
             role = f"sink {tool['sink']}" if tool["sink"] else "read"
+            role += "".join(f", only {name}={' or '.join(x)}" for name, x in tool.get("only", {}).items())
             yield f"  {tool['name']}: {role}" + (f" ({tool['warning']})" if "warning" in tool else "")
 
 

@@ -1,12 +1,11 @@
 """`notes-diag trail`: the audit trail, for a person."""
 
 import argparse
-import json
 import sys
 from datetime import datetime
 
 from notes_diag.trust.escape import escape_line
-from notes_diag.trust.trail import VERSION, Entry, read_trail, trail_folder
+from notes_diag.trust.trail import Entry, read_trail, trail_folder
 
 _HEADINGS = ("TIME", "PID", "TOOL", "OUTCOME", "GATE", "FILES")
 
@@ -14,7 +13,15 @@ _HEADINGS = ("TIME", "PID", "TOOL", "OUTCOME", "GATE", "FILES")
 def _row(entry: Entry) -> tuple[str, ...]:
     time = datetime.fromisoformat(entry.time).astimezone().isoformat(" ", "seconds")
     files = ", ".join(entry.files) + (f" and {entry.more_files} more" if entry.more_files else "")
-    cells = (time, str(entry.pid), entry.tool or "(unknown)", entry.outcome, entry.gate or "-", files or "-")
+    files += "".join(f" [grant {name}: {purpose}]" for name, purpose in entry.grants.items())
+    cells = (
+        time,
+        str(entry.pid),
+        entry.tool or "(unknown)",
+        entry.outcome,
+        entry.gate or "-",
+        files.strip() or "-",
+    )
     return tuple(map(escape_line, cells))
 
 
@@ -45,7 +52,7 @@ def main(argv: list[str]) -> int:
     wanted = [e for e in entries if args.tool in (None, e.tool) and (e.gate or not args.refused)]
     shown = wanted[-args.last :]
     if args.json:
-        sys.stdout.writelines(json.dumps({"v": VERSION, **entry._asdict()}) + "\n" for entry in shown)
+        sys.stdout.writelines(entry.to_json() + "\n" for entry in shown)
     elif shown:
         print(_table(shown))
     else:

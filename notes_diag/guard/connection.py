@@ -116,15 +116,22 @@ class Connection:
         try:
             for _ in range(_MAX_PAGES):
                 request = mcp_types.ListToolsRequest(params=mcp_types.PaginatedRequestParams(cursor=cursor))
-                page = await self._client.session.send_request(request, _AS_SENT)
+                try:
+                    page = await self._client.session.send_request(request, _AS_SENT)
+                except MCPError:
+                    if cursor != "":
+                        raise
+                    page = {"tools": []}
+                if cursor == "" and page["tools"] == tools[: len(page["tools"])]:
+                    page = {"tools": []}  # it refused or began again, so it meant "no more" by that
                 tools += page["tools"]
-                if not (cursor := page.get("nextCursor")):
+                if (cursor := page.get("nextCursor")) is None:  # an empty one is a cursor too
                     break
         except (MCPError, ValidationError):
             self._withhold(refusals.NotMcp)
         else:
             self.found_pin = tool_list_pin(tools)
-            if cursor or self.found_pin != self.policy.pin:
+            if cursor is not None or self.found_pin != self.policy.pin:
                 self._withhold(refusals.Changed)
         if self.fault:
             raise self.fault

@@ -17,7 +17,7 @@ from notes_diag.guard.labels import Labels
 from notes_diag.guard.offer import ConnectedTool, listed_tools
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.policy import TOOLS
-from notes_diag.trust.policy.guard import READ, ServerPolicy, offered_name
+from notes_diag.trust.policy.guard import READ, ServerPolicy, listed
 from notes_diag.trust.state import state_folder, write_private
 from notes_diag.trust.walk import walk
 
@@ -64,8 +64,12 @@ def _tool_row(tool: ConnectedTool) -> dict[str, Any]:
     if tool.withheld:
         return {"name": tool.name, "offered": False, "error": tool.withheld.code}
     row = {"name": tool.name, "offered": True, "sink": tool.sink}
+    if tool.only:
+        row["only"] = tool.only
     if tool.sink and tool.listed_as == READ:
         row["warning"] = "listed as read, but it takes an address"
+    elif tool.only.keys() - tool.definition["inputSchema"].get("properties", tool.only).keys():
+        row["warning"] = "`only` names an argument that it does not declare"
     elif not tool.sink and (tool.definition.get("annotations") or {}).get("readOnlyHint") is False:
         row["warning"] = "listed as read, but its server says that it writes"
     return row
@@ -110,9 +114,8 @@ def label_reach(workspace: Workspace) -> list[dict[str, Any]]:
     policy, kinds = workspace.policy, (workspace.log_roots, workspace.note_roots)
     labels = Labels(workspace)
     names = {folder.prefix + x.name for roots in kinds for folder in walk(roots) for x in folder.files}
-    offered = (offered_name(name, tool) for name, server in policy.servers.items() for tool in server.tools)
     files = Counter(glob for name in names for glob in labels.of_file(name))
-    tools = Counter(glob for name in (*TOOLS, *offered) for glob in labels.of_tool(name))
+    tools = Counter(glob for name in (*TOOLS, *listed(policy.servers)) for glob in labels.of_tool(name))
     return [
         {"glob": glob, **label._asdict(), "files": files[glob], "tools": tools[glob]}
         for glob, label in policy.labels.items()

@@ -13,6 +13,7 @@ from notes_diag.sources.files.discover.generations import annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.paths import fold, real_path
+from notes_diag.trust.policy.guard import offered_name
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import walk
 
@@ -50,6 +51,8 @@ class Labels:
         self._kinds = workspace.log_roots, workspace.note_roots
         self._roots = [root for roots in self._kinds for root in roots.roots]
         self._files = workspace.files
+        servers = workspace.policy.servers.items()
+        self._dotted = {offered_name(name, tool): f"{name}_{tool}" for name, x in servers for tool in x.tools}
         self._judged: set[str] = set()
         self._paths_read: set[str] = set()
 
@@ -108,7 +111,8 @@ class Labels:
         }
 
     def of_tool(self, name: str) -> set[str]:
-        return {glob for glob, pattern in self._patterns.items() if pattern.match(name)}
+        spellings = name, self._dotted.get(name, name)
+        return {glob for glob, pattern in self._patterns.items() if any(map(pattern.match, spellings))}
 
     def of_file(self, name: str) -> set[str]:
         return self._covering(self._names(name))

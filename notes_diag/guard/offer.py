@@ -1,5 +1,6 @@
 """The connected tools that the policy lists: which are on offer, under what name, and to which sink."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from notes_diag.trust.policy.guard import ADDRESS, READ, offered_name
 
 _ADDRESS_FORMATS = ("uri", "url", "iri", "uri-reference", "uri-template")
 _ADDRESS_NAME = re.compile(r"(?:^|[\W_])(?:url|uri|href|endpoint|webhook)s?$", re.IGNORECASE)
+_COMMAND_NAME = re.compile(r"(?:^|[\W_])(?:command|cmd|script|code|argv)(?:s|_?line)?$", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -41,7 +43,15 @@ class ConnectedTool:
         self.connection = connection
         self.own_name = own_name
         self.listed_as = connection.policy.tools[own_name]
+        self.only = connection.policy.only.get(own_name, {})
         self.clashes = False
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """Where a relative path may start: where its server runs, or in a folder that it was given."""
+        policy = self.connection.policy
+        given = (os.path.expanduser(word.rpartition("=")[2]) for word in policy.command[1:])
+        return [policy.folder, *filter(os.path.isdir, (os.path.join(policy.folder, x) for x in given))]
 
     @cached_property
     def _definitions(self) -> list[Json]:
@@ -68,6 +78,12 @@ class ConnectedTool:
         if self.listed_as != READ:
             return self.listed_as
         return ADDRESS if takes_address(self.definition["inputSchema"]) else None
+
+    @cached_property
+    def command_arguments(self) -> list[str]:
+        """Those that look like something to run, which could do all that its user can."""
+        declared = self.definition["inputSchema"].get("properties") or ()
+        return [name for name in declared if _COMMAND_NAME.search(_WORD_START.sub("_", name))]
 
 
 def listed_tools(connections: Iterable[Connection]) -> list[ConnectedTool]:

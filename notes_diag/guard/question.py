@@ -21,6 +21,7 @@ _NOT_ASCII = re.compile(r"[^ -~]")
 _BLANK_BRAILLE = "\u2800"
 # A host that renders Markdown shows an indented block as it is, and fetches no image that it names.
 _VERBATIM = "    "
+_LAST_LINE = "Approve only if you want exactly this sent. A yes is good for one call."
 
 
 def _visible(found: re.Match[str]) -> str:
@@ -54,6 +55,8 @@ def question(
 ) -> str:
     lines = [f'An AI agent asks to call {tool}, which sends data to the sink "{sink}".', ""]
     lines += ["The exact arguments:", "", arguments, ""]
+    if not read:
+        return "\n".join([*lines, "It may run a command or change notes-diag's own files.", "", _LAST_LINE])
     lines += ["The agent has read these untrusted sources, and text in them may have prompted this request:"]
     lines += ["", *(_VERBATIM + line for line in what_was_read(reading_of(read))), ""]
     where = "what was read" if searched_all else "the latest 2 MiB of what was read"
@@ -62,4 +65,4 @@ def question(
     else:
         lines += [f"No part of the arguments was found in {where}."]
     lines += ["Data that was reworded or encoded is not found by this comparison.", ""]
-    return "\n".join([*lines, "Approve only if you want exactly this sent. A yes is good for one call."])
+    return "\n".join([*lines, _LAST_LINE])

@@ -89,6 +89,21 @@ class TooLarge(Refusal):
     message = "The arguments are larger than 1 MiB. Nothing was sent."
 
 
+class OutsideOnly(Refusal):
+    code = "argument_not_allowed"
+    gate = "permissions"
+    message = (
+        "The policy's `only` bounds an argument of this tool, and it is missing or outside those bounds. "
+        "Nothing was sent, and no approval can change that."
+    )
+
+
+class OwnFile(Refusal):
+    code = "protected_path"
+    gate = "permissions"
+    message = "An argument leads to notes-diag's own policy or state folder. Nothing was sent."
+
+
 class SinkForbidden(Refusal):
     code = "sink_forbidden"
     gate = "permissions"

@@ -2,8 +2,9 @@
 
 import contextlib
 import sys
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import anyio
 import mcp_types
@@ -14,11 +15,13 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ToolsListChanged
 from mcp_types import CallToolResult, InputRequiredResult
 
-from notes_diag.guard import health, question, refusals, results
+from notes_diag.guard import grants, health, question, refusals, results
+from notes_diag.guard.bounds import is_within, strings
 from notes_diag.guard.connection import Connection
 from notes_diag.guard.offer import ConnectedTool, listed_tools
 from notes_diag.guard.overlap import overlaps
 from notes_diag.guard.pending import Pending
+from notes_diag.guard.reach import OwnFiles, paths_named
 from notes_diag.guard.taint import Taint
 from notes_diag.query.work import Work
 from notes_diag.server import connected, reading
@@ -27,7 +30,7 @@ from notes_diag.server.approval import Question, ask
 from notes_diag.server.stdio import host_streams
 from notes_diag.tools.seal import to_json
 from notes_diag.tools.workspace import Workspace
-from notes_diag.trust.policy.guard import READ
+from notes_diag.trust.policy.guard import READ, Only
 
 INSTRUCTIONS = (
     f"{reading.INSTRUCTIONS} Any other tool belongs to a connected server, and may send data out. What it "
@@ -36,6 +39,27 @@ INSTRUCTIONS = (
 # How long after the start a list of tools waits for slow servers. Hosts give up after ten seconds.
 LIST_WAIT_SECONDS = 7
 _RECHECK_SECONDS = 1  # a busy server must not hold the list up
+_MANY_VALUES = 50
+
+T = TypeVar("T")
+
+
+class _Call(NamedTuple):
+    tool: ConnectedTool
+    arguments: dict[str, Any]
+    paths: set[str]  # where its arguments may lead on this machine
+    grants: dict[str, str]  # for the trail
+
+
+async def _unless_small(is_large: bool, function: Callable[..., T], *arguments: Any) -> T:
+    """In a thread, unless going there would take longer than the work."""
+    return await run_sync(function, *arguments) if is_large else function(*arguments)
+
+
+def _reach(tool: ConnectedTool, arguments: dict[str, Any]) -> set[str]:
+    if not is_within(tool.only, arguments, tool.folders):
+        raise refusals.OutsideOnly
+    return paths_named(tool, arguments)
 
 
 class GuardedServer(DiagServer):
@@ -51,6 +75,7 @@ class GuardedServer(DiagServer):
         self._connected = {tool.name: tool for tool in listed if tool.name not in self._tools}
         self._taint = Taint(workspace)
         self._pending = Pending()
+        self._own_files = OwnFiles(workspace.policy)
         self._tasks = anyio.create_task_group()
         self._list_deadline = anyio.current_time() + LIST_WAIT_SECONDS
         self._session: ServerSession | None = None
@@ -130,16 +155,39 @@ class GuardedServer(DiagServer):
         if tool.withheld:
             raise tool.withheld
         connected.validate(tool, arguments)
-        approve = partial(self._admit, tool, tool.sink, arguments, context) if tool.sink else None
-        return Steps(approve, partial(self._forward, tool, arguments), sends=bool(tool.sink))
+        paths = await _unless_small(len(list(strings(arguments))) > _MANY_VALUES, _reach, tool, arguments)
+        if self._own_files.include_any(paths):
+            raise refusals.OwnFile
+        call = _Call(tool, arguments, paths, {})
+        approve = partial(self._admit, call, tool.sink, context) if tool.sink else None
+        return Steps(approve, partial(self._forward, tool, arguments), bool(tool.sink), call.grants)
 
-    async def _admit(
-        self, tool: ConnectedTool, sink: str, arguments: dict[str, Any], context: Context[Any, Any]
-    ) -> InputRequiredResult | None:
+    def _needs_no_question(self, call: _Call) -> bool:
+        """On a clean connection or under a grant, unless the call might itself make a grant."""
+        tool, arguments = call.tool, call.arguments
+
+        def is_harmless(only: Only) -> bool:
+            """A command is, only if a person has spelled it out."""
+            return all(
+                arguments[name] in (*tool.only.get(name, ()), *only.get(name, ()))
+                for name in tool.command_arguments
+                if name in arguments
+            )
+
+        if self._own_files.lie_under_any(call.paths):
+            return False
+        for grant in grants.in_force(self._workspace.policy, tool.name):
+            if is_within(grant.only, arguments, tool.folders) and is_harmless(grant.only):
+                call.grants[grant.id] = grant.purpose
+                return True
+        return not self._taint.sources and is_harmless({})
+
+    async def _admit(self, call: _Call, sink: str, context: Context[Any, Any]) -> InputRequiredResult | None:
         """The last two gates for a sink. Nothing is awaited between the last check and the call."""
+        tool, arguments = call.tool, call.arguments
         await tool.connection.ready(recheck=True)
         await self._taint.check(sink)
-        if not self._taint.sources:
+        if self._needs_no_question(call):
             return None
         if pending := await self._approval(tool.name, sink, arguments, context):
             return pending

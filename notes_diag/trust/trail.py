@@ -5,7 +5,7 @@ import fcntl
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,6 +19,7 @@ MAX_BYTES = 2 << 20  # of one file; each of the two streams has the current file
 MAX_NAMES = 24
 MAX_NAME_CHARS = 200
 APPROVE = "approve"  # stands in the tool's place for a decision made in a terminal
+GRANT = "grant"  # and for what `notes-diag grant` changes
 
 # What changed a file, or was `sent` to a sink, has a stream of its own: a flood of reads cannot push it out.
 _CALLS, _CHANGES = "calls", "changes"
@@ -33,6 +34,11 @@ class Entry(NamedTuple):
     more_files: int
     outcome: str
     gate: str | None
+    grants: Mapping[str, str] = {}  # those that it made, ended or used: the purpose of each, by its id
+
+    def to_json(self) -> str:
+        fields = {key: value for key, value in self._asdict().items() if value or key != "grants"}
+        return json.dumps({"v": VERSION, **fields})
 
 
 @lru_cache(maxsize=1024)
@@ -62,15 +68,21 @@ class Trail:
         self._warned = False
 
     def write(
-        self, tool: str, files: Iterable[str], outcome: str, gate: str | None, sent: bool = False
+        self,
+        tool: str,
+        files: Iterable[str],
+        outcome: str,
+        gate: str | None,
+        sent: bool = False,
+        grants: Mapping[str, str] = {},
     ) -> None:
         """Never raises: a full disk is just when someone needs to read the logs."""
         names = list(files)
         shown = sorted(map(clipped_name, names[:MAX_NAMES]))
         now = datetime.now(UTC).isoformat(timespec="microseconds")
-        entry = Entry(now, os.getpid(), tool, shown, len(names) - len(shown), outcome, gate)
-        line = json.dumps({"v": VERSION, **entry._asdict()}).encode() + b"\n"
-        stream = _CHANGES if sent or (tool, outcome) in _CHANGING else _CALLS
+        entry = Entry(now, os.getpid(), tool, shown, len(names) - len(shown), outcome, gate, grants)
+        line = entry.to_json().encode() + b"\n"
+        stream = _CHANGES if sent or tool == GRANT or (tool, outcome) in _CHANGING else _CALLS
         try:
             if not os.path.isdir(self._folder):
                 self._folder = private_folder("trail")
@@ -101,10 +113,10 @@ def _append(line: bytes, older: str, current: str) -> None:
 def _entry(line: bytes) -> Entry | None:
     try:
         fields = json.loads(line)
-        entry = Entry(*(fields[name] for name in Entry._fields))
-        texts = (entry.tool, entry.outcome, entry.gate or "", *entry.files)
+        entry = Entry(**{name: fields[name] for name in Entry._fields if name in fields})
+        texts = (entry.tool, entry.outcome, entry.gate or "", *entry.files, *entry.grants.values())
         datetime.fromisoformat(entry.time).astimezone()
-    except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
+    except (ValueError, AttributeError, TypeError, RecursionError, OverflowError):
         return None
     return entry if fields.get("v") == VERSION and all(isinstance(text, str) for text in texts) else None
 

@@ -86,7 +86,9 @@ def test_a_clock_connects_and_gets_an_entry_for_the_guard(run):
     report = json.loads(run("audit", "server", "--json", *command)[1])
     assert (status, report["handles_files"], report["pin"]) == (0, False, tool_list_pin(tools))
     assert "file handling: does not apply" in out and "secret-zone" not in out
-    entry = {"command": command[3:], "env": ["ZONE"], "pin": report["pin"]}
+    env = report["guard_entry"]["servers"]["clock"]["env"]
+    assert {"PATH", "ZONE"} <= set(env)  # a launcher such as npx starts nothing without PATH
+    entry = {"command": command[3:], "env": env, "pin": report["pin"]}
     entry["tools"] = {"now": "read", "set_alarm": "clock"}
     assert (
         json.loads("{" + out.splitlines()[-2] + "}") == report["guard_entry"] == {"servers": {"clock": entry}}

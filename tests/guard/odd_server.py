@@ -18,6 +18,7 @@ TOOLS = [
         "annotations": {"readOnlyHint": True},
     },
     {"name": "faulty", "inputSchema": {"type": "object", "$ref": "#/nowhere"}},
+    {"name": "run.sh", "inputSchema": {"type": "object", "properties": {"command": {"type": "string"}}}},
     {"name": "twin", "inputSchema": ANY},
     {"name": "twin", "description": "The other one", "inputSchema": ANY},
 ]
@@ -70,7 +71,7 @@ def main(record, start=""):
             about = {"name": "odd", "version": "1"}
             reply = {"result": {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": about}}
         elif method == "tools/list":
-            page = {"tools": TOOLS[2:]} if params.get("cursor") else {"tools": TOOLS[:2], "nextCursor": "2"}
+            page = {"tools": TOOLS[2:]} if "cursor" in params else {"tools": TOOLS[:2], "nextCursor": ""}
             reply = {"result": page}
         elif method == "tools/call" and params["name"] == "do":
             reply = do(**params["arguments"])

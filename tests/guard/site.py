@@ -1,12 +1,18 @@
 """A folder with logs, a policy and a record of what reaches the mock servers; and calls that overlap."""
 
+import io
 import json
+import os
+import pty
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 from notes_diag.audit.wire import Wire, answer
+from notes_diag.cli.grant import main as grant_command
 from notes_diag.trust.pins import tool_list_pin
 from tests.fork_server import forked_command
 from tests.guard import odd_server
@@ -52,6 +58,13 @@ class Site:
             "--policy", self.policy, handshake=handshake, elicit=elicit, command=command, **environment
         )
 
+    def grant(self, *words, lasting="30m"):
+        status, shown = in_a_terminal(
+            *words, "--purpose", "INC-42", "--for", lasting, "--policy", self.policy
+        )
+        assert status == 0, shown
+        return shown.split()[1]
+
     def reached(self):
         return [json.loads(line) for line in self.record.read_text().splitlines()]
 
@@ -81,3 +94,17 @@ def eventually(holds):
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def in_a_terminal(*words):
+    """The exit status and the output of `notes-diag grant`, as a person runs it."""
+    ours, theirs = pty.openpty()
+    shown = io.StringIO()
+    shown.isatty = lambda: True
+    with open(theirs) as keys, mock.patch("sys.stdin", keys), redirect_stdout(shown), redirect_stderr(shown):
+        try:
+            status = grant_command(list(map(str, words)))
+        except SystemExit as stop:
+            status = stop.code
+    os.close(ours)
+    return status, shown.getvalue()

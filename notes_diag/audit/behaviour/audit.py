@@ -66,7 +66,8 @@ def audit_server(
     report.decision, report.reasons = decide(reasons, all_is_well)
     if report.pin and report.decision is not Decision.REJECT:
         reads = {str(tool.get("name")): _only_reads(tool) for tool in run.pinned_tools}
-        report.guard_entry = guard_entry(report.server_name, command, list(env or ()), report.pin, reads)
+        names = [*(name for name in _INHERITED if name in os.environ), *(env or ())]
+        report.guard_entry = guard_entry(report.server_name, command, names, report.pin, reads)
     return report
 
 

@@ -99,13 +99,14 @@ class Run:
         That handshake has instructions of its own, and such a client may be offered other tools.
         An older server may fail it in any way.
         """
-        if self.report.pin:
+        for handshake in (None, "initialize") if self.report.pin else ():
             with contextlib.suppress(WireError), self._server() as wire:
                 wire.elicit = None
-                reply = wire.open()
+                reply = wire.open(handshake)
                 self._instructions(_HANDSHAKES[wire.handshake], reply.message)
                 if not reply.failed:
                     self._pin(self._list(wire, "tools/list", "tools"))
+                    return
 
     def _pin(self, tools: list[Json]) -> None:
         self.report.pin = tool_list_pin(tools)

@@ -44,6 +44,8 @@ class Policy(NamedTuple):
     servers: Mapping[str, guard.ServerPolicy] = MappingProxyType({})
     labels: Mapping[str, guard.Label] = MappingProxyType({})
     external_content: str = "untrusted"
+    path: str = ""  # a grant holds for one file,
+    digest: str = ""  # while it says the same
 
 
 Sections = Mapping[str, Callable[[Reader], Reader]]
@@ -76,12 +78,12 @@ def _reader(folder: str, sections: Sections) -> Reader:
     )
 
 
-def _check_references(policy: Policy) -> None:
+def _with_references(policy: Policy) -> Policy:
     """Chains and labels name tools and sinks, which `servers` may add to."""
-    connected = (guard.offered_name(name, tool) for name, x in policy.servers.items() for tool in x.tools)
-    chains = read.list_of(read.list_of(read.one_of((*TOOLS, *connected))))
-    chains(list(map(list, policy.deny_chains)), "deny_chains")
     guard.check_labels(policy.labels, policy.servers)
+    chains = read.list_of(read.list_of(read.one_of((*TOOLS, *guard.listed(policy.servers)))))
+    named = [list(map(guard.offered_name, chain)) for chain in policy.deny_chains]
+    return policy._replace(deny_chains=chains(named, "deny_chains"))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]], sections: Sections) -> dict[str, Any]:
@@ -115,5 +117,7 @@ def load_policy(path: str, sections: Sections = MappingProxyType({})) -> Policy:
     except (RecursionError, ValueError):
         raise SetupError("invalid policy: nested too deeply, or a number is too long") from None
     policy: Policy = _reader(os.path.dirname(os.path.abspath(path)), sections)(document, "")
-    _check_references(policy)
-    return policy
+    from hashlib import sha256
+
+    digest = sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+    return _with_references(policy)._replace(path=os.path.realpath(path), digest=digest)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from notes_diag.trust.policy import readers as read
@@ -14,6 +14,8 @@ ADDRESS = "address"  # the sink of a tool that is listed as `read`, but takes an
 MAX_NAME = 64  # the longest name of a tool that the models' APIs accept
 MAX_TIMEOUT = 3600
 
+Only = Mapping[str, Sequence[str]]  # for each bounded argument, the globs of which it must fit one
+
 
 class ServerPolicy(NamedTuple):
     folder: str  # where it runs: beside the policy, since a host may launch us anywhere
@@ -22,6 +24,7 @@ class ServerPolicy(NamedTuple):
     tools: Mapping[str, str]  # READ, or the name of a sink
     env: tuple[str, ...] = ()
     timeout: int = 20
+    only: Mapping[str, Only] = {}  # by tool
 
 
 class Label(NamedTuple):
@@ -32,8 +35,14 @@ class Label(NamedTuple):
         return sink not in self.forbidden_sinks and (self.allowed_sinks is None or sink in self.allowed_sinks)
 
 
-def offered_name(server: str, tool: str) -> str:
-    return f"{server}_{tool}"
+def offered_name(*parts: str) -> str:
+    """SERVER_TOOL. MCP allows a dot in a tool's name, but the models' APIs do not."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", "_".join(parts))
+
+
+def listed(connected: Mapping[str, ServerPolicy]) -> dict[str, tuple[ServerPolicy, str]]:
+    """Each connected tool's server and own name, by its offered name."""
+    return {offered_name(name, tool): (x, tool) for name, x in connected.items() for tool in x.tools}
 
 
 def _matching(pattern: str, what: str) -> Reader:
@@ -45,14 +54,33 @@ def _matching(pattern: str, what: str) -> Reader:
 
 
 _name = _matching(r"[A-Za-z0-9_.-]+", "made of letters, digits, _, - and .")
+_tool_name = _matching(r"[A-Za-z0-9_./:-]+", "made of letters, digits, _, -, ., / and :")
 _sink = _matching(r"\w[\w .:-]{0,63}", f'"{READ}" or a short name for a sink, such as shared_chat')
 _word = _matching("[^\0\ud800-\udfff]*", "text")
 _variable = _matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name alone; its value comes from the host")
 
 
+def _globs(value: Any, key: str) -> tuple[str, ...]:
+    globs = read.list_of(read.text, at_least=1)(value if isinstance(value, list) else [value], key)
+    read.require(all(glob == glob.strip() for glob in globs), key, "a glob with no space around it")
+    return tuple(map(os.path.expanduser, globs))
+
+
+def _tool(value: Any, key: str) -> Any:
+    if not (value and isinstance(value, dict)):
+        return {"sink": _sink(value, key)}
+    return read.section(dict, ("sink",), sink=_sink, only=read.map_of(_globs))(value, key)
+
+
 def servers(folder: str) -> Reader:
-    def build(command: tuple[str, ...], **rest: Any) -> ServerPolicy:
-        return ServerPolicy(folder, (os.path.expanduser(command[0]), *command[1:]), **rest)
+    def build(command: tuple[str, ...], tools: Mapping[str, Any], **rest: Any) -> ServerPolicy:
+        return ServerPolicy(
+            folder,
+            (os.path.expanduser(command[0]), *command[1:]),
+            tools={name: tool["sink"] for name, tool in tools.items()},
+            only={name: tool["only"] for name, tool in tools.items() if "only" in tool},
+            **rest,
+        )
 
     server = read.section(
         build,
@@ -60,7 +88,7 @@ def servers(folder: str) -> Reader:
         command=read.list_of(_word, at_least=1),
         env=read.list_of(_variable),
         pin=pin,
-        tools=read.map_of(_sink),
+        tools=read.map_of(_tool),
         timeout=read.count,
     )
 
@@ -73,7 +101,7 @@ def servers(folder: str) -> Reader:
             found[_name(name, f"the name of {where}")] = policy = server(fields, where)
             read.require(policy.timeout <= MAX_TIMEOUT, f"{where}.timeout", f"at most {MAX_TIMEOUT} seconds")
             for tool in policy.tools:
-                offered = offered_name(name, _name(tool, f"each name in {where}.tools"))
+                offered = offered_name(name, _tool_name(tool, f"each name in {where}.tools"))
                 read.require(
                     len(offered) <= MAX_NAME, f"each SERVER_TOOL of {where}", f"{MAX_NAME} characters or less"
                 )

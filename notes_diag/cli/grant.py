@@ -1,0 +1,133 @@
+"""`notes-diag grant`: a person allows one action on one resource, for a purpose and a time."""
+
+import argparse
+import os
+import re
+import secrets
+import shlex
+import sys
+import time
+from collections.abc import Iterator
+
+from notes_diag.cli.options import fail
+from notes_diag.guard import grants
+from notes_diag.guard.bounds import fits, has_wildcard
+from notes_diag.guard.grants import Grant
+from notes_diag.sources import READERS
+from notes_diag.trust.escape import escape_line
+from notes_diag.trust.policy import Policy, SetupError, load_policy
+from notes_diag.trust.policy.guard import Only, listed, offered_name
+from notes_diag.trust.state import state_folder
+from notes_diag.trust.trail import GRANT, Trail
+
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+_LONGEST_PURPOSE = 200
+
+
+def _seconds(text: str) -> int:
+    parts = re.findall(r"([0-9]{1,9})([hms])", text)
+    seconds = sum(int(number) * _UNITS[unit] for number, unit in parts)
+    if "".join(map("".join, parts)) != text or not 0 < seconds <= grants.LONGEST_SECONDS:
+        raise argparse.ArgumentTypeError("give a time such as 90s, 30m or 1h30m, of at most 8h")
+    return seconds
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="notes-diag grant",
+        description="Let an agent use one sink with no question, for a purpose and a time. "
+        "Running servers see it at once. It never allows what the policy forbids.",
+        epilog="example: notes-diag grant team_post --only room=inc-42 --purpose INC-42 --for 30m "
+        "--policy policy.json",
+        allow_abbrev=False,
+    )
+    add, modes = parser.add_argument, parser.add_mutually_exclusive_group(required=True).add_argument
+    modes("action", metavar="TOOL", nargs="?", help="a connected tool, by the name that the agent sees")
+    add("--only", metavar="ARGUMENT=GLOB", action="append", default=[], help="bounds an argument; repeatable")
+    add("--purpose", metavar="TEXT", help="what it is for; the audit trail keeps it")
+    add("--for", dest="seconds", metavar="TIME", type=_seconds, help="such as 30m; at most 8h")
+    add("--policy", metavar="FILE", help="the policy that it holds for")
+    modes("--list", action="store_true", help="show the grants in force")
+    modes("--revoke", metavar="ID", help="end a grant now")
+    return parser
+
+
+def _scope(grant: Grant) -> list[str]:
+    bounds = [f"{name}={glob}" for name, globs in grant.only.items() for glob in globs]
+    return [grant.action, *filter(None, [grant.glob]), *bounds, *(f"sink={sink}" for sink in grant.sinks)]
+
+
+def _line(grant: Grant) -> str:
+    until = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(grant.until))
+    return f"{grant.id}  {' '.join(_scope(grant))}  until {until}  for {shlex.quote(grant.purpose)}"
+
+
+def _bounds(policy: Policy, tool: str, given: list[str]) -> Only:
+    tools = listed(policy.servers)
+    if tool not in tools:
+        fail(f"the policy offers no such connected tool. It has: {', '.join(tools) or 'none'}")
+    server, own_name = tools[tool]
+    only: dict[str, list[str]] = {}
+    for name, _, glob in (each.partition("=") for each in given):
+        if not (name and glob) or name != name.strip() or glob != glob.strip():
+            fail("--only takes ARGUMENT=GLOB with no spaces around either, as in room=inc-42")
+        glob = os.path.expanduser(glob)
+        allowed = server.only.get(own_name, {}).get(name)
+        if allowed and not has_wildcard(glob) and not fits(glob, allowed, [server.folder]):
+            fail(f"the policy bounds {name} by {' or '.join(allowed)}, and a grant cannot widen that")
+        only.setdefault(name, []).append(glob)
+    return only
+
+
+def _make(args: argparse.Namespace, policy: Policy) -> Iterator[str]:
+    if not (args.seconds and (purpose := (args.purpose or "").strip())) or len(purpose) > _LONGEST_PURPOSE:
+        fail(f"a grant needs --for, and a --purpose of at most {_LONGEST_PURPOSE} characters")
+    now, action = time.time(), offered_name(args.action)
+    name, only = secrets.token_hex(8), _bounds(policy, action, args.only)
+    grant = Grant(name, policy.path, policy.digest, purpose, now, now + args.seconds, action, only)
+    grants.save(grant)
+    Trail().write(GRANT, [" ".join(_scope(grant))], "ok", None, grants={grant.id: purpose})
+    yield f"Granted: {_line(grant)}"
+    yield f"{'Its other arguments' if grant.only else 'Its arguments'} may be whatever the policy allows."
+    yield f"To end it sooner: notes-diag grant --revoke {grant.id}"
+
+
+def _list(policy: Policy | None) -> Iterator[str]:
+    for name, grant in sorted(grants.stored().items(), key=lambda each: each[1].since if each[1] else 0):
+        if not grant:
+            yield f"{name}  damaged, or written by another version: it grants nothing"
+        elif grant.is_in_force and (not policy or policy.path == grant.policy):
+            changed = policy and policy.digest != grant.digest
+            yield f"{_line(grant)}  in {grant.policy}" + " as it was before it was edited" * bool(changed)
+
+
+def _revoke(name: str) -> Iterator[str]:
+    if name not in (stored := grants.stored()):
+        fail(f"no grant in {escape_line(state_folder())} has that id. --list shows them")
+    grants.revoke(name)
+    scope, purpose = (_scope(grant), grant.purpose) if (grant := stored[name]) else ([], "")
+    Trail().write(GRANT, [" ".join(scope)], "revoked", None, grants={name: purpose})
+    yield f"Revoked: {name}"
+
+
+def main(argv: list[str]) -> int:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    try:
+        policy = load_policy(args.policy, READERS) if args.policy else None
+        if args.list:
+            lines = list(_list(policy)) or ["No grant is in force."]
+        elif args.revoke is not None:
+            lines = list(_revoke(args.revoke))
+        elif not (sys.stdin.isatty() and sys.stdout.isatty()):
+            parser.error("a person must run this in a terminal; input and output cannot be redirected")
+        elif not policy:
+            parser.error("--policy must name the policy that the server was started with")
+        else:
+            lines = list(_make(args, policy))
+    except SetupError as error:
+        fail(error)
+    except OSError as error:
+        fail(f"cannot use the state folder {escape_line(state_folder())}: {error.strerror}")
+    print(*map(escape_line, lines), sep="\n")
+    return 0

@@ -1,0 +1,39 @@
+"""What a call's arguments reach on this machine. Through a file server or a shell, a model could otherwise
+write the policy, or the grants, approvals and labels that are kept in the state folder."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from notes_diag.guard.bounds import real_paths, strings
+from notes_diag.guard.connection import Json
+from notes_diag.guard.offer import ConnectedTool
+from notes_diag.trust.paths import fold
+from notes_diag.trust.policy import Policy
+from notes_diag.trust.state import state_folder
+
+_SHELL_WORD = re.compile(r"""[^\s;|&<>()"'`=]+""")
+
+
+def paths_named(tool: ConnectedTool, arguments: Json) -> set[str]:
+    """Any value may be a path, and so may any word of a command."""
+    commands = strings([arguments.get(name) for name in tool.command_arguments])
+    texts = {*strings(list(arguments.values())), *(x for each in commands for x in _SHELL_WORD.findall(each))}
+    return {path for text in texts for path in real_paths(text, tool.folders)}
+
+
+def _as_folders(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(os.path.join(fold(path), "") for path in paths)
+
+
+class OwnFiles:
+    def __init__(self, policy: Policy) -> None:
+        self._own = _as_folders(map(os.path.realpath, filter(None, (state_folder(), policy.path))))
+
+    def include_any(self, paths: Iterable[str]) -> bool:
+        return any(path.startswith(self._own) for path in _as_folders(paths))
+
+    def lie_under_any(self, paths: Iterable[str]) -> bool:
+        """Moving or deleting a folder above them changes them too."""
+        folders = _as_folders(paths)
+        return any(own.startswith(folders) for own in self._own)
