@@ -130,9 +130,9 @@ def test_a_patterns_key_selects_its_records(write, lines):
 
 
 @EXAMPLES
-@given(FILTERS, ZONES, GROUPS)
-def test_any_arguments_are_answered_or_refused(write, filters, zone, group_by):
-    tools = Tools(write(LINES), timezone=zone)
+@given(FILTERS, ZONES, GROUPS, st.integers(0, 4))
+def test_any_arguments_are_answered_or_refused(write, filters, zone, group_by, first):
+    tools = Tools(write(LINES[first::5]), timezone=zone)
     for name, value in filters.items():
         alone = {name: value, "regex": filters.get("regex", False)}
         with suppress(Refusal):
