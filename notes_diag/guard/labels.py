@@ -9,7 +9,7 @@ from glob import escape
 
 from notes_diag.query.work import Work
 from notes_diag.sources import kind_of
-from notes_diag.sources.files.discover.generations import annex_of, place_of
+from notes_diag.sources.files.discover.generations import BUNDLE_ENDING, annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.paths import fold, real_path
@@ -80,6 +80,7 @@ class Labels:
         names = {os.path.normpath(name), re.sub(r"~\d+(?=/|$)", "", name)}  # a bundle's earlier member, too
         for real in map(real_path, self._paths(name)):
             names |= {x.prefix + real.removeprefix(x.path) for x in self._roots if real.startswith(x.path)}
+        names |= {x[: found.end()] for x in names for found in BUNDLE_ENDING.finditer(x)}  # app.log.1.zip
         for each in list(names):
             folder, place = parent_of(each), place_of(os.path.basename(each), _EveryName())
             homes = self._homes(folder, place.log) if annex_of(folder) or not place.live else ()

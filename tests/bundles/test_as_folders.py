@@ -129,11 +129,26 @@ def test_what_selects_a_bundle(tmp_path):
     assert reasons(tools("log_search")) == {"download": Skipped.UNOPENED}
 
 
-def test_a_zipped_generation_spoils_a_zero_until_it_is_named(tmp_path):
-    write(tmp_path, {"app.log": lines("new"), "app.log.1.zip": zipped({"app.log.1": lines("old")})})
+@pytest.mark.parametrize("name", ["app.log.1.zip", "app-2026-03-13.log.zip", "app.log-20260313.tar.gz"])
+def test_a_log_has_the_bundles_that_are_named_as_its_archives(tmp_path, name):
+    packed = (zipped if name.endswith("zip") else tar)({"logs/old.txt": lines("old", day=13)})
+    write(tmp_path, {"app.log": lines("new"), name: packed, "api.log.1.zip": packed, "app/a.log": lines("a")})
     tools = Tools(tmp_path)
-    assert reasons(tools("log_search", file="app.log", text="old")) == {"app.log.1.zip": Skipped.UNOPENED}
-    assert len(tools.texts(file="app.log.1.zip", text="old")) == 3
+    for file in ("app.log", "app*.log"):
+        result = tools("log_search", file=file, text="old")
+        assert (names(result), result["complete"]) == ([f"{name}/logs/old.txt"], True)
+    assert names(tools("log_search", file="app")) == ["app/a.log"]
+
+
+def test_a_tail_follows_a_log_into_its_zip(tmp_path):
+    write(tmp_path, {"app.log": lines("old", 3)})
+    tools = Tools(tmp_path)
+    cursor = tools("log_tail", file="app.log")["cursor"]
+    (tmp_path / "app.log").unlink()
+    write(tmp_path, {"app.log.1.zip": zipped({"app.log.1": lines("old", 5)}), "app.log": lines("new", 1, 15)})
+    result = tools("log_tail", file="app.log", cursor=cursor)
+    assert [match["text"][-5:] for match in result["matches"]] == ["old 3", "old 4", "new 0"]
+    assert result["complete"]
 
 
 def test_zips_of_windows_and_macos(tmp_path):
@@ -293,6 +308,12 @@ def test_labels_cover_members_as_they_do_files(tmp_path, glob, name, covers):
     (logs / "link.tgz").symlink_to("b.tgz")
     labels = Labels(Tools(logs, labels={glob: Label(("chat",))}).workspace)
     assert (labels.of_files_read([name]) | labels.of_links() == {glob}) == covers
+
+
+@pytest.mark.parametrize("bundle", ["pay.log.1.zip", "pay.log-20260301.tar.gz", "old/pay.log.2.tgz"])
+def test_a_logs_label_covers_its_archives_that_are_bundles(tmp_path, bundle):
+    labels = Labels(Tools(tmp_path, labels={"billing/pay.log": Label(("chat",))}).workspace)
+    assert labels.of_file(f"billing/{bundle}/x.txt") and not labels.of_file(f"web/{bundle}/x.txt")
 
 
 def test_a_member_is_never_rotated(tmp_path):

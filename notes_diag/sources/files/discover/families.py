@@ -95,7 +95,10 @@ class Families:
         folder, selector, prefix = shown.folder, self._selector, shown.folder.prefix
         placer = Placer(folder, selector, self._homes)
         result = Gathered(placer, [], [], {})
-        site, stem = Site(folder.path, shown.fields), "" if shown.alias else selector.stem
+        site, stem = (
+            Site(folder.path, shown.fields),
+            "" if shown.alias or selector.covers(prefix) else selector.stem,
+        )
         lost = {name[len(prefix) :] for name, why in folder.skipped if why is Skipped.BAD_LINK}
         dated = placer.annex and placer.annex.date
         named: dict[str, list[str]] = {}  # places are found again later: kept, they would double the memory

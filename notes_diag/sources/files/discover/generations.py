@@ -10,6 +10,7 @@ from typing import NamedTuple
 from notes_diag.sources.files.io.generation import COMPRESSED, NOT_READ
 
 _PACKED = COMPRESSED + NOT_READ
+BUNDLE_ENDING = re.compile(r"\.(?i:zip|tar|tgz|tbz2?|txz|tzst)\b")  # also in "logs.tar (1).gz"
 _ITSELF = " ~"  # sorts after the date of any archive that was made from a dated file
 
 _MONTH, _DAY = "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
@@ -60,6 +61,8 @@ class Place(NamedTuple):
 
 
 def unpacked(name: str) -> str:
+    if name.endswith((".tgz", ".tar", *(f".tar{each}" for each in COMPRESSED))):
+        return name[: name.rindex(".t")] or name
     return (name.rpartition(".")[0] or name) if name.endswith(_PACKED) else name
 
 

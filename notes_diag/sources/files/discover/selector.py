@@ -39,7 +39,7 @@ class Selector:
         self._glob = None if self.exact else re.compile(translate(text.replace("**/", "*")))
         # Unlike `*.log`, `*/current/*` can match a file through a link and not by its real name.
         self.minds_folders = not (self.exact or re.fullmatch(r"\*[^*?\[/]*", text[len(literal) :]))
-        self._bundles: set[str] = set()  # the prefixes of those whose own names fit the glob
+        self._bundles: set[str] = set()  # the prefixes of those that are selected whole
         self._near = literal[: literal.rfind("/") + 1]
         path = roots.locate(self.towards if self.exact else self._near) if literal else None
         self._is_folder = self.exact and (not text or bool(path and os.path.isdir(path)))
@@ -50,19 +50,23 @@ class Selector:
         if self.exact and prefix == self.towards:
             self._is_folder, self.stem = True, ""
 
-    def note_bundle(self, name: str) -> None:
-        """A glob such as `*.zip` selects all that is in the bundles that it names."""
-        if not self.exact and self._matches(name):
+    def note_bundle(self, name: str, log: str) -> None:
+        """`*.zip` selects all that is in the bundles that it names, and `app.log` all in `app.log.1.zip`."""
+        if not self._is_folder and (self._matches(log) or (not self.exact and self._matches(name))):
             self._bundles.add(f"{name}/")
 
+    def _is_in_bundle(self, name: str) -> bool:
+        return bool(self._bundles) and any(name[: x.end()] in self._bundles for x in re.finditer("/", name))
+
     def _matches(self, name: str) -> bool:
+        if self._is_in_bundle(name):
+            return True
         if self.exact:
             return name == self.text or name.startswith(self.towards)
         return bool(
             name.startswith(f"{self.text}/")
             or (self._glob and self._glob.match(name))
             or self.text in (name, escape_line(name))
-            or (self._bundles and any(name[: x.end()] in self._bundles for x in re.finditer("/", name)))
         )
 
     def __call__(self, name: str) -> bool:
@@ -80,7 +84,7 @@ class Selector:
 
     def covers(self, prefix: str) -> bool:
         """Whether everything in a folder is selected."""
-        return self.exact and prefix.startswith(self.towards)
+        return (self.exact and prefix.startswith(self.towards)) or self._is_in_bundle(prefix)
 
     def goes_through(self, prefix: str) -> bool:
         """Whether a file may be selected by a name with this prefix, and not by its other names."""
@@ -89,7 +93,7 @@ class Selector:
     def reaches(self, prefix: str) -> bool:
         """Whether something in or below a folder may be selected, or be a selected log's archive."""
         annex = annex_of(prefix)
-        return any(
+        return self._is_in_bundle(prefix) or any(
             self.towards.startswith(each) or each.startswith(self.towards)
             for each in (prefix, annex.home if annex else prefix)
         )

@@ -2,11 +2,11 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from notes_diag.sources.files.discover.generations import BUNDLE_ENDING, Claim, place_of
 from notes_diag.sources.files.discover.selector import Selector
 from notes_diag.sources.files.io.bundle import Bundle, Bundles, Listing, Tree
 from notes_diag.sources.files.io.generation import Generation, Site, member_status, status_of
@@ -14,7 +14,6 @@ from notes_diag.sources.files.io.members import Member, Unread
 from notes_diag.trust.walk import IGNORED, Folder, Skipped
 
 MOST_DEPTH = 3  # a bundle in a bundle in a bundle
-_NAMED_SO = re.compile(r"\.(?i:zip|tar|tgz|tbz2?|txz|tzst)\b")  # browsers make "logs.tar (1).gz" of a name
 _REAL_TIMES = 347_155_200, 1 << 32  # from 1981: packers that drop the times write 1970 or 1980
 _READ_IN_PART = (None, Skipped.DAMAGED)
 
@@ -41,6 +40,12 @@ def _find(top: Tree, path: str) -> Tree | Member | None:
     for folder in folders:
         tree = tree and tree.folders.get(folder)
     return tree and (tree.folders.get(name) or tree.files.get(name) if name else tree)
+
+
+def _log_of(bundle: str, siblings: Container[str]) -> str:
+    """The log whose archive the bundle's name says that it is."""
+    place = place_of(bundle, siblings)
+    return bundle if place.claim is Claim.POSSIBLE else place.log
 
 
 class Unfolding:
@@ -86,7 +91,10 @@ class Unfolding:
         )
         opened: dict[str, _Opened | None] = {}
         for name in folder.names:
-            if name == named or (_NAMED_SO.search(name) and selector.reaches(f"{prefix}{name}/")):
+            if not (name == named or BUNDLE_ENDING.search(name)):
+                continue
+            selector.note_bundle(prefix + name, prefix + _log_of(name, folder.names))
+            if name == named or selector.reaches(f"{prefix}{name}/"):
                 try:
                     if found := self._open(folder, name):
                         opened[name] = found
@@ -99,7 +107,6 @@ class Unfolding:
         yield self.without_bundles(folder)
         for name, bundle in opened.items():
             if bundle:
-                selector.note_bundle(prefix + name)
                 linked = folder.linked or name in folder.links
                 yield from self._walk(bundle, f"{prefix}{name}/", f"{folder.path}{name}/", linked)
 
