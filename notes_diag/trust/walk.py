@@ -52,7 +52,9 @@ class Skipped(StrEnum):
     DAMAGED = "damaged compressed data; what decodes was read"
     NOT_UTF8 = "not UTF-8, so only its ASCII text can match; name its code page under the policy's encodings"
     NEEDS_MEMORY = "packed with a window over 128 MiB, too large for the memory limit; pack it anew"
-    LONG_BATCH = "has a JSON batch over 32 MiB, which is not divided reliably; write a record on each line"
+    LONG_BATCH = (
+        "has a JSON batch that is damaged or over 32 MiB, so not divided; write a record on each line"
+    )
     STRAY_BYTES = "UTF-8 with stray bytes in it; mend them, or save it again as UTF-8"
     TOO_LARGE = "larger than a note may be"
 

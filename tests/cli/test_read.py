@@ -204,3 +204,13 @@ def test_a_histogram_is_whole_and_shows_stats(logs):
     )
     rows = run("summary", "--logs", logs, "--by", "minute", "--stats", "took").stdout.splitlines()
     assert len(rows) == 1441 and "p95 2,000ms" in rows[0] and "max 4ms" in rows[-1]
+
+
+def test_status_shows_a_formats_glob_that_covers_no_log(logs):
+    formats = {glob: {"timezone": "UTC"} for glob in ("nothing*", "*", "*.log")}
+    (logs.parent / "formats.json").write_text(json.dumps({"logs": [str(logs)], "formats": formats}))
+    shown = run("status", "--policy", logs.parent / "formats.json").stdout
+    assert [line.split()[1] for line in shown.splitlines() if "covers NO log" in line] == [
+        "nothing*:",
+        "*.log:",
+    ]

@@ -44,6 +44,10 @@ REPLIES = {
         "hits": {"total": {"value": 1}, "hits": [hit(iso, line) for _, iso, line in every]},
         "aggregations": {"days": {"buckets": [{"key_as_string": "2026-03-14T00:00:00Z", "doc_count": 3}]}},
     },
+    "elasticsearch's fields": lambda every: [
+        {"_id": "a", "fields": {"@timestamp": [iso], "message": [line], "app": ["shop"]}}
+        for _, iso, line in every
+    ],
     "its hits alone": lambda every: [hit(iso, line) for _, iso, line in every],
     "es|ql": lambda every: {
         "columns": [{"name": name, "type": "keyword"} for name in ("@timestamp", "message", "app")],
@@ -147,11 +151,29 @@ def test_a_wrapped_record_on_each_line(tmp_path, wrap):
     check(tools_for(tmp_path, "".join(json.dumps(wrap(*each[1:])) + "\n" for each in entries(20))), 20)
 
 
+def test_a_reply_that_is_not_quite_json(tmp_path):
+    text = json.dumps(REPLIES["elasticsearch"](list(entries(40))), indent=2)
+    check(tools_for(tmp_path, text.replace("null", "NaN").replace('"shop"', '"shop",')), 40)
+
+
+def test_a_long_reply_that_is_damaged_is_said(tmp_path):
+    text = json.dumps(REPLIES["loki"](list(entries(9000)))).replace('"paid 8999"', "paid")
+    result = tools_for(tmp_path, text, block=1 << 16)("log_summary")
+    assert not result["complete"] and "damaged" in result["files"][0]["reason"]
+
+
 def test_batches_with_nothing_between_them(tmp_path):
     events = [{"timestamp": epoch * 1000, "message": line, "app": "shop"} for epoch, _, line in entries(40)]
     batches = ({"logGroup": "/shop", "logEvents": events[at : at + 8]} for at in range(0, 40, 8))
     match = check(tools_for(tmp_path, "".join(map(json.dumps, batches))), 40)
     assert json.loads(match["text"])["logGroup"] == "/shop"
+
+
+@pytest.mark.parametrize(
+    "text", ['[{"id":1},{"msg":"a"},{"id":3}]', '{"id":1}{"events":[{"msg":"a"}]}{"id":3}']
+)
+def test_an_item_that_does_not_look_the_part_is_kept(tmp_path, text):
+    assert tools_for(tmp_path, text + "\n").texts() == ['{"id":1}', '{"msg":"a"}', '{"id":3}']
 
 
 def test_a_batch_that_first_comes_late(tmp_path):

@@ -10,12 +10,9 @@ from notes_diag.evaluate.columns.pairs import put_pairs
 from notes_diag.evaluate.columns.parts import Parts
 from notes_diag.evaluate.columns.values import Values
 from notes_diag.records.formats import access, syslog
-from notes_diag.records.formats.opening import Opening
+from notes_diag.records.formats.opening import Opening, read_opening
 from notes_diag.records.formats.patterns import decoded
 from notes_diag.records.formats.processes import read_pid
-
-_METHOD_ENDINGS = np.zeros(1 << 16, bool)  # by their last two letters
-_METHOD_ENDINGS[[int.from_bytes(method[-2:].encode()) for method in access.METHODS]] = True
 
 
 def written_field(parts: Parts, name: str, wanted: Flags) -> Values:
@@ -79,12 +76,15 @@ def put_bare_request(values: Values, parts: Parts, name: str) -> None:
         lines = Lines.of(list(lines.each(rows)))
     elif parts.has_format("access") and parts.requests and not parts.requests.absent(values).any():
         return
-    ends = lines.where(lambda part: (part[1:] == ord(" ")) & (part[:-1] - ord("A") < 26), 1)
-    ends = ends[_METHOD_ENDINGS.take(lines.at(ends - 1).astype(np.uint16) << 8 | lines.at(ends))]
-    cued = np.unique(lines.rows_of(ends))
+    paths = lines.find(access.PATH_CUE)
+    cues = [paths[lines.at(paths - 1) - ord("A") < 26]]  # after a method's capital
+    if "openings" not in vars(parts) or not parts.formats.isdisjoint(access.PROXIES):
+        cues += map(lines.find, access.HOST_CUES)
+    cued = np.unique(lines.rows_of(np.concatenate(cues)))
     if len(rows := cued if lines is parts.lines else rows[cued]):
         rows = rows[(parts.requests.absent(values) if parts.requests else values.open).take(rows)]
-        values.put(rows, [access.read_bare_request(line).get(name) for line in parts.lines.each(rows)])
+        found = (access.read_bare_request(x, read_opening(x).format) for x in parts.lines.each(rows))
+        values.put(rows, [fields.get(name) for fields in found])
 
 
 _TEXT_SOURCES: tuple[Callable[[Values, Parts, str], None], ...] = (

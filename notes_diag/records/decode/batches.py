@@ -7,7 +7,7 @@ In `{"took":3,"hits":{"hits":[{"_id":"1","_source":{"message":"paid"}}]}}` the o
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 from notes_diag.records.formats import keys
@@ -20,7 +20,14 @@ _LEADS = re.compile(
     r"(?i)hits|results?|(?:log)?(?:records|events|entries)|\w*logs|data|items|values?|\w*rows|lines|messages"
     r"|streams|tables|(?:raw)?responses?"
 )
-_WRAPPERS = ("_source", "result", "attributes", "content", "message")  # each may hold a whole record
+_WRAPPERS = (
+    "_source",
+    "result",
+    "attributes",
+    "content",
+    "message",
+    "fields",
+)  # each may hold a whole record
 _COLUMNS = ("columns", "fields", "schema")  # each may name the cells of the rows beside it
 _SHARED = ("stream", "labels", "resource", "scope", "logGroup", "logStream")  # true of each record below
 _OWN_KEYS = frozenset(keys.TIME_KEYS + keys.LEVEL_KEYS + keys.MESSAGE_KEYS)
@@ -28,6 +35,8 @@ _OWN_KEYS = frozenset(keys.TIME_KEYS + keys.LEVEL_KEYS + keys.MESSAGE_KEYS)
 _LIKE_A_RECORDS_KEY = re.compile(r"(?i)(?:time|stamp|date|level|severity|message|msg)$")
 _STAMP = Pattern(r'"\d{4}-\d\d-\d\d[T ]\d\d:')
 _BRACKET = Pattern(rf'(?>(?:[^][{{}}"]++|"{STRING}")*)([][{{}}"]|\Z)')  # or a string that is not closed
+_LENIENT = r"NaN|-?Infinity|,(?=\s*[]}])"
+_MAY_BE_LENIENT, _STRING_OR_LENIENT = Pattern(_LENIENT), Pattern(rf'("{STRING}"?)|{_LENIENT}')
 _DEEPEST = 200
 _EPOCH_FIRST = Pattern(r'\[\s*"\d{19}"\s*,\s*"')
 # Each record repeats what is shared, so a crafted batch could otherwise grow with the square of its size.
@@ -45,9 +54,10 @@ def records_of(document: bytes, is_last: bool = False) -> Iterator[tuple[int, by
     """
     import msgspec  # slow to import, and most logs hold no batch
 
+    document = _strict(document)
     at, room = 0, _MOST_GROWTH * len(document)
     try:
-        for item, record in chain.from_iterable(map(_in_document, _values(document, is_last))):
+        for item, record in chain.from_iterable(starmap(_in_value, _values(document, is_last))):
             line = msgspec.json.encode(record) if isinstance(record, dict) else bytes(record)
             if (room := room - len(line)) < 0:
                 raise NoBatch
@@ -94,12 +104,26 @@ def _opens(value: Any, bracket: str) -> bool:
     return memoryview(value)[0] == ord(bracket)
 
 
-def _values(text: bytes, is_last: bool) -> Iterator[Any]:
-    """Usually one. But Firehose writes one right after another, and one that was cut off is closed."""
+def _strict(text: bytes) -> bytes:
+    """With `""` for each NaN, and no comma before a closing bracket. Its length stays."""
     from msgspec import DecodeError, Raw
 
     with suppress(DecodeError):
-        yield _parse(text, Raw)
+        _parse(text, Raw)
+        return text
+    if not _MAY_BE_LENIENT.compiled.search(text):
+        return text
+    return _STRING_OR_LENIENT.compiled.sub(
+        lambda it: it[1] or (b'""' * (it[0] != b",")).ljust(len(it[0])), text
+    )
+
+
+def _values(text: bytes, is_last: bool) -> Iterator[tuple[Any, bool]]:
+    """Each, and whether it is one of several with nothing between them. One that was cut off is closed."""
+    from msgspec import DecodeError, Raw
+
+    with suppress(DecodeError):
+        yield _parse(text, Raw), False
         return
     start, closers = 0, bytearray()
     for found in _BRACKET.compiled.finditer(text):
@@ -108,15 +132,21 @@ def _values(text: bytes, is_last: bool) -> Iterator[Any]:
         elif found[1] not in (b"]", b"}"):
             break
         elif not (closers := closers[1:]):
-            yield _parse(text[start : (start := found.end())], Raw)
+            yield _parse(text[start : (start := found.end())], Raw), True
         if len(closers) > _DEEPEST:
             raise NoBatch
     if rest := text[start:].rstrip():
         for ending in (rest, rest + b'"', rest[: rest.rfind(b",")]) if is_last else ():
             with suppress(DecodeError):
-                yield _parse(ending + closers, Raw)
+                yield _parse(ending + closers, Raw), start > 0
                 return
         raise NoBatch
+
+
+def _in_value(value: Any, is_one_of_several: bool) -> Iterator[tuple[Any, Any]]:
+    records = _in_document(value)
+    first = next(records, (value, value) if is_one_of_several else None)
+    return chain([first] if first else [], records)
 
 
 def _in_document(document: Any) -> Iterator[tuple[Any, Any]]:
@@ -143,7 +173,7 @@ def _in_object(members: Members, shared: Members, most: float = float("inf")) ->
 def _in_list(
     items: Any, shared: Members, columns: list[str], is_all: bool = False
 ) -> Iterator[tuple[Any, Any]]:
-    are_records = False
+    are_records, doubtful = False, list[tuple[Any, Any]]()
     for item in _items(items):
         if _opens(item, "{"):
             written = _members(item)
@@ -157,10 +187,13 @@ def _in_list(
         are_records = are_records or _has_own(record) or any(map(_LIKE_A_RECORDS_KEY.search, record))
         inner = iter(()) if are_records or not written else _in_object(written, shared)
         if first := next(inner, None):
-            yield first
-            yield from inner
-        elif are_records := are_records or (is_all and bool(_STAMP.compiled.search(item))):
-            yield item, item if record is written and not shared else _beside(record, shared)
+            doubtful.clear()
+            yield from chain([first], inner)
+            continue
+        doubtful.append((item, item if record is written and not shared else _beside(record, shared)))
+        if are_records := are_records or (is_all and bool(_STAMP.compiled.search(item))):
+            yield from doubtful
+            doubtful.clear()
 
 
 def _has_own(members: Members) -> bool:
@@ -184,6 +217,10 @@ def _unwrapped(members: Members) -> Members:
         return members | _encoded({"MESSAGE": bytes(_parse(members["MESSAGE"])).decode(errors="replace")})
     for name in () if _has_own(members) else filter(members.__contains__, _WRAPPERS):
         if _opens(members[name], "{") and (_has_own(inner := _members(members[name])) or name == "_source"):
+            if name == "fields":  # where Elasticsearch has a list for each value
+                inner |= {
+                    key: only[0] for key, x in inner.items() if _opens(x, "[") and len(only := _items(x)) == 1
+                }
             return _beside(inner, {other: value for other, value in members.items() if other != name})
     return members
 

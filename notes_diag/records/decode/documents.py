@@ -16,7 +16,7 @@ from notes_diag.records.formats.patterns import Pattern
 # No document goes on past this line end: what follows is not indented, and nothing is left open before it.
 BOUNDARY = Pattern(r"\n(?=[^\s\]},])(?<![,:\[{]\n)(?<![,:\[{]\r\n)")
 OPENING = Pattern(r'\{\s*"|\[\s*[\[{]')
-_MAY_HOLD_RECORDS = Pattern(r"\[\s*(?:[\[{]|\d++\s*,)|:\s*\{")
+_MAY_HOLD_RECORDS = Pattern(r"\[\s*(?:[\[{]|\d++\s*,)|[:}]\s*\{")
 _STREAMED = Pattern(
     r'(?m)^\{\s*"(?:resourceLogs|[Rr]ecords)"\s*:\s*\['
 )  # which programs write one after another

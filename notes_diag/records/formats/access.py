@@ -24,10 +24,11 @@ _CLIENT = Pattern(
 )
 
 BARE_FIELDS = ("client", "method", "path", "query", "status", "bytes", "duration")
-METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT")
+PROXIES = ("access", "epoch")  # the formats whose requests may name a host, and not only a path
+PATH_CUE, HOST_CUES = b" /", (b" http", b"CT ")
 _CODE = r"(?P<status>10[01]|20[0-7]|30[0-8]|4[0-2]\d|4(?:31|44|51|99)|50\d|52\d)"
 _BARE = Pattern(
-    f"(?P<method>{'|'.join(METHODS)}) "
+    "(?P<method>GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT) "
     r"(?:(?<=CONNECT )\S++|(?:https?(?:://[^/\s]*+| \S++ \"?))?"
     r'(?P<path>/[^\s?"]*+)(?:\?(?P<query>[^\s"]*+))?"?)(?: HTTP/[\d.]++)?'
     rf"(?:(?: (?:[-=]++>?|\|))? ++{_CODE}(?![\w.]| ?ms\b)(?: (?P<bytes>\d++)(?![\w.]| ?ms\b))?)?"
@@ -59,11 +60,13 @@ def read_request(text: bytes, format: str, *, status_only: bool = False) -> dict
     return client | read_target(request) | read_outcome(after) | agent
 
 
-def read_bare_request(line: bytes) -> dict[str, str]:
+def read_bare_request(line: bytes, format: str) -> dict[str, str]:
     """A method and its target, with a status right after or before them: `GET /a 502`, `502 GET /a`."""
     unquoted = line.partition(b'"')[0]
-    is_cued = sz.contains(unquoted, b" /") or sz.contains(unquoted, b" http") or sz.contains(unquoted, b"CT ")
+    is_cued = sz.contains(unquoted, PATH_CUE) or (format in PROXIES and any(x in unquoted for x in HOST_CUES))
     found = is_cued and _BARE.compiled.search(line)
+    if found and format not in PROXIES and found.start("path") != found.end("method") + 1:
+        return {}
     if not found or (before := line[: found.start()][-HEAD:])[-1:].isalnum():
         return {}
     earlier = None if found["status"] else _STATUS_BEFORE.compiled.search(before)

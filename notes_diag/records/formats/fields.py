@@ -27,7 +27,7 @@ def written_fields(line: bytes, unwrap: bool = True) -> dict[str, str]:
         line.replace(b" msg='", b" ").replace(b"'", b" ") if opening.format == "auditd" else line
     )
     request = read_request(line, opening.format)
-    fields = {} if request else read_bare_request(line)
+    fields = {} if request else read_bare_request(line, opening.format)
     fields |= fields_at(read_pid(line).fields + read_tag(line).fields, line) | pairs | request
     fields |= fields_at(opening.fields, line)
     if found := find_layout(line, opening.format):

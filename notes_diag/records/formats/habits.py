@@ -22,7 +22,7 @@ _DATE = Pattern(r"(?<![\w./:-])\d\d?(?:([./-])\d\d?\1\d\d(?:\d\d)?|[./]\d\d(?= \
 _MAY_BE_UNCLEAR = Pattern(rf":\d\d(?:[.,]\d++)? ?(?:{UNCLEAR_ZONES}|GMT)(?![\w.+-])")
 _COLLECTORS_NAME = Pattern(  # of a member or a column
     r"(?:__REALTIME_TIMESTAMP|textPayload|_raw|_index|short_message|@message|timeUnixNano"
-    r'|"log"(?= ?: ?"))(?!\w)'
+    r'|insertId|"(?:log|line)"(?= ?: ?"\D))(?!\w)'
 )
 
 Row = dict[str, int | None]  # one line's time, by order

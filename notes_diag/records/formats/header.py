@@ -97,4 +97,8 @@ def _late_level(line: bytes, format: str) -> int:
         return level
     if _RULED_PAIR.compiled.search(line) and (level := level_by(PAIR_RULES, read_pairs(line))):
         return level
-    return 0 if request or not (request := read_bare_request(line)) else level_of_status(request["status"])
+    return (
+        0
+        if request or not (request := read_bare_request(line, format))
+        else level_of_status(request["status"])
+    )

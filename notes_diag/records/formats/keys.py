@@ -47,7 +47,7 @@ PAIR_LEVEL_KEYS = _names("level lvl severity loglevel log.level")
 MESSAGE_KEYS = _names(
     """
     msg message @m @mt @message MESSAGE Message RenderedMessage MessageTemplate short_message event
-    fields.message record.message textPayload jsonPayload.message body Body log line _raw
+    fields.message record.message textPayload jsonPayload.message body Body log line _raw LogMessage
     """
 )
 METHOD_KEYS = _names(

@@ -35,6 +35,10 @@ def level_of_word(value: str) -> int:
     """The level in a field that is known to hold one, where a letter or PostgreSQL's LOG will do."""
     if len(value) == 1:
         return LETTERS.get(ord(value), 0)
+    if value[-1:] == "." or not value.isascii():  # typed by hand, perhaps in full-width letters
+        from unicodedata import normalize
+
+        value = normalize("NFKC", value).removesuffix(".")
     return INFO if value == "LOG" else level_of(value)
 
 

@@ -16,7 +16,7 @@ from notes_diag.records.formats.levels import (
 )
 from notes_diag.records.formats.memory import remembered
 from notes_diag.records.formats.patterns import Pattern, Spans
-from notes_diag.records.formats.stamps import Form, find_form, form_reach
+from notes_diag.records.formats.stamps import Form, find_form, form_or_reach
 from notes_diag.records.formats.tokens import GAP, ID, LABEL, PROSE, WORD, read_token
 
 # What may stand right before a stamp. A named group is the format, or holds a level's letter.
@@ -75,10 +75,10 @@ def stamp_at(shape: bytes, at: int) -> Opening:
     lead = _LEAD.match(shape, at)
     assert lead
     start, kind = lead.end(), lead.lastgroup
-    form = find_form(shape, start)
-    if not form:
+    form = form_or_reach(shape, start)
+    if isinstance(form, int):
         almost = _ALMOST_A_LEAD.match(shape, at)
-        return Opening(max(form_reach(shape, start), almost.end() + 1 if almost else 0))
+        return Opening(max(form, almost.end() + 1 if almost else 0))
     end, name, level, code = start + form.size, form.format, 0, None
     if kind == "priority":
         name, code = "syslog", Code(at + 1, lead.end(kind) - 1, level_of_priority)

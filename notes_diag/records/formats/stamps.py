@@ -182,18 +182,26 @@ _form = lru_cache(maxsize=512)(Form)
 
 def find_form(shape: bytes, at: int) -> Form | None:
     """The form of the stamp that begins at `at`. Looks no further than the word after it."""
-    begun = _BEGINNING.match(shape, at)
-    if (begun and (begun["named"] or begun.end() - at >= _SHORTEST)) or (
-        (other := _OTHER_MONTH.match(shape, at)) and other["after"] and _is_like_a_stamp(other)
-    ):
+    found = form_or_reach(shape, at)
+    return None if isinstance(found, int) else found
+
+
+def form_or_reach(shape: bytes, at: int) -> Form | int:
+    """With no stamp there, how far it looked."""
+    begun, other = _BEGINNING.match(shape, at), _OTHER_MONTH.match(shape, at)
+    assert other
+    end = begun.end() if begun else at
+    has_month = (begun and begun["named"]) or (other["after"] and _is_like_a_stamp(*other.groups(b"")))
+    if has_month or end - at >= _SHORTEST:
         for name, row in _ROWS:
             if (found := row.match(shape, at)) and _has_real_words(found):
                 return _form_of(name, found)
-    return None
+        if has_month or _MAY_BE_AT.match(shape, end):
+            return end + _LONGEST
+    return max(other.end() + 1, end + (3 if shape[end : end + 1].isupper() else 1), at + 2)
 
 
-def _is_like_a_stamp(other: re.Match[bytes]) -> bool:
-    before, word, after = other.groups(b"")
+def _is_like_a_stamp(before: bytes, word: bytes, after: bytes) -> bool:
     has_year = b"0000" in after and bool(before or not after.startswith(b"000"))
     return has_year or b"0:00" in after or bool(before and not word.isascii())
 
@@ -225,20 +233,3 @@ def _form_of(name: str, found: re.Match[bytes]) -> Form:
     present = (part for part, text in found.groupdict().items() if text)
     parts = tuple((part, found.start(part) - at, found.end(part) - at) for part in present)
     return _form(name, found.end() - at, parts[::-1])  # of two zones, the first counts
-
-
-def form_reach(shape: bytes, at: int) -> int:
-    """How far `find_form` looked before it found nothing."""
-    begun = _BEGINNING.match(shape, at)
-    if begun and begun["named"]:
-        return at + _LONGEST
-    other = _OTHER_MONTH.match(shape, at)
-    assert other
-    reach = other.end() + (_LONGEST if other["after"] and _is_like_a_stamp(other) else 1)
-    if not begun:
-        return max(reach, at + (3 if shape[at : at + 1].isupper() else 2))
-    end = begun.end()
-    return max(
-        reach,
-        end + (_LONGEST if _MAY_BE_AT.match(shape, end) else 3 if shape[end : end + 1].isupper() else 1),
-    )

@@ -29,10 +29,10 @@ class Document:
         self._firsts: list[int] = []  # the number of each chunk's first record
         self._chunks: list[bytes] = []
         head = reader.read(start, min(start + _CHUNK, end))
-        self.is_too_long = end - start > LONGEST_BATCH and begins_with_batch(head)
         with suppress(NoBatch):
             if OPENING.match(head) and end - start <= LONGEST_BATCH:
                 self.offsets = self._pack(records_of(reader.read(start, end), end >= reader.end), reader)
+        self.is_undivided = not self.offsets and begins_with_batch(head)  # too long, or damaged further on
 
     def _pack(self, records: Iterator[tuple[int, bytes]], reader: Reader) -> "array[int]":
         offsets, chunk = array("q"), bytearray()

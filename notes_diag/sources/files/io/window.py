@@ -91,7 +91,7 @@ class Window:
         self._streams, floor, ceiling = [], None, None
         for document in self._cut_documents():
             is_here = document.start < self.hi and self.lo < document.end
-            self.has_too_long_batch |= is_here and document.is_too_long
+            self.has_too_long_batch |= is_here and document.is_undivided
             if document.offsets:
                 self.abridged |= is_here
                 floor, ceiling = (
