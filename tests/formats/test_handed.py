@@ -2,6 +2,7 @@
 """Tables, odd lines and declarations, through the tools, record by record and as tables of many."""
 
 import json
+from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,6 +12,10 @@ from notes_diag.query.work import Work
 from notes_diag.sources.files.index import verifying
 from notes_diag.sources.files.scan import merge
 from notes_diag.trust.policy.formats import declared
+from tests.formats.samples import LINES
+from tests.formats.test_columns import assert_same
+from tests.formats.test_dialects import detect
+from tests.formats.variations import varied
 from tests.harness import Tools, in_this_process
 
 WINDOW = {"since": "2026-03-14T09:00:02Z", "until": "2026-03-14T09:00:03Z"}
@@ -58,6 +63,15 @@ def test_each_error_is_found_at_its_time(tmp_path, monkeypatch, kind, table_reco
     for ask in ({"level": "error", **WINDOW}, {"text": "card declined"}):
         (group,) = tools("log_summary", **ask)["matches"]
         assert (group["count"], group["level"]) == (30, "error") and "card declined" in group["key"]
+
+
+@pytest.mark.parametrize("kind", LOGS)
+def test_blocks_and_single_lines_agree_on_damaged_lines(kind):
+    top, calm, error, entry = LOGS[kind]
+    text, random = top + (calm + error) * 3, Random(kind)
+    dialect = detect(text, entry and declared({"*": entry}, "formats")["*"])
+    lines = [varied(random, line, random.random() < 0.7) for line in text.encode().split(b"\n") * 20]
+    assert_same(lines + LINES[::7], dialect, ["status", "level", "message", "client"])
 
 
 def test_no_cached_answer_outlives_a_declaration(tmp_path, monkeypatch):

@@ -54,9 +54,9 @@ def records_of(document: bytes, is_last: bool = False) -> Iterator[tuple[int, by
     """
     import msgspec  # slow to import, and most logs hold no batch
 
-    document = _strict(document)
     at, room = 0, _MOST_GROWTH * len(document)
     try:
+        document = _strict(document)
         for item, record in chain.from_iterable(starmap(_in_value, _values(document, is_last))):
             line = msgspec.json.encode(record) if isinstance(record, dict) else bytes(record)
             if (room := room - len(line)) < 0:
