@@ -117,9 +117,9 @@ class Dialect:
 
     def starts_record(self, line: bytes) -> bool:
         line = redrawn(line) if CR in line else line
-        return (
-            (not self.is_csv and starts_record(line)) or self.is_heading(line) or bool(self.own_layout(line))
-        )
+        if not self.is_csv and starts_record(line):
+            return True
+        return bool(self.layouts and self.first_fit(decoded(line))) or self.is_heading(line)
 
     def header(self, line: bytes) -> Header:
         """What a layout does not give may come from its message, or else from the whole line."""

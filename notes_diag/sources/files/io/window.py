@@ -131,7 +131,9 @@ class Window:
             streams = decode(
                 stored, start + first, layout.envelope, ends, self._reader.encoding, layout.fence
             )
-            self._streams += [Anchors(stream, dialect) for stream in streams]
+            for stream in streams:
+                stream.ends_the_file &= ceiling is None
+                self._streams.append(Anchors(stream, dialect))
         if not opened and start + first >= self.lo:
             raise NeedsMore
 
