@@ -29,7 +29,8 @@ def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
 
 def ends_lines_in_cr(head: bytes) -> bool:
     """From a file's first bytes. A progress bar begins its lines with a CR, and does not end them so."""
-    return head.find(10, 0, 4095) in (-1, len(head) - 1) and head.count(13, 0, 4096) > 1 and head[0] != 13
+    is_one_line = head.find(10, 0, 4095) in (-1, len(head) - 1)
+    return is_one_line and head.count(13, 0, 4096) > 1 and not (head[0] == 13 and b"%" in head[:80])
 
 
 def skip_lines(data: bytes, start: int, count: int) -> int:

@@ -135,7 +135,9 @@ def _replies(rng, records):
             [{"hits": {"hits": hits}}, {"streams": [{"stream": {"id": "ab99"}, "values": values}]}]
         )
         yield json.dumps(reply, indent=rng.choice([None, 1])).split("\n")
-        yield from some * (rng.random() < 0.3)
+        yield from some * (
+            rng.random() < 0.3 and some[0][0][:1].isalnum()
+        )  # or it would go on with the reply
 
 
 def random_log(rng):
