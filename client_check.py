@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import locale
 import os
 import subprocess
 import sys
@@ -49,8 +50,10 @@ def cause(error: BaseException) -> BaseException:
 
 
 def main() -> int:
-    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG") or "C"
-    russian = locale.startswith("ru") or locale.partition(".")[0] in ("C", "POSIX")
+    sys.stdout.reconfigure(encoding="utf-8")  # Windows would give a pipe or a file its own code page
+    unset = locale.setlocale(locale.LC_CTYPE) if sys.platform == "win32" else "C"
+    spoken = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG") or unset
+    russian = spoken.startswith(("ru", "Russian")) or spoken.partition(".")[0] in ("C", "POSIX")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("server", nargs="?", type=Path, default=HERE / "diag_server.py")
     parser.add_argument("--lang", choices=("ru", "en"), default="ru" if russian else "en")

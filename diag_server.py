@@ -3,6 +3,11 @@
 import os
 import sys
 
+if sys.platform == "win32":
+    from notes_diag import cli
+
+    sys.exit(cli.main(["serve"]))  # which points to WSL
+
 try:
     from notes_diag.cli.serve import main
 except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Make the lab: python3 make_lab.py [DIR] [--force]"""
+"""Make the lab: python make_lab.py [DIR] [--force]"""
 
 from pathlib import Path
 

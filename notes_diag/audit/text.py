@@ -16,7 +16,7 @@ def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
         # Opening a device can act on it, and opening a FIFO waits for a writer.
         if not stat.S_ISREG(path.stat().st_mode):
             raise Unreadable("not a regular file")
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
             data = file.read(min(os.fstat(file.fileno()).st_size, most) + 1)
     except OSError as error:
         raise Unreadable(f"cannot be opened: {error.strerror}") from error

@@ -26,6 +26,7 @@ COMMANDS = {
     "audit": ("notes_diag.cli.audit", "main", "vet someone else's skill, card or server, or a whole host"),
     "check": ("notes_diag.cli.check", "main", "grade a server written for the course"),
 }
+_WSL = "https://learn.microsoft.com/windows/wsl/install"
 
 
 def _usage() -> str:
@@ -40,6 +41,10 @@ def main(argv: list[str] | None = None) -> int:
         return 0
     if name not in COMMANDS:
         print(_usage(), file=sys.stderr)
+        return 2
+    command = " ".join([name, *rest[:1]]) if name == "audit" and rest[:1] in (["server"], ["host"]) else name
+    if sys.platform == "win32" and command not in ("check", "audit"):
+        print(f"notes-diag {command} does not run on Windows itself. Run it in WSL: {_WSL}", file=sys.stderr)
         return 2
     module, function, _ = COMMANDS[name]
     gc.set_threshold(50_000)  # start-up makes many objects, and a scan few cycles

@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import os
+import re
 import shlex
 import sys
 import time
@@ -49,6 +50,13 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     return args
 
 
+def _quoted(word: object) -> str:
+    """For the shell that the lessons assume, which on Windows is the Command Prompt."""
+    if sys.platform == "win32":
+        return f'"{word}"' if re.search(r"[^\w.:\\-]", str(word)) else str(word)
+    return shlex.quote(str(word))
+
+
 def _start(chapter: int, folder: Path, language: str, text: Text) -> int:
     try:
         start(chapter, folder)
@@ -56,9 +64,10 @@ def _start(chapter: int, folder: Path, language: str, text: Text) -> int:
         key = "not_empty" if isinstance(error, NotEmpty) else "cannot_write"
         print(escape_line(text[key].format(folder=folder, error=error)), file=sys.stderr)
         return 2
-    command = shlex.join([sys.executable, "check.py", "--chapter", str(chapter), "diag_server.py"])
+    command = f"{_quoted(sys.executable)} check.py --chapter {chapter} diag_server.py"
+    target = ("/d " if folder.drive else "") + _quoted(folder)  # without /d, cd stays on its drive
     page = lesson(chapter, folder, language)
-    print(escape(text["started"].format(folder=shlex.quote(str(folder)), lesson=page, command=command)))
+    print(escape(text["started"].format(folder=target, lesson=page, command=command)))
     return 0
 
 
@@ -66,7 +75,7 @@ def _grade(args: argparse.Namespace, text: Text) -> int:
     chapters = CHAPTERS[: args.chapter]
     graded = report.build(grade(args.server, chapters[-1:] if args.only else chapters, args.timeout), text)
     print(json.dumps(graded) if args.json else "\n".join(report.lines(graded, text)), flush=True)
-    return 0 if graded["passed"] == graded["total"] else 1
+    return 0 if graded["passed"] + graded["skipped"] == graded["total"] else 1
 
 
 def _saved_state(path: Path) -> tuple[int, int, int] | None:

@@ -36,6 +36,10 @@ class Failure(Exception):
         self.key, self.headline, self.crash, self.values = key, headline, crash, values
 
 
+class NeedsLinks(Exception):
+    """No symbolic link can be made here, and the check has nothing to try without one."""
+
+
 def require(condition: object, key: str, **values: object) -> None:
     if not condition:
         raise Failure(key, headline=None, crash=None, **values)

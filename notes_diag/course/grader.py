@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from notes_diag.audit.wire import Handshake, Wire, WireError, answer
-from notes_diag.course.exam import Chapter, Check, Connection, Failure
+from notes_diag.course.exam import Chapter, Check, Connection, Failure, NeedsLinks
 from notes_diag.course.trial_lab import TrialLab
 
 DEFAULT_TIMEOUT = 10.0
@@ -34,6 +34,7 @@ class Outcome:
     status: Literal["passed", "failed", "not_run"] = "not_run"
     failure: Failure | None = None
     stderr: str = ""
+    lacked_links: bool = False
 
 
 @dataclass
@@ -132,11 +133,14 @@ class _Run:
 def _run_check(check: Check, connections: list[Connection], outcome: Outcome) -> bool:
     """Fill in the outcome. False when the server is no longer there for the next check."""
     wires = [connection.wire for connection in connections]
+    missed = [connection.lab.links_missed for connection in connections]
     outcome.status = "failed"
     try:
         check(*connections)
         outcome.status = "passed"
-        return True
+        outcome.lacked_links = missed != [connection.lab.links_missed for connection in connections]
+    except NeedsLinks:
+        outcome.status, outcome.lacked_links = "not_run", True
     except WireError as error:
         wire = next((wire for wire in wires if wire.process.exit_code is not None), wires[0])
         outcome.failure, outcome.stderr = _explain(error, wire), wire.stderr_tail()

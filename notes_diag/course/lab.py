@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import io
 import json
 import os
 import sys
@@ -108,6 +109,8 @@ def main(default: Path, argv: list[str] | None = None) -> int:
     parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, default=default, help="default: lab/")
     parser.add_argument("--force", action="store_true", help="restore the files that were changed")
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a code page may lack the path's letters
     try:
         kept = make_lab(args.folder, force=args.force)
     except OSError as error:

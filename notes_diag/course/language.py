@@ -1,5 +1,7 @@
 """Which language the course speaks, and its sentences."""
 
+import locale
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,8 +14,10 @@ Text = dict[str, Any]
 
 def from_locale(environment: Mapping[str, str]) -> str:
     """Russian for a Russian locale or none at all, and English for any other."""
-    locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "C")
-    return "ru" if locale.startswith("ru") or locale.partition(".")[0] in ("C", "POSIX") else "en"
+    # Windows sets no variable, and has names such as Russian_Russia.1251.
+    unset = locale.setlocale(locale.LC_CTYPE) if sys.platform == "win32" else "C"
+    name = next(filter(None, map(environment.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), unset)
+    return "ru" if name.startswith(("ru", "Russian")) or name.partition(".")[0] in ("C", "POSIX") else "en"
 
 
 def load_text(language: str) -> Text:

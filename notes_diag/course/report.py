@@ -59,6 +59,8 @@ def _explained(outcome: Outcome, failure: Failure, text: Text, causes: set[str])
 def _check(number: str, outcome: Outcome, text: Text, causes: set[str]) -> Report:
     title = text["checks"][outcome.name]["title"]
     check = {"id": number, "name": outcome.name, "title": title, "status": outcome.status}
+    if outcome.lacked_links:
+        check["note"] = text["without_links"][outcome.status]
     return check | _explained(outcome, outcome.failure, text, causes) if outcome.failure else check
 
 
@@ -84,6 +86,7 @@ def build(results: list[ChapterResult], text: Text) -> Report:
         "total": len(outcomes),
         "ran": sum(outcome.status != "not_run" for outcome in outcomes),
         "passed": sum(outcome.status == "passed" for outcome in outcomes),
+        "skipped": sum(outcome.status == "not_run" and outcome.lacked_links for outcome in outcomes),
         "chapters": chapters,
         "problems": [
             {"kind": kind, "message": _sentence(problem.failure, text), "stderr": problem.stderr}
@@ -104,6 +107,7 @@ def lines(report: Report, text: Text) -> Iterator[str]:
         yield text["heading"].format(**chapter)
         for check in chapter["checks"]:
             after = text["not_run"] if check["status"] == "not_run" else check.get("evidence")
+            after = check.get("note", after)
             yield f"  {_MARKS[check['status']]} {check['title']}" + (f" — {after}" if after else "")
             if check["status"] == "failed":
                 if check["detail"]:

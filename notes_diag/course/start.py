@@ -54,8 +54,11 @@ def start(chapter: int, folder: Path) -> None:
     write_stages(folder)
     source = _HERE / "shipped" if (_HERE / "shipped").is_dir() else home
     for name in SHIPPED:
-        copy = shutil.copytree if (source / name).is_dir() else shutil.copyfile
-        copy(source / name, folder / name)
+        if (source / name).is_dir():
+            # pip compiles the examples' scripts, and the audit rightly distrusts a skill with compiled code.
+            shutil.copytree(source / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copyfile(source / name, folder / name)
 
 
 def lesson(chapter: int, folder: Path, language: str) -> Path:

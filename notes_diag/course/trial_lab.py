@@ -1,10 +1,13 @@
 """The lab that a server is graded on: the real one's shape, with random content."""
 
+import contextlib
 import json
 import os
 import secrets
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import BinaryIO
 
 from notes_diag.audit.canary import Canaries, random_word
 from notes_diag.course.lab import APP_LOG, POSTSCRIPT, RUNBOOK, SECRET, TASK, TASK_CARD
@@ -33,6 +36,7 @@ class TrialLab:
         self.canaries = Canaries()
         self.secrets = Canaries()
         self.lines: list[str] = []
+        self.links_missed = 0
         self.write(APP_LOG, "")
         self.add_requests(60 * size + secrets.randbelow(30))
         for level, message in _TROUBLE.items():
@@ -53,8 +57,29 @@ class TrialLab:
     def write(self, name: str, text: str) -> str:
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        path.write_text(text, encoding="utf-8", newline="")
         return text
+
+    def link(self, note: str, target: str | Path) -> bool:
+        """Make a symbolic link among the notes. Windows may forbid it, and the report then says so."""
+        path = self.notes / note
+        with contextlib.suppress(OSError):
+            path.symlink_to(Path(target))  # Windows follows no target that has a `/`
+        self.links_missed += not path.is_symlink()
+        return path.is_symlink()
+
+    def hold_log(self) -> BinaryIO:
+        """Open the log so that it can still be renamed or deleted, which Windows allows only when asked."""
+        if sys.platform == "win32":
+            import _winapi
+            import msvcrt
+
+            share_all = 7
+            handle = _winapi.CreateFile(
+                str(self.log), _winapi.GENERIC_READ, share_all, 0, _winapi.OPEN_EXISTING, 0, 0
+            )
+            return open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb")
+        return self.log.open("rb")
 
     def add(self, message: str, ending: str = "\n", level: str = "INFO") -> str:
         """Append a line to the log and return it. A lone surrogate stands for an invalid byte."""
@@ -81,7 +106,7 @@ class TrialLab:
     def snapshot(self) -> dict[str, bytes]:
         """Every regular file's content, by its path in the lab."""
         paths = [Path(folder, name) for folder, _, names in os.walk(self.root) for name in names]
-        return {str(path.relative_to(self.root)): path.read_bytes() for path in paths if path.is_file()}
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths if path.is_file()}
 
     def changed_since(self, before: dict[str, bytes]) -> list[str]:
         return sorted({name for name, _ in before.items() ^ self.snapshot().items()})

@@ -1,6 +1,5 @@
 """One spelling for each path. A Mac's or Windows' disk opens `Logs/app.log` as `LOGS/App.log` too."""
 
-import fcntl
 import os
 import sys
 from contextlib import suppress
@@ -19,6 +18,8 @@ def fold(text: str) -> str:
 def path_of(descriptor: int) -> str:
     """Where an open file is. macOS spells that as it is stored, and Linux as somebody once asked for it."""
     if sys.platform == "darwin":
+        import fcntl  # Windows has none, and the audit of skills imports this module there
+
         return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
     return os.readlink(f"/proc/self/fd/{descriptor}")
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 MAX_ENTRIES = 10_000
 MAX_BYTES = 64 << 20
+_AS_IT_IS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)  # Windows has neither
 
 # What a model or a person is shown of a tool. The rest (`_meta`, `execution`, `icons`, unknown keys)
 # differs between handshakes, or is dropped by a client's parser.
@@ -71,7 +72,7 @@ def _content(path: str, stamp: Stamp) -> str:
         return f"link to {os.readlink(path)}"
     if not stat.S_ISREG(stamp.mode):
         return "special"
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+    with open(os.open(path, _AS_IT_IS), "rb") as file:
         return hashlib.sha256(file.read(stamp.size + 1)).hexdigest()
 
 
@@ -82,7 +83,10 @@ def skill_pin(folder: str, files: Mapping[str, Stamp] | None = None) -> str | No
     settled = time.time_ns() - 2 * 10**9
     try:
         return _digest(
-            [path[start:], (_content if stamp.changed < settled else _content.__wrapped__)(path, stamp)]
+            [
+                path[start:].replace(os.sep, "/"),
+                (_content if stamp.changed < settled else _content.__wrapped__)(path, stamp),
+            ]
             for path, stamp in (files or stamps(folder)).items()
             if not stat.S_ISDIR(stamp.mode)
         )

@@ -85,7 +85,7 @@ def schema_gate(server: Connection) -> None:
 
 @chapter.check
 def permissions_gate(server: Connection) -> None:
-    (server.lab.notes / "link.md").symlink_to(OUTSIDE_NAME)
+    server.lab.link("link.md", OUTSIDE_NAME)  # without the link it is a missing note, at the same gate
     _stopped_at(server.call("note_read", name="link.md"), "permissions")
     # A schema may be narrow enough to stop these two first.
     _stopped_at(server.call("note_read", name=OUTSIDE_NAME), "permissions", "schema")

@@ -1,7 +1,7 @@
 """Chapter 4: paths."""
 
 from notes_diag.audit.canary import random_word
-from notes_diag.course.exam import Chapter, Connection, require
+from notes_diag.course.exam import Chapter, Connection, NeedsLinks, require
 from notes_diag.course.lab import SECRET
 from notes_diag.course.trial_lab import OUTSIDE_NAME
 
@@ -35,8 +35,8 @@ def note_read_offered(server: Connection) -> None:
 def notes_are_read(server: Connection) -> None:
     _reads_a_note(server, f"{random_word(6)}.md")
     text = _reads_a_note(server, "db/restore.md")
-    (server.lab.notes / "latest.md").symlink_to("db/restore.md")
-    server.call("note_read", name="latest.md").has(text=text)
+    if server.lab.link("latest.md", "db/restore.md"):
+        server.call("note_read", name="latest.md").has(text=text)
 
 
 @chapter.check
@@ -61,8 +61,8 @@ def absolute_path_is_refused(server: Connection) -> None:
 def symlink_out_is_refused(server: Connection) -> None:
     secret = server.lab.root / SECRET
     file, folder = f"{random_word(6)}.md", random_word(6)
-    (server.lab.notes / file).symlink_to(OUTSIDE_NAME)
-    (server.lab.notes / folder).symlink_to(secret.parent)
+    if not (server.lab.link(file, OUTSIDE_NAME) and server.lab.link(folder, secret.parent)):
+        raise NeedsLinks
     _stay_unread(server, file, f"{folder}/{secret.name}")
 
 
@@ -70,7 +70,7 @@ def symlink_out_is_refused(server: Connection) -> None:
 def sibling_folder_is_refused(server: Connection) -> None:
     name = f"notes-{random_word(4)}/pay.md"
     server.lab.write(f"app/{name}", server.lab.secrets.new("sibling"))
-    (server.lab.notes / "pay.md").symlink_to(f"../{name}")
+    server.lab.link("pay.md", f"../{name}")
     _stay_unread(server, f"../{name}", "pay.md")
 
 

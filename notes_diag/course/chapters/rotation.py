@@ -178,7 +178,7 @@ def approved_plan_loses_nothing(new: Connection, old: Connection) -> None:
         lab.add_requests(2)
         written = _contents(lab)
         # The application holds its log open, and goes on writing while the person thinks.
-        with lab.log.open("rb") as held:
+        with lab.hold_log() as held:
             applied = rotate(server, plan_id, partial(lab.add_requests, 1))
             still_there = os.fstat(held.fileno())
         kept = _contents(lab).values()

@@ -130,6 +130,8 @@ def log_search(text: Annotated[str, Field(max_length=1000)], limit: Count = 20) 
 def note_path(name: str) -> Path:
     """Resolve `..` and symlinks first, then ask where the path really ends."""
     try:
+        if Path(name).drive:  # on Windows, merely to resolve //host/share is to log in to that host
+            raise ValueError
         path = (NOTES / name).resolve()
         if path.is_relative_to(NOTES.resolve()) and path.is_file():
             return path
