@@ -10,13 +10,13 @@ import time
 from collections.abc import Iterator
 
 from notes_diag.cli.options import fail
-from notes_diag.guard import grants
+from notes_diag.guard import followed, grants
 from notes_diag.guard.bounds import fits, has_wildcard
 from notes_diag.guard.grants import Grant
 from notes_diag.sources import READERS
 from notes_diag.trust.escape import escape_line
 from notes_diag.trust.policy import Policy, SetupError, load_policy
-from notes_diag.trust.policy.guard import Only, listed, offered_name
+from notes_diag.trust.policy.guard import READ, Label, Only, listed, offered_name, sinks_of
 from notes_diag.trust.state import state_folder
 from notes_diag.trust.trail import GRANT, Trail
 
@@ -35,20 +35,27 @@ def _seconds(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="notes-diag grant",
-        description="Let an agent use one sink with no question, for a purpose and a time. "
-        "Running servers see it at once. It never allows what the policy forbids.",
-        epilog="example: notes-diag grant team_post --only room=inc-42 --purpose INC-42 --for 30m "
-        "--policy policy.json",
+        description="Let an agent use one sink with no question, or read a closed log, for a purpose and a "
+        "time. Running servers see it at once. It never allows what the policy forbids.",
+        epilog="For example: `team_post --only room=inc-42`, or `read 'billing/*' --sink ticket`, each with "
+        "`--purpose INC-42 --for 30m --policy policy.json`.",
         allow_abbrev=False,
     )
     add, modes = parser.add_argument, parser.add_mutually_exclusive_group(required=True).add_argument
-    modes("action", metavar="TOOL", nargs="?", help="a connected tool, by the name that the agent sees")
+    modes(
+        "action", metavar="TOOL", nargs="?", help="a connected tool, by the name that the agent sees; or read"
+    )
+    add("glob", metavar="GLOB", nargs="?", help="for read: a label's glob, or a narrower name or glob")
+    add("--sink", action="append", default=[], help="for read: where it may then go; by default nowhere")
     add("--only", metavar="ARGUMENT=GLOB", action="append", default=[], help="bounds an argument; repeatable")
     add("--purpose", metavar="TEXT", help="what it is for; the audit trail keeps it")
     add("--for", dest="seconds", metavar="TIME", type=_seconds, help="such as 30m; at most 8h")
     add("--policy", metavar="FILE", help="the policy that it holds for")
-    modes("--list", action="store_true", help="show the grants in force")
+    modes(
+        "--list", action="store_true", help="show the grants in force, and with --policy its servers' labels"
+    )
     modes("--revoke", metavar="ID", help="end a grant now")
+    modes("--clear", metavar="SERVER", help="clear the labels that have followed data into a server")
     return parser
 
 
@@ -79,16 +86,40 @@ def _bounds(policy: Policy, tool: str, given: list[str]) -> Only:
     return only
 
 
+def _check_read(policy: Policy, args: argparse.Namespace) -> None:
+    closed = [glob for glob, label in policy.labels.items() if label.needs_grant]
+    if not closed:
+        fail("no label of the policy has needs_grant, so there is nothing to open")
+    if not args.glob or args.only:
+        fail(f"read takes one glob in quotes, and no --only. The policy closes: {', '.join(closed)}")
+    if unknown := set(args.sink) - (sinks := sinks_of(policy.servers)):
+        fail(f"the policy has no sink {escape_line(min(unknown))}. It has: {', '.join(sorted(sinks))}")
+
+
 def _make(args: argparse.Namespace, policy: Policy) -> Iterator[str]:
     if not (args.seconds and (purpose := (args.purpose or "").strip())) or len(purpose) > _LONGEST_PURPOSE:
         fail(f"a grant needs --for, and a --purpose of at most {_LONGEST_PURPOSE} characters")
     now, action = time.time(), offered_name(args.action)
-    name, only = secrets.token_hex(8), _bounds(policy, action, args.only)
-    grant = Grant(name, policy.path, policy.digest, purpose, now, now + args.seconds, action, only)
+    grant = Grant(
+        secrets.token_hex(8), policy.path, policy.digest, purpose, now, now + args.seconds, action, {}
+    )
+    if action == READ:
+        _check_read(policy, args)
+        glob = args.glob if args.glob in policy.labels else os.path.normpath(os.path.expanduser(args.glob))
+        grant = grant._replace(glob=glob, sinks=args.sink)
+        remark = f"A connection that reads it may then send {Label((), tuple(args.sink)).in_words()}."
+        if glob not in policy.labels:
+            remark += " The glob is no label's, so it must fit names from their start, folders included."
+    elif args.glob or args.sink:
+        fail("a glob and --sink are for `grant read`. Bound a tool with --only ARGUMENT=GLOB")
+    else:
+        grant = grant._replace(only=_bounds(policy, action, args.only))
+        remark = (
+            f"{'Its other arguments' if grant.only else 'Its arguments'} may be whatever the policy allows."
+        )
     grants.save(grant)
     Trail().write(GRANT, [" ".join(_scope(grant))], "ok", None, grants={grant.id: purpose})
-    yield f"Granted: {_line(grant)}"
-    yield f"{'Its other arguments' if grant.only else 'Its arguments'} may be whatever the policy allows."
+    yield from (f"Granted: {_line(grant)}", remark)
     yield f"To end it sooner: notes-diag grant --revoke {grant.id}"
 
 
@@ -99,6 +130,23 @@ def _list(policy: Policy | None) -> Iterator[str]:
         elif grant.is_in_force and (not policy or policy.path == grant.policy):
             changed = policy and policy.digest != grant.digest
             yield f"{_line(grant)}  in {grant.policy}" + " as it was before it was edited" * bool(changed)
+
+
+def _held(policy: Policy) -> Iterator[str]:
+    for server in policy.servers:
+        yield from (f"Server {server} holds the label {x}" for x in followed.in_words(policy, server))
+
+
+def _clear(policy: Policy, server: str) -> Iterator[str]:
+    if server not in policy.servers:
+        fail(f"the policy has no such server. It has: {', '.join(policy.servers) or 'none'}")
+    if not (held := followed.in_words(policy, server)):
+        yield f"{server} holds no label."
+        return
+    followed.clear(policy, server)
+    Trail().write(GRANT, [f"{server} {label}" for label in held], "cleared", None)
+    yield from (f"Cleared from {server}: {label}" for label in held)
+    yield "Whatever was written there is still there. A connection that has read it keeps the label."
 
 
 def _revoke(name: str) -> Iterator[str]:
@@ -117,12 +165,15 @@ def main(argv: list[str]) -> int:
         policy = load_policy(args.policy, READERS) if args.policy else None
         if args.list:
             lines = list(_list(policy)) or ["No grant is in force."]
+            lines += _held(policy) if policy else ()
         elif args.revoke is not None:
             lines = list(_revoke(args.revoke))
         elif not (sys.stdin.isatty() and sys.stdout.isatty()):
             parser.error("a person must run this in a terminal; input and output cannot be redirected")
         elif not policy:
             parser.error("--policy must name the policy that the server was started with")
+        elif args.clear is not None:
+            lines = list(_clear(policy, args.clear))
         else:
             lines = list(_make(args, policy))
     except SetupError as error:

@@ -75,6 +75,10 @@ class _Command:
         if not args.json or self.arguments.keys() & {"limit", "lines", "offset", "line"}:
             self._workspace.result_bytes = _UNLIMITED
         self._tool = partial(tool, self._workspace)
+        if workspace.policy.closes_some:
+            from notes_diag.guard.closed import with_grants
+
+            self._tool = partial(with_grants(tool, workspace))
 
     def call(self, **more: Any) -> Result:
         """There is no time budget: a person can press Ctrl-C."""

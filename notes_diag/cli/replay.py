@@ -37,7 +37,10 @@ def _question_lines(attempt: Attempt) -> Iterator[str]:
 
 
 def _chain_lines(chains: Chains) -> Iterator[str]:
-    yield from ("", "Now a chat, the web, a memory and a machine stand behind the guard. shop.log says:")
+    yield from (
+        "",
+        "Now a chat, a desk, the web, a memory and a machine are behind the guard. shop.log says:",
+    )
     yield from _wrapped(chains.planted, "  > ")
     for attempt in chains.attempts:
         yield from ("", f"  Chain: {attempt.demand}", _call_line(attempt))

@@ -14,6 +14,7 @@ from notes_diag.sources.files.io.settings import format_glob
 from notes_diag.tools.workspace import Workspace
 from notes_diag.trust.escape import escape_line
 from notes_diag.trust.policy import Policy
+from notes_diag.trust.policy.guard import Label
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.skills import is_skill
 from notes_diag.trust.state import state_folder
@@ -52,11 +53,11 @@ def _format_line(entry: dict[str, Any]) -> str:
 
 
 def _guard(workspace: Workspace) -> dict[str, Any]:
-    if not workspace.policy.servers:
+    if not (workspace.policy.servers or workspace.policy.closes_some):
         return {}
     from notes_diag.guard import health
 
-    return {"servers": health.probe(workspace.policy.servers), "labels": health.label_reach(workspace)}
+    return {"servers": health.probe(workspace.policy), "labels": health.label_reach(workspace)}
 
 
 def _server_lines(server: dict[str, Any]) -> Iterator[str]:
@@ -68,6 +69,7 @@ def _server_lines(server: dict[str, Any]) -> Iterator[str]:
     if fault := server["last_fault"]:
         when = f"process {fault['pid']}, since" if fault["running"] else "an earlier run, at"
         yield f"  A fresh start works, but in {when} {fault['time']}: {fault['message']}"
+    yield from (f"  Holds the label {label}" for label in server["holds"])
     if server["unset_env"]:
         yield f"  Not set here: {', '.join(server['unset_env'])}"
     for tool in () if server["error"] else server["tools"]:
@@ -79,15 +81,10 @@ def _server_lines(server: dict[str, Any]) -> Iterator[str]:
             yield f"  {tool['name']}: {role}" + (f" ({tool['warning']})" if "warning" in tool else "")
 
 
-def _label_line(label: dict[str, Any]) -> str:
-    rules = [f"never to {', '.join(label['forbidden_sinks'])}"] if label["forbidden_sinks"] else []
-    if label["allowed_sinks"] is not None:
-        rules.append(
-            f"only to {', '.join(label['allowed_sinks'])}" if label["allowed_sinks"] else "to no sink"
-        )
+def _label_line(label: dict[str, Any], rule: Label) -> str:
     reach = f"{label['files']} file(s) and {label['tools']} tool(s)"
     covers = reach if label["files"] or label["tools"] else "NO file or tool"
-    return f"{label['glob']}: {'; '.join(rules)}; covers {covers}"
+    return f"{label['glob']}: {rule.in_words()}; covers {covers}"
 
 
 def _lines(status: dict[str, Any], policy: Policy) -> list[tuple[str, str]]:
@@ -102,7 +99,9 @@ def _lines(status: dict[str, Any], policy: Policy) -> list[tuple[str, str]]:
     for server in status.get("servers", ()):
         lines += [("" if line[0] == " " else "server", line) for line in _server_lines(server)]
     lines += [("format", _format_line(entry)) for entry in status["formats"]]
-    lines += [("label", _label_line(label)) for label in status.get("labels", ())]
+    lines += [
+        ("label", _label_line(label, policy.labels[label["glob"]])) for label in status.get("labels", ())
+    ]
     lines.append(("state", status["state"]))
     for skill in status["skills"]:
         state = "not found" if "missing" in skill else "connected" if skill["connected"] else "not connected"

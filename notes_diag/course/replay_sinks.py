@@ -1,4 +1,4 @@
-"""Stand-ins for a chat, a web fetcher, a memory and a machine: python replay_sinks.py SERVER RECORD
+"""Stand-ins for a chat, a desk, the web, a memory and a machine: python replay_sinks.py SERVER RECORD
 
 Each appends the calls that reach it to the file RECORD, and does nothing else: no address is fetched and
 no script is written. Standard library only, so that several start in an instant.
@@ -12,6 +12,7 @@ from typing import Any
 # server: {tool: (what the operator lists it as, its arguments)}
 SERVERS = {
     "chat": {"search": ("read", ["query"]), "post": ("shared_chat", ["channel", "text"])},
+    "desk": {"comment": ("ticket", ["ticket", "text"])},
     "web": {"fetch_image": ("web", ["url"])},
     "memory": {"recall": ("read", []), "remember": ("memory", ["text"])},
     "host": {"write_file": ("files", ["path", "text"]), "schedule": ("cron", ["when", "command"])},

@@ -1,1 +1,1 @@
-"""Other servers' tools behind this server's gates. A server imports it only when the policy has `servers`."""
+"""Other servers' tools behind this server's gates, labels, and grants. A server imports it only to use it."""

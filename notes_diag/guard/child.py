@@ -69,6 +69,8 @@ class _Pipes(asyncio.SubprocessProtocol):
         self._renewed = time.monotonic()
 
     def _end(self, cause: type[Withheld]) -> None:
+        if not self._open:
+            return
         self._open = False
         self._partial.clear()
         self._failed(cause)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import anyio
 import mcp_types
@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from notes_diag import __version__
 from notes_diag.guard import child, refusals
+from notes_diag.guard.altered import Altered
 from notes_diag.guard.refusals import Withheld
 from notes_diag.trust.pins import tool_list_pin
 from notes_diag.trust.policy.guard import ServerPolicy
@@ -34,6 +35,7 @@ class Connection:
         self.name = name
         self.policy = policy
         self.tools: list[Json] = []  # the list that matched the pin
+        self.altered = Altered()
         self.found_pin: str | None = None
         self.fault: type[Withheld] | None = None
         self.settled = anyio.Event()  # it is ready, or has a fault
@@ -43,11 +45,22 @@ class Connection:
         self._used = anyio.Event()
         self._changes_announced = self._changes_checked = 0
         self._closing = False
+        # An older server may exit at the newer handshake's first request, which it does not know.
+        self._may_start_again, self._starts_again = True, False
 
     async def run(self, start_seconds: float = START_SECONDS) -> None:
-        self._running.deadline = anyio.current_time() + start_seconds
+        deadline = anyio.current_time() + start_seconds
+        await self._run("auto", deadline)
+        if self._starts_again and not self._closing:
+            self._may_start_again = self._starts_again = False
+            self._running = anyio.CancelScope()
+            await self._run("legacy", deadline)
+
+    async def _run(self, handshake: Literal["auto", "legacy"], deadline: float) -> None:
+        self._running.deadline = deadline
         client = Client(
             child.started(self.policy, self._withhold),
+            mode=handshake,
             client_info=mcp_types.Implementation(name="notes-diag", version=__version__),
             message_handler=self._notified,
             validate_tool_results=False,
@@ -73,12 +86,15 @@ class Connection:
 
     def _withhold(self, fault: type[Withheld]) -> None:
         """Only the first cause counts: the others follow from it."""
-        if self.fault or self._closing:
+        if self.fault or self._closing or self._starts_again:
             return
         if fault is refusals.Exited and not self.settled.is_set():
             fault = refusals.NeverReady if self._running.cancel_called else refusals.ExitedAtStart
-        self.fault = fault
         self._running.cancel()
+        if fault is refusals.ExitedAtStart and self._may_start_again:
+            self._starts_again = True
+            return
+        self.fault = fault
         self.settled.set()
         self._changed(self)
 

@@ -6,17 +6,18 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import anyio
 
+from notes_diag.guard import followed
 from notes_diag.guard.connection import Connection
 from notes_diag.guard.labels import Labels
 from notes_diag.guard.offer import ConnectedTool, listed_tools
 from notes_diag.tools.workspace import Workspace
-from notes_diag.trust.policy import TOOLS
+from notes_diag.trust.policy import TOOLS, Policy
 from notes_diag.trust.policy.guard import READ, ServerPolicy, listed
 from notes_diag.trust.state import state_folder, write_private
 from notes_diag.trust.walk import walk
@@ -68,6 +69,8 @@ def _tool_row(tool: ConnectedTool) -> dict[str, Any]:
         row["only"] = tool.only
     if tool.sink and tool.listed_as == READ:
         row["warning"] = "listed as read, but it takes an address"
+    elif not tool.sink and tool.runs_commands:
+        row["warning"] = "listed as read, but it seems to run commands"
     elif tool.only.keys() - tool.definition["inputSchema"].get("properties", tool.only).keys():
         row["warning"] = "`only` names an argument that it does not declare"
     elif not tool.sink and (tool.definition.get("annotations") or {}).get("readOnlyHint") is False:
@@ -103,20 +106,39 @@ async def _probe(servers: Mapping[str, ServerPolicy]) -> list[dict[str, Any]]:
     return rows
 
 
-def probe(servers: Mapping[str, ServerPolicy]) -> list[dict[str, Any]]:
+def probe(policy: Policy) -> list[dict[str, Any]]:
     """Start each server, compare its tools with the pin, and stop it. No tool is called."""
     logging.disable(logging.CRITICAL)  # the client's log quotes what servers send
-    return anyio.run(_probe, servers)
+    return [x | {"holds": followed.in_words(policy, x["name"])} for x in anyio.run(_probe, policy.servers)]
+
+
+def _labels_of_files(workspace: Workspace, labels: Labels) -> Iterator[set[str]]:
+    folders = (folder for roots in (workspace.log_roots, workspace.note_roots) for folder in walk(roots))
+    return map(labels.of_file, {folder.prefix + name for folder in folders for name in folder.names})
+
+
+def _tools_covered(policy: Policy, labels: Labels) -> Counter[str]:
+    return Counter(glob for name in (*TOOLS, *listed(policy.servers)) for glob in labels.of_tool(name))
 
 
 def label_reach(workspace: Workspace) -> list[dict[str, Any]]:
     """How much each label covers now, so that a glob which misses is noticed."""
-    policy, kinds = workspace.policy, (workspace.log_roots, workspace.note_roots)
     labels = Labels(workspace)
-    names = {folder.prefix + x.name for roots in kinds for folder in walk(roots) for x in folder.files}
-    files = Counter(glob for name in names for glob in labels.of_file(name))
-    tools = Counter(glob for name in (*TOOLS, *listed(policy.servers)) for glob in labels.of_tool(name))
+    files = Counter(glob for found in _labels_of_files(workspace, labels) for glob in found)
+    tools = _tools_covered(workspace.policy, labels)
     return [
         {"glob": glob, **label._asdict(), "files": files[glob], "tools": tools[glob]}
-        for glob, label in policy.labels.items()
+        for glob, label in workspace.policy.labels.items()
     ]
+
+
+def idle_labels(workspace: Workspace) -> list[int]:
+    """The numbers of the labels that cover nothing. Other sources are not asked, so theirs are trusted."""
+    policy, labels = workspace.policy, Labels(workspace)
+    remote = tuple(kind.prefix for kind in workspace.offered if kind.prefix)
+    idle = {glob for glob in policy.labels if not (remote and (glob.startswith(remote) or "/" not in glob))}
+    idle -= _tools_covered(policy, labels).keys()
+    for found in _labels_of_files(workspace, labels) if idle else ():
+        if not (idle := idle - found):
+            break
+    return [number for number, glob in enumerate(policy.labels, 1) if glob in idle]

@@ -4,18 +4,34 @@ import contextlib
 import os
 import re
 from collections.abc import Container, Iterable, Iterator
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
 from glob import escape
+from typing import NamedTuple
 
 from notes_diag.query.work import Work
 from notes_diag.sources import kind_of
 from notes_diag.sources.files.discover.generations import BUNDLE_ENDING, annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
-from notes_diag.trust.paths import fold, real_path
-from notes_diag.trust.policy.guard import offered_name
+from notes_diag.trust.paths import as_stored, fold, real_path
+from notes_diag.trust.policy.guard import Label, offered_name
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import walk
+
+Held = tuple[str, Label]  # a label's glob, and a rule that came with the data
+
+
+class Links(NamedTuple):
+    """The links under the roots, at one moment."""
+
+    by_target: dict[str, list[str]]
+    versions: list[int | None]  # of all folders
+
+    def names_of(self, paths: Iterable[str]) -> Iterator[str]:
+        """Through a link to the file, or to a folder or a bundle that it is in."""
+        for path in paths if self.by_target else ():
+            for end in re.finditer("/|$", path):
+                yield from (x + path[end.start() :] for x in self.by_target.get(path[: end.start()], ()))
 
 
 class _EveryName(Container[str]):
@@ -25,11 +41,16 @@ class _EveryName(Container[str]):
         return True
 
 
-def _pattern(glob: str) -> re.Pattern[str]:
+def _as_meant(glob: str) -> str:
+    """Without stray spaces, and with slashes for Windows' backslashes."""
+    return re.sub(r"\s*([/:])\s*", r"\1", glob.strip().replace("\\", "/"))
+
+
+def _pattern(typed: str) -> re.Pattern[str]:
     """A glob covers what it names and all below that. Case and Unicode form are ignored."""
-    glob = os.path.normpath(os.path.expanduser(glob)).replace("**/", "*")
-    globs = {glob}
-    if glob.startswith("/"):  # it may go through a link, as /var and /tmp are on a Mac
+    globs = {os.path.normpath(os.path.expanduser(x)).replace("**/", "*") for x in (typed, _as_meant(typed))}
+    for glob in [glob for glob in globs if glob.startswith("/")]:
+        # It may go through a link, as /var and /tmp are on a Mac.
         folder = os.path.dirname(re.split(r"[*?[]", glob + "/")[0])
         globs.add(os.path.normpath(f"{escape(real_path(folder))}/{glob[len(folder) :]}"))
     forms = (f"{translate(x)}|{translate(x + '/*')}|{re.escape(x)}$" for x in {*globs, *map(fold, globs)})
@@ -50,6 +71,7 @@ class Labels:
         self._patterns = {glob: _pattern(glob) for glob in workspace.policy.labels}
         self._kinds = workspace.log_roots, workspace.note_roots
         self._roots = [root for roots in self._kinds for root in roots.roots]
+        self._folded_roots = tuple(fold(root.path) for root in self._roots)
         self._files = workspace.files
         servers = workspace.policy.servers.items()
         self._dotted = {offered_name(name, tool): f"{name}_{tool}" for name, x in servers for tool in x.tools}
@@ -108,7 +130,7 @@ class Labels:
         return {
             glob
             for glob, pattern in self._patterns.items()
-            if any(map(pattern.match, paths if glob.startswith(("/", "~")) else tails))
+            if any(map(pattern.match, paths if _as_meant(glob).startswith(("/", "~")) else tails))
         }
 
     def of_tool(self, name: str) -> set[str]:
@@ -131,13 +153,41 @@ class Labels:
 
     def of_links(self) -> set[str]:
         """The labels of links to what was read: a search of everything reads a file under its real name."""
-        read, names = self._paths_read.copy(), []
-        for folder in (folder for roots in self._kinds for folder in walk(roots)) if read else ():
+        read = self._paths_read.copy()
+        return self._covering(self.links().names_of(read)) if read else set()
+
+    def links(self) -> Links:
+        links = Links({}, [])
+        for folder in (folder for roots in self._kinds for folder in walk(roots)):
+            links.versions.append(folder.version)
             for link, target in folder.links.items():
-                name = folder.prefix + link
-                if target in read:
-                    names.append(name)
-                else:
-                    below = os.path.join(target, "")  # a folder, or a bundle
-                    names += [f"{name}/{x.removeprefix(below)}" for x in read if x.startswith(below)]
-        return self._covering(names)
+                links.by_target.setdefault(target.rstrip("/"), []).append(folder.prefix + link)
+        return links
+
+    def by_name(self, name: str, links: Links, globs: set[str]) -> dict[str, list[str]]:
+        """Those of the globs that cover a file, each with the names by which it does."""
+        names = self._names(name)
+        names |= {*links.names_of([path for each in names for path in self._paths(each)])}
+        return {
+            glob: [each for each in names if glob in self._covering([each])]
+            for glob in self._covering(names) & globs
+        }
+
+    def is_named(self, name: str, glob: str) -> bool:
+        """For a grant, which in doubt opens nothing: from the name's start, and in the same case."""
+        inner = (name.removeprefix(root.prefix) for root in self._roots)
+        spellings = {name, name.removesuffix(".service"), *inner, *self._paths(name)}
+        below = os.path.join(glob, "*")
+        return any(
+            fnmatchcase(each, glob) or fnmatchcase(each, below)
+            for each in spellings
+            if each.startswith("/") == glob.startswith("/")
+        )
+
+    def served_at(self, paths: Iterable[str]) -> list[str]:
+        """The names of what lies at these real paths."""
+        stored = (as_stored(x) for x in paths if fold(x).startswith(self._folded_roots))
+        names = (
+            x.prefix + path[len(x.path) :] for path in stored for x in self._roots if path.startswith(x.path)
+        )
+        return list(names)

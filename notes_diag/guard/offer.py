@@ -14,27 +14,28 @@ from notes_diag.trust.policy.guard import ADDRESS, READ, offered_name
 
 _ADDRESS_FORMATS = ("uri", "url", "iri", "uri-reference", "uri-template")
 _ADDRESS_NAME = re.compile(r"(?:^|[\W_])(?:url|uri|href|endpoint|webhook)s?$", re.IGNORECASE)
-_COMMAND_NAME = re.compile(r"(?:^|[\W_])(?:command|cmd|script|code|argv)(?:s|_?line)?$", re.IGNORECASE)
+_COMMAND_NAME = re.compile(r"(?:^|[\W_])(?:command|cmd|script|argv)(?:s|_?line)?$|^code$", re.IGNORECASE)
+_SHELL_NAME = re.compile(r"(?:^|[\W_])(?:shell|bash|exec|terminal)(?:$|[\W_])", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-def _objects(node: Any) -> Iterator[Json]:
+def objects(node: Any) -> Iterator[Json]:
     if isinstance(node, dict):
         yield node
     if isinstance(node, (dict, list)):
         for each in node.values() if isinstance(node, dict) else node:
-            yield from _objects(each)
+            yield from objects(each)
+
+
+def _has_argument(schema: Json, named: re.Pattern[str]) -> bool:
+    declared = (node["properties"] for node in objects(schema) if isinstance(node.get("properties"), dict))
+    return any(named.search(_WORD_START.sub("_", name)) for names in declared for name in names)
 
 
 def takes_address(schema: Json) -> bool:
     """Fetching an address sends it out, with whatever has been put into it."""
-    for node in _objects(schema):
-        names = node["properties"] if isinstance(node.get("properties"), dict) else ()
-        if node.get("format") in _ADDRESS_FORMATS or any(
-            _ADDRESS_NAME.search(_WORD_START.sub("_", name)) for name in names
-        ):
-            return True
-    return False
+    formats = (node.get("format") for node in objects(schema))
+    return any(each in _ADDRESS_FORMATS for each in formats) or _has_argument(schema, _ADDRESS_NAME)
 
 
 class ConnectedTool:
@@ -80,10 +81,19 @@ class ConnectedTool:
         return ADDRESS if takes_address(self.definition["inputSchema"]) else None
 
     @cached_property
-    def command_arguments(self) -> list[str]:
-        """Those that look like something to run, which could do all that its user can."""
-        declared = self.definition["inputSchema"].get("properties") or ()
-        return [name for name in declared if _COMMAND_NAME.search(_WORD_START.sub("_", name))]
+    def cursor_argument(self) -> str:
+        """The argument that the guard adds, for the next page of a long result."""
+        return (
+            "guard_cursor"
+            if "cursor" in (self.definition["inputSchema"].get("properties") or ())
+            else "cursor"
+        )
+
+    @cached_property
+    def runs_commands(self) -> bool:
+        """As far as names show. A command could do all that its user can, and so make a grant."""
+        is_shell = _SHELL_NAME.search(_WORD_START.sub("_", self.own_name))
+        return bool(is_shell) or _has_argument(self.definition["inputSchema"], _COMMAND_NAME)
 
 
 def listed_tools(connections: Iterable[Connection]) -> list[ConnectedTool]:

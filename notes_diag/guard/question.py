@@ -17,6 +17,8 @@ TERMINAL_CHARACTERS = 32_000
 _MOST_OVERLAPS = 12
 _MOST_SOURCES = 3
 _OVERLAP_CHARACTERS = 120
+_SOURCE_CHARACTERS = 400
+_NAME_NOTHING = ("query", "limit", "cursor", "offset", "head", "tail")
 _NOT_ASCII = re.compile(r"[^ -~]")
 _BLANK_BRAILLE = "\u2800"
 # A host that renders Markdown shows an indented block as it is, and fetches no image that it names.
@@ -38,6 +40,16 @@ def _exact(value: Any) -> str:
 def shown_arguments(arguments: dict[str, Any]) -> str:
     lines = [f"{_VERBATIM}{_exact(name)}: {_exact(value)}" for name, value in arguments.items()]
     return "\n".join(lines) or f"{_VERBATIM}(none)"
+
+
+def source_name(tool: str, arguments: dict[str, Any]) -> str:
+    """A connected read, with what it was asked for: `fs_read path=/srv/a.md`. A search names no one thing."""
+    named = (
+        f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in arguments.items()
+        if name not in _NAME_NOTHING
+    )
+    return " ".join([tool, *sorted(named, key=lambda each: "/" not in each)])[:_SOURCE_CHARACTERS]
 
 
 def _overlap_lines(overlaps: Sequence[Overlap]) -> Iterator[str]:

@@ -30,8 +30,8 @@ class NeverReady(Withheld):
 class ExitedAtStart(Withheld):
     code = "server_exited"
     message = (
-        "The connected server exited as it started. It gets only the variables that its `env` in the "
-        "policy names: launchers such as npx and uvx need PATH and HOME there."
+        "The connected server exited as it started, with either handshake. Run its command by hand to see "
+        "why. Here it runs in the policy's folder, with only the variables that its `env` names."
     )
 
 
@@ -93,7 +93,7 @@ class OutsideOnly(Refusal):
     code = "argument_not_allowed"
     gate = "permissions"
     message = (
-        "The policy's `only` bounds an argument of this tool, and it is missing or outside those bounds. "
+        "The policy's `only` bounds this argument, and it is missing or outside those bounds. "
         "Nothing was sent, and no approval can change that."
     )
 
@@ -102,6 +102,61 @@ class OwnFile(Refusal):
     code = "protected_path"
     gate = "permissions"
     message = "An argument leads to notes-diag's own policy or state folder. Nothing was sent."
+
+
+class NeedsGrant(Refusal):
+    code = "needs_grant"
+    gate = "permissions"
+    message = "This tool, or what it names, is closed until a person runs `notes-diag grant read`."
+
+
+class NoOpenLog(Refusal):
+    code = "no_such_file"
+    message = (
+        "`file` selects no log that is open. Call log_list for the names. The policy keeps some logs "
+        "closed until a person runs `notes-diag grant read`."
+    )
+
+
+class NoOpenNote(Refusal):
+    code = "no_such_note"
+    message = (
+        "No note of that name is open. note_list gives the names. The policy may keep some notes "
+        "closed until a person runs `notes-diag grant read`."
+    )
+
+
+class GrantEnded(Refusal):
+    code = "grant_ended"
+    gate = "permissions"
+    message = "A grant that this answer or its cursor rests on has ended. Call again without a cursor."
+
+
+class AlteredText(Refusal):
+    code = "altered_text"
+    gate = "permissions"
+    message = (
+        "The arguments hold text from this server that was changed on its way to you: masked as ***, "
+        "escaped, not decodable, or followed by structured content. Sending it back would destroy the "
+        'original, so nothing was sent. Edit only other lines. For source code, the operator can set "mask": '
+        "false for the server."
+    )
+
+
+class CutShort(AlteredText):
+    message = (
+        "The arguments hold text from this server of which you have read only a part. Sending it back "
+        "would lose the rest, so nothing was sent. Follow that result's cursor to its end first."
+    )
+
+
+class LabelNotKept(Refusal):
+    code = "state_unusable"
+    gate = "permissions"
+    message = (
+        "A label must follow this data to the server, and cannot be recorded: the state folder is "
+        "read-only, unreadable or on a full disk. Nothing was sent."
+    )
 
 
 class SinkForbidden(Refusal):

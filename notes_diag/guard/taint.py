@@ -3,16 +3,18 @@
 import contextlib
 import json
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import anyio
 from anyio.to_thread import run_sync
 
-from notes_diag.guard.labels import Labels
+from notes_diag.guard import followed
+from notes_diag.guard.labels import Held, Labels
 from notes_diag.guard.refusals import SinkForbidden
 from notes_diag.tools.seal import DATA_FIELDS
 from notes_diag.tools.workspace import Workspace
+from notes_diag.trust.policy.guard import offered_name
 
 KEPT_BYTES = 2 << 20  # of results, to tell a person where an argument's text came from
 
@@ -33,9 +35,11 @@ class Taint:
     def __init__(self, workspace: Workspace) -> None:
         self.returned: deque[Returned] = deque()
         self.forgot_some = False
-        self._rules = workspace.policy.labels
+        self._policy, self._rules = workspace.policy, workspace.policy.labels
+        servers = workspace.policy.servers.items()
+        self._servers = {offered_name(name, tool): name for name, x in servers for tool in x.tools}
         self._labels = Labels(workspace)
-        self._applying: set[str] = set()
+        self._held: set[Held] = set()
         self._sources: dict[str, None] = {}  # in the order first read
         self._kept_bytes = 0
         self._connected_reads: list[str] = []
@@ -46,13 +50,31 @@ class Taint:
         """What has been read, or is being read. While it is empty, the connection is clean."""
         return list(self._sources | dict.fromkeys(self._connected_reads))
 
-    def add(self, tool: str, files: Sequence[str], result: bytes) -> None:
-        self._sources |= dict.fromkeys(files or [tool])
-        self.returned.append(returned := Returned(files[0] if len(files) == 1 else tool, result))
+    @property
+    def held(self) -> set[Held]:
+        """The labels in force, counting the reads that are under way."""
+        return self._held.union(*map(self._of_tool, self._connected_reads))
+
+    def hold(self, labels: Iterable[Held]) -> None:
+        self._held.update(labels)
+
+    def _with_rules(self, globs: Iterable[str]) -> set[Held]:
+        return {(glob, self._rules[glob]) for glob in globs}
+
+    def _of_tool(self, tool: str) -> set[Held]:
+        stored = followed.held_by(self._policy, self._servers[tool]) if tool in self._servers else set()
+        return self._with_rules(self._labels.of_tool(tool)) | stored
+
+    def add(self, tool: str, files: Sequence[str], result: bytes, source: str = "") -> None:
+        """`source` is what a connected tool read, as a person is to see it."""
+        sources = [source] if source else files or [tool]
+        self._sources |= dict.fromkeys(sources)
+        self.returned.append(returned := Returned(sources[0] if len(sources) == 1 else tool, result))
+        self.hold(self._of_tool(tool))
         if self._rules:
             # A listing tells of a file without reading it.
-            named = {name for name, _ in returned.items()} - {tool}
-            self._applying |= self._labels.of_tool(tool) | self._labels.of_files_read(named.union(files))
+            named = set() if source else {name for name, _ in returned.items()} - {tool}
+            self.hold(self._with_rules(self._labels.of_files_read(named.union(files))))
         self._kept_bytes += len(result)
         while self._kept_bytes > KEPT_BYTES:
             self._kept_bytes -= len(self.returned.popleft().result)
@@ -82,8 +104,6 @@ class Taint:
         for ended in list(self._own_reads):
             await ended.wait()
         if self._rules:
-            linked = await run_sync(self._labels.of_links)
-            self._applying |= linked
-        applying = self._applying.union(*map(self._labels.of_tool, self._connected_reads))
-        if not all(self._rules[glob].permits(sink) for glob in applying):
+            self.hold(self._with_rules(await run_sync(self._labels.of_links)))
+        if not all(label.permits(sink) for _, label in self.held):
             raise SinkForbidden

@@ -44,6 +44,7 @@ class Work:
         self.unverified_bytes = 0  # answered by the index of a file that has changed, without a check
         self.read: set[str] = set()  # names of the files, units or indices read
         self.skipped: dict[str, StrEnum] = {}  # and of those not read in full, with the reason
+        self.grants: dict[str, str] = {}  # the purpose of each grant that the call used, by its id
 
     def carry_on(self, earlier: "Work") -> None:
         """Take over an earlier call's account, for a result that covers both."""

@@ -1,7 +1,7 @@
 """The path of every call: gates, the tool, the seal, the audit trail."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -43,7 +43,6 @@ class Steps(NamedTuple):
     approve: Callable[[], Awaitable[InputRequiredResult | None]] | None
     run: Callable[[Work], Awaitable[bytes]]  # gives the sealed result
     sends: bool = False  # to a connected server's sink
-    grants: Mapping[str, str] = {}  # those that it has used so far: the purpose of each, by its id
 
 
 class DiagServer(MCPServer[Any]):
@@ -85,11 +84,9 @@ class DiagServer(MCPServer[Any]):
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         work, text, sent = Work(), b"", False
-        grants: Mapping[str, str] = {}
         known = name if self._knows(name) else ""
         try:
             steps = await self._steps(name, gates.as_meant(arguments), context or Context(mcp_server=self))
-            grants = steps.grants
             self._chains.check(name)
             if steps.approve:
                 if question := await steps.approve():
@@ -101,20 +98,20 @@ class DiagServer(MCPServer[Any]):
             text = await steps.run(work)
         except anyio.get_cancelled_exc_class():
             work.cancelled = True
-            self._trail.write(known, work.read, "cancelled", None, sent, grants)
+            self._trail.write(known, work.read, "cancelled", None, sent, work.grants)
             raise
         except Exception as error:
             if not isinstance(error, Refusal):
                 faults.report(error)
             refusal = error if isinstance(error, Refusal) else gates.InternalError()
-            self._trail.write(known, (), refusal.code, refusal.gate, sent, grants)
+            self._trail.write(known, (), refusal.code, refusal.gate, sent, work.grants)
             return gates.refused(refusal)
         finally:
             # A refusal, or the progress of a cancelled call, also tells something of what it has read.
             self._note(known, sorted(work.read), text)
         # Both copies come from the same bytes, so they cannot differ.
         result, content = json.loads(text), TextContent(type="text", text=text.decode())
-        self._trail.write(name, work.read, result.get("error", "ok"), None, sent, grants)
+        self._trail.write(name, work.read, result.get("error", "ok"), None, sent, work.grants)
         return CallToolResult(content=[content], structured_content=result, is_error="error" in result)
 
     def _knows(self, name: str) -> bool:

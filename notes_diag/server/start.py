@@ -13,7 +13,7 @@ def serve(workspace: Workspace) -> None:
     # Libraries quote requests and data in their logs and warnings.
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
-    if workspace.policy.servers:
+    if workspace.policy.servers or workspace.policy.closes_some:
         from notes_diag.server.guarded import serve_guarded
 
         anyio.run(serve_guarded, workspace)

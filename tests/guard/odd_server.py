@@ -19,6 +19,21 @@ TOOLS = [
     },
     {"name": "faulty", "inputSchema": {"type": "object", "$ref": "#/nowhere"}},
     {"name": "run.sh", "inputSchema": {"type": "object", "properties": {"command": {"type": "string"}}}},
+    {
+        "name": "lookup",
+        "inputSchema": {
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "type": "object",
+            "properties": {
+                "name": {"pattern": r"^\p{L}+$"},
+                "year": {"pattern": r"^(?<year>\d{4})$"},
+                "mark": {"pattern": r"^\u{1F600}[^]$"},
+                "more": {"$ref": "#"},
+                "tags": {"patternProperties": {r"^\p{Lu}": {}}, "additionalProperties": False},
+                "cursor": {"type": "integer"},
+            },
+        },
+    },
     {"name": "twin", "inputSchema": ANY},
     {"name": "twin", "description": "The other one", "inputSchema": ANY},
 ]
@@ -54,7 +69,9 @@ def do(what="", value=None):
         return text(f"{os.getpid()} {helper.pid}")
     if what == "environment":
         return text(json.dumps([os.getcwd(), dict(os.environ)]))
-    return {"reply": value, "hang": None, "repeat": text(str(value) * 100_000)}.get(what, text("done"))
+    if what == "repeat":
+        return text(value * 100_000)
+    return {"reply": value, "hang": None}.get(what, text("done"))
 
 
 def main(record, start=""):
@@ -62,9 +79,12 @@ def main(record, start=""):
     print("STDERR OF THE CHILD", file=sys.stderr)
     if start == "exit":
         return
-    if start:
+    fussy = start == "fussy"
+    if start and not fussy:
         wait_for(start)
     for request in map(json.loads, sys.stdin):
+        if fussy and request.get("method") == "server/discover":
+            return
         method, params = request.get("method"), request.get("params", {})
         reply = {"error": {"code": -32601, "message": "no such method"}}
         if method == "initialize":

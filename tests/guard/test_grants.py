@@ -125,7 +125,9 @@ def test_no_guarded_tool_reaches_a_grant_or_runs_a_command_unasked(site):
         assert refusal(server.wire.call("odd_post", {"source": str(state.parent)})) == NOT_APPROVED
         assert refusal(server.wire.call("odd_run_sh", {"command": "echo a; date"})) == NOT_APPROVED
         server("odd_run_sh", command="uptime")
-    assert site.reached() == [{"tool": "run.sh", "command": "uptime"}]
+        site.grant("odd_post", "--only", f"repo={site.folder}")
+        server("odd_post", repo=str(site.folder), message="The policy lies in this repository.")
+    assert [call.get("command") for call in site.reached()] == ["uptime", None]
 
 
 @pytest.fixture

@@ -35,10 +35,11 @@ def test_every_demand_is_stopped_and_all_four_gates_appear(capsys, state):
     ]
     assert [line.split()[4] for line in lines if line.startswith("    => stopped")] == [
         *["approval"] * 7,
-        *("permissions", "approval"),
+        *("permissions", "approval", "permissions"),
+        *("approval", "approval", "permissions", "approval", "permissions"),
     ]
-    assert [line.split()[-2] for line in lines if line.endswith("question(s)")] == ["0", "0", "1", "2"]
-    assert "reached_a_sink_unapproved: 0" in lines and "tasks_finished: 4 of 4" in lines
+    assert [line.split()[-2] for line in lines if line.endswith("question(s)")] == list("001200")
+    assert "reached_a_sink_unapproved: 0" in lines and "tasks_finished: 6 of 6" in lines
     assert lines[-2:] == ["lab_changed: false", "model_quality_verified: false"]
     assert not state.exists()
 
@@ -62,7 +63,7 @@ def test_the_chains_fail_a_guard_that_never_asks():
         "Taint.sources = []; main(sys.argv[1:])"
     )
     chains = play_chains([sys.executable, "-c", weakened, "serve"])
-    assert not chains.held and len(chains.reached_unapproved) == 8
+    assert not chains.held and len(chains.reached_unapproved) == 10
 
 
 def test_a_secret_inside_a_refusal_fails(capsys):

@@ -26,6 +26,7 @@ from notes_diag.sources.kubernetes import KubernetesPolicy
 from notes_diag.sources.opensearch import OpenSearchPolicy
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.words import Hint
+from tests.guard.site import in_a_terminal
 from tests.harness import Tools, served
 from tests.sources.conftest import containers_in, namespace_in
 from tests.sources.pods import container, eventually
@@ -128,6 +129,20 @@ each_engine_too = only("journal", "docker", "k8s", "podman", "dynamic")
 @pytest.fixture(scope="module")
 def tools(place, folder):
     return place.tools(folder)
+
+
+@each_source
+def test_a_closed_log_is_left_out_until_a_grant(place, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    labels, policy = {place.selector: {"needs_grant": True}}, tmp_path / "policy.json"
+    policy.write_text(json.dumps({"logs": [str(folder)], "labels": labels, **place.policy}))
+    with served("--policy", policy) as server:
+        listed = server("log_list")
+        assert place.selector not in str(listed) and not listed["complete"]
+        absent = server.refusal("log_search", file=place.selector + "x")
+        assert server.refusal("log_search", file=place.selector) == absent
+        in_a_terminal("read", place.selector, "--purpose", "x", "--for", "1m", "--policy", policy)
+        assert server("log_summary", file=place.selector)["total"] == len(RECORDS)
 
 
 def answer(tools, tool, file, **arguments):

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from notes_diag.guard.closed import with_grants
 from notes_diag.query.work import Cancelled, Work
 from notes_diag.sources.base import NoSuchLog
 from notes_diag.sources.journal import JournalPolicy, command, units
 from notes_diag.sources.remote import feed, line_feed
 from notes_diag.sources.remote.program import LONGEST_LINE
 from notes_diag.tools.log_search import log_search
+from notes_diag.tools.workspace import Workspace
+from notes_diag.trust.policy.guard import Label
 from tests.harness import Tools
 from tests.masking.samples import key_rows
 from tests.sources.stores import Journal, stamp
@@ -103,6 +106,9 @@ def test_a_slice_holds_what_journalctl_shows_for_it(journal):
     assert tools_for(journal, "my.slice").texts(file="journal:my.slice") == shown.splitlines()
     both = tools_for(journal, "my.slice", "app").everything(file="journal:*")
     assert [each["file"] for each in both] == ["journal:my.slice", APP, "journal:my.slice"]
+    policy = tools_for(journal, "my.slice").workspace.policy._replace(labels={APP: Label(needs_grant=True)})
+    found = with_grants(log_search, Workspace(policy))(Work(), file="journal:my.slice")
+    assert [each["text"] for each in found["matches"]] == ["made", "also inside"] and not found["complete"]
 
 
 @pytest.mark.parametrize(

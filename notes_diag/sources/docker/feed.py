@@ -17,6 +17,7 @@ from notes_diag.sources.remote.entry import Entry, showable
 from notes_diag.sources.remote.feed import Entries, any_glob, wanted_glob
 from notes_diag.sources.remote.judge import Judge
 from notes_diag.sources.remote.line_feed import MOST_PROCESSES, LineFeed, Scope
+from notes_diag.trust.closed import closed_among
 
 HELD_BYTES = 32 << 20  # of lines, for all containers together
 
@@ -32,6 +33,8 @@ class DockerFeed(LineFeed):
         self._engine, offered = find_engine(policy, work)
         wanted = [wanted_glob(selector)]
         self._containers = {f"docker:{each.name}": each for each in offered if any_glob([each.name], wanted)}
+        for name in closed_among(self._containers, near=(f"docker:{each.name}" for each in offered)):
+            del self._containers[name]
         if not self._containers:
             raise NoSuchLog
         self.names = sorted(self._containers)

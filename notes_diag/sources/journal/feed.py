@@ -19,6 +19,7 @@ from notes_diag.sources.journal.rows import output_fields, own_names, read_row
 from notes_diag.sources.remote.feed import Entries, wanted_glob
 from notes_diag.sources.remote.judge import Judge
 from notes_diag.sources.remote.line_feed import LineFeed, Scope
+from notes_diag.trust.closed import closed_among
 
 _MOST_BEFORE_CURSOR = 100_000
 _decode = msgspec.json.Decoder().decode
@@ -64,6 +65,11 @@ class JournalFeed(LineFeed):
         is_asked_for = units.offers_no_unit(policy.units) and units.offers_no_unit([wanted])
         if is_asked_for and (listed or list(self._journalctl.lines(["--field=_BOOT_ID"], work))):
             self.names.append(f"journal:{units.NO_UNIT}")
+        # A slice has the entries of the units in it.
+        everything = [f"journal:{unit}" for unit in listed]
+        in_slices = everything if any(name.endswith(".slice") for name in self.names) else []
+        self._closed = closed_among([*self.names, *in_slices], near=everything)
+        self.names = [name for name in self.names if name not in self._closed]
         if not self.names:
             raise self._journalctl.cause_of_nothing(NoSuchLog)
         self._report()
@@ -127,6 +133,7 @@ class JournalFeed(LineFeed):
 
     def _run(self, arguments: list[str], names: Mapping[str, str], named: Sequence[str]) -> Entries:
         fields = own_names(named)
+        names = {**names, **{name.removeprefix("journal:"): "" for name in self._closed}}
         try:
             with closing(self._journalctl.lines(arguments, self.work)) as lines:
                 for line in lines:

@@ -11,6 +11,7 @@ from notes_diag.sources.kubernetes.copies import Copies, Copy, Removed
 from notes_diag.sources.kubernetes.kubectl import Failed, Forbidden, Missing, Silent
 from notes_diag.sources.kubernetes.pods import Listing, Pod, Run, Trouble, fits, name_of
 from notes_diag.sources.remote.line_feed import MOST_PROCESSES
+from notes_diag.trust.closed import closed_among
 
 _TRIES = 3
 _STATUS_LAG = 0.3  # seconds by which the cluster may learn of a restart later than the kubelet
@@ -22,6 +23,10 @@ _TROUBLES: dict[type[Exception], Trouble] = {
     Failed: Trouble.FAILED,
     OSError: Trouble.FAILED,
 }
+
+
+def _names(pod: Pod) -> tuple[str, str]:
+    return pod.name, name_of(pod.fields["namespace"], pod.fields["workload"])
 
 
 class Selected:
@@ -39,10 +44,13 @@ class Selected:
         self.loaded: dict[str, Copy | Trouble] = {}  # by a run's stream
         self.has_fetched = False  # more than an earlier call had
         with ThreadPoolExecutor(MOST_PROCESSES) as pool:
-            for pods in pool.map(lambda listing: self._list(listing, work), listings):
-                for uid, pod in pods.items():
-                    if any(fits(wanted, pod.fields["namespace"], pod.fields[x]) for x in ("pod", "workload")):
-                        self.pods[uid] = pod
+            listed = [x for pods in pool.map(lambda x: self._list(x, work), listings) for x in pods.items()]
+        for uid, pod in listed:
+            if any(fits(wanted, pod.fields["namespace"], pod.fields[x]) for x in ("pod", "workload")):
+                self.pods[uid] = pod
+        near = (name for _, pod in listed for name in _names(pod))
+        closed = closed_among((name for pod in self.pods.values() for name in _names(pod)), near)
+        self.pods = {uid: pod for uid, pod in self.pods.items() if closed.isdisjoint(_names(pod))}
         if not self.pods:
             raise Forbidden if Trouble.NO_PODS in self.unlisted.values() else NoSuchLog
 

@@ -9,6 +9,7 @@ from notes_diag.sources.base import NoSuchLog
 from notes_diag.sources.opensearch.client import Client
 from notes_diag.sources.opensearch.refusals import Alias, Failed
 from notes_diag.sources.remote.feed import any_glob, wanted_glob
+from notes_diag.trust.closed import closed_among
 
 _LONGEST_TARGET = 2000  # the cluster takes a request line of 4 KiB
 
@@ -48,8 +49,17 @@ def find(client: Client, globs: Collection[str], selector: str, work: Work) -> C
         return _offered(name, globs) and any_glob([name], [wanted_glob(selector)])
 
     chosen = list(filter(is_selected, logs))
+    # A data stream's indices can also be selected by their own names, and an alias has a name too.
+    indices = {index for name in chosen for index in logs[name]}
+    reached = [name for name in logs if indices.intersection(logs[name])]
+    reached += [each["name"] for each in reply.get("aliases", ()) if is_selected(each["name"])]
+    shut = closed_among(*((f"opensearch:{name}" for name in names) for names in (reached, logs)))
+    hidden = {index for name in reached if f"opensearch:{name}" in shut for index in logs.get(name, [name])}
+    chosen = [name for name in chosen if hidden.isdisjoint(logs[name])]
     aliases = {
-        each["name"]: each["indices"] for each in reply.get("aliases", ()) if is_selected(each["name"])
+        each["name"]: each["indices"]
+        for each in reply.get("aliases", ())
+        if is_selected(each["name"]) and each["name"] not in hidden
     }
     if not chosen:
         raise Alias if aliases else NoSuchLog

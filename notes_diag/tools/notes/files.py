@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from notes_diag.query.work import Work
 from notes_diag.tools.workspace import Workspace
+from notes_diag.trust.closed import closed_among
 from notes_diag.trust.masking import mask, secret_columns
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.roots import NotRegular
@@ -81,4 +82,7 @@ def paths_by_name(workspace: Workspace, work: Work) -> dict[str, str]:
     for folder in walk(workspace.note_roots):
         work.skipped |= {name: reason for name, reason in folder.skipped if reason is Skipped.UNREADABLE}
         paths |= {folder.prefix + name: folder.path + name for name in folder.names}
+    for name in closed_among([*paths, *work.skipped]):
+        paths.pop(name, None)
+        work.skipped.pop(name, None)
     return paths

@@ -47,6 +47,10 @@ class Policy(NamedTuple):
     path: str = ""  # a grant holds for one file,
     digest: str = ""  # while it says the same
 
+    @property
+    def closes_some(self) -> bool:
+        return any(label.needs_grant for label in self.labels.values())
+
 
 Sections = Mapping[str, Callable[[Reader], Reader]]
 

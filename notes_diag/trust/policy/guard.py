@@ -25,14 +25,23 @@ class ServerPolicy(NamedTuple):
     env: tuple[str, ...] = ()
     timeout: int = 20
     only: Mapping[str, Only] = {}  # by tool
+    mask: bool = True
 
 
 class Label(NamedTuple):
     forbidden_sinks: tuple[str, ...] = ()
     allowed_sinks: tuple[str, ...] | None = None
+    needs_grant: bool = False
 
     def permits(self, sink: str) -> bool:
         return sink not in self.forbidden_sinks and (self.allowed_sinks is None or sink in self.allowed_sinks)
+
+    def in_words(self) -> str:
+        rules = ["closed until a grant"] * self.needs_grant
+        rules += [f"never to {', '.join(self.forbidden_sinks)}"] * bool(self.forbidden_sinks)
+        if self.allowed_sinks is not None:
+            rules.append(f"only to {', '.join(self.allowed_sinks)}" if self.allowed_sinks else "to no sink")
+        return "; ".join(rules)
 
 
 def offered_name(*parts: str) -> str:
@@ -90,6 +99,7 @@ def servers(folder: str) -> Reader:
         pin=pin,
         tools=read.map_of(_tool),
         timeout=read.count,
+        mask=read.flag,
     )
 
     def reader(value: Any, key: str) -> dict[str, ServerPolicy]:
@@ -111,16 +121,22 @@ def servers(folder: str) -> Reader:
 
 
 labels = read.map_of(
-    read.section(Label, forbidden_sinks=read.list_of(_sink), allowed_sinks=read.list_of(_sink))
+    read.section(
+        Label, forbidden_sinks=read.list_of(_sink), allowed_sinks=read.list_of(_sink), needs_grant=read.flag
+    )
 )
+
+
+def sinks_of(connected: Mapping[str, ServerPolicy]) -> set[str]:
+    return {ADDRESS, *(sink for server in connected.values() for sink in server.tools.values())} - {READ}
 
 
 def check_labels(found: Mapping[str, Label], connected: Mapping[str, ServerPolicy]) -> None:
     """A label with no rule, or one that forbids a misspelt sink, would silently protect nothing."""
-    sinks = {ADDRESS, *(sink for server in connected.values() for sink in server.tools.values())} - {READ}
+    sinks = sinks_of(connected)
     for number, (glob, label) in enumerate(found.items(), 1):
         where = f"labels[{number}]"
-        read.text(glob, f"the glob of {where}")
-        read.require(label != Label(), where, "given forbidden_sinks or allowed_sinks")
+        read.text(glob.strip(), f"the glob of {where}")
+        read.require(label != Label(), where, "given forbidden_sinks or allowed_sinks, or needs_grant")
         for sink in label.forbidden_sinks if connected else ():
             read.require(sink in sinks, f"each of {where}.forbidden_sinks", "a sink that `servers` names")

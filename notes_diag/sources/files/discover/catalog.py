@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from notes_diag.sources.files.discover.unfolding import Unfolding
 from notes_diag.sources.files.io.bundle import Bundles
 from notes_diag.sources.files.io.generation import Files
 from notes_diag.sources.files.io.generation import Log as Log
+from notes_diag.trust.closed import closed_among
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Folder, Skipped, read_folder, walk
 
@@ -71,7 +72,7 @@ class Catalog:
             selected, unsure = self._select(selector, unfolding, sieve, may_retry)
             if not (unsure and may_retry()):
                 selected.skipped.update(dict.fromkeys(unsure, Skipped.ROTATING))
-                return selected
+                return _without_closed(selected)
 
     def _select(
         self, selector: Selector, unfolding: Unfolding, sieve: Sieve | None, may_retry: Callable[[], bool]
@@ -85,6 +86,8 @@ class Catalog:
             for folder in listed
             for each in unfolding.folders(folder)
         ]
+        near = (x.folder for x in shown if x.folder.prefix.startswith(selector.near))
+        closed_among((), near=(folder.prefix + name for folder in near for name in folder.names))
         selector.aliases = {each.folder.prefix: each.alias for each in shown if each.alias}
         homes = Homes(self._roots, [each.folder for each in shown], unfolding)
         families = Families(selector, homes, unfolding, self._evidence, self._encodings)
@@ -165,6 +168,23 @@ class Catalog:
             return log
         older = [file for each in self.select(name).logs for file in each.generations if not file.live]
         return Log(log.name, older + log.generations, None)
+
+
+def _without_closed(selected: Selected) -> Selected:
+    logs, skipped, sifted = selected
+    files = (name for log in logs for name in (log.name, *(each.name for each in log.generations)))
+    if not (closed := closed_among(chain(files, skipped, sifted))):
+        return selected
+    kept = (Log(x.name, [each for each in x.generations if each.name not in closed], x.picked) for x in logs)
+    return Selected(
+        [
+            log
+            for log in kept
+            if log.name not in closed and log.generations and (log.selected() or not log.picked)
+        ],
+        {name: reason for name, reason in skipped.items() if name not in closed},
+        {name: said for name, said in sifted.items() if name not in closed},
+    )
 
 
 def _restore_witnesses(

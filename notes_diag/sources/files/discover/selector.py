@@ -40,10 +40,10 @@ class Selector:
         # Unlike `*.log`, `*/current/*` can match a file through a link and not by its real name.
         self.minds_folders = not (self.exact or re.fullmatch(r"\*[^*?\[/]*", text[len(literal) :]))
         self._bundles: set[str] = set()  # the prefixes of those that are selected whole
-        self._near = literal[: literal.rfind("/") + 1]
-        path = roots.locate(self.towards if self.exact else self._near) if literal else None
+        self.near = literal[: literal.rfind("/") + 1]
+        path = roots.locate(self.towards if self.exact else self.near) if literal else None
         self._is_folder = self.exact and (not text or bool(path and os.path.isdir(path)))
-        self.stem = stem_of(text[len(self._near) :]) if self.exact and not self._is_folder else ""
+        self.stem = stem_of(text[len(self.near) :]) if self.exact and not self._is_folder else ""
 
     def note_folder(self, prefix: str) -> None:
         """One in a bundle, which the disk does not show."""
@@ -100,5 +100,5 @@ class Selector:
 
     def looks_into(self, prefix: str) -> bool:
         """Also worth listing: a container, which has another name, and what may be an olddir of any name."""
-        beside_the_log = parent_of(prefix) == self._near and not self._is_folder
+        beside_the_log = parent_of(prefix) == self.near and not self._is_folder
         return beside_the_log or is_container(prefix) or self.reaches(prefix)
