@@ -2,6 +2,7 @@
 """Tables, odd lines and declarations, through the tools, record by record and as tables of many."""
 
 import json
+from pathlib import Path
 from random import Random
 from zoneinfo import ZoneInfo
 
@@ -38,6 +39,9 @@ LOGS = {
     "no-break spaces": ("", "3/14/2026 7:00:00\u202fAM INFO ok\n", "3/14/2026 9:00:02\u202fAM\xa0ERROR card\xa0declined\n", None),
     "words before the stamp": ("", "Shop Till One 2026-03-14 07:00:00 INFO ok\n", "Shop Till Two 2026-03-14 09:00:02 ERROR card declined\n", None),
     "a weekday in french": ("", "sam. 14 mars 2026 07:00:00 INFO ok\n", "sam. 14 mars 2026 09:00:02 ERROR card declined\n", None),
+    "date in german": ("", "Sa 14. Mär 08:00:00 CET 2026 INFO ok\n", "Sa 14. Mär 10:00:02 CET 2026 ERROR card declined\n", None),
+    "a month of java 8": ("", "14-Mrz-2026 07:00:00.000 INFO ok\n", "14-Mrz-2026 09:00:02.000 SEVERE card declined\n", None),
+    "fluentd's file": ("", '2026-03-14T07:00:00Z\tapp.web\t{"log":"INFO ok"}\n', '2026-03-14T09:00:02Z\tapp.web\t{"log":"ERROR card declined"}\n', None),
     "words before json": ("", 'Web app: {"name":"a","level":30,"time":"2026-03-14T07:00:00Z"}\n', 'Web app: {"name":"a","level":50,"time":"2026-03-14T09:00:02Z","msg":"card declined"}\n', None),
     "a level after names": ("", "2026-03-14 07:00:00 Shop eu west INFO ok\n", "2026-03-14 09:00:02 Shop eu west ERROR card declined\n", None),
     "a bare request": ("", "2026-03-14 07:00:00 GET /a 200\n", "2026-03-14 09:00:02 POST /pay -> 502 card declined\n", None),
@@ -63,6 +67,16 @@ def test_each_error_is_found_at_its_time(tmp_path, monkeypatch, kind, table_reco
     for ask in ({"level": "error", **WINDOW}, {"text": "card declined"}):
         (group,) = tools("log_summary", **ask)["matches"]
         assert (group["count"], group["level"]) == (30, "error") and "card declined" in group["key"]
+
+
+@pytest.mark.parametrize("table_records", [0, 1 << 30], ids=["tables", "records"])
+def test_postgresql_is_read_in_the_language_of_its_messages(monkeypatch, table_records):
+    """PostgreSQL 15 wrote these, with two failing statements in each."""
+    in_this_process(monkeypatch)
+    monkeypatch.setattr(selection, "TABLE_RECORDS", table_records)
+    result = Tools(Path(__file__).parent / "postgresql")("log_summary", group_by="file,level")
+    assert [group["count"] for group in result["matches"]] == [2] * 10
+    assert {group["subkey"] for group in result["matches"]} == {"error", "info"}
 
 
 @pytest.mark.parametrize("kind", LOGS)

@@ -72,3 +72,15 @@ def test_the_items_of_a_list_stay_as_written(around):
 )
 def test_anything_else_is_no_batch(line):
     assert unbatched(line) is None
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda items: {"data": {"actor": {"account": {"nrql": {"results": items}}}}},
+        lambda items: {"fields": [{"name": "_raw"}], "messages": [{"map": item} for item in items]},
+    ],
+)
+def test_records_are_found_under_members_of_any_name(reply):
+    items = [{"timestamp": 1773478801000 + n, "message": f"paid {n}"} for n in range(3)]
+    assert [json.loads(line) for _, line in records_of(json.dumps(reply(items)).encode())] == items

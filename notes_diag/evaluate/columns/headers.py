@@ -102,9 +102,9 @@ def levels_of(parts: Parts, level_column: bool = False) -> Bytes:
         return values
 
     by_rules(keys.LEVEL_RULES, member)
-    if parts.unwrap and (wanted := late & parts.is_json).any():
-        messages, inner = parts.wrapped(wanted)
-        put(messages, np.append(levels_of(inner), 0).take(np.where(wanted, messages.index, -1)))
+    if parts.unwrap and late.any() and parts.objects:
+        messages, inner = parts.wrapped(late)
+        put(messages, np.append(levels_of(inner), 0).take(np.where(late, messages.index, -1)))
     by_rules(keys.STATUS_RULES, member)
     late &= ~parts.is_json
     if late.any() and parts.requests:

@@ -13,16 +13,14 @@ from notes_diag.evaluate.columns.block import Columns
 from notes_diag.evaluate.columns.lines import Bytes, Flags, Ints, Lines
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame import syslog
-from notes_diag.records.frame.entries import DETAIL_MARK, DETAIL_WORDS
+from notes_diag.records.frame.entries import DETAIL_ENDINGS, DETAIL_MARK
 from notes_diag.records.frame.heads import NO_HEADS, is_head
 
 
-def _fours(words: Iterable[str]) -> Flags:
+def _fours(words: Iterable[bytes]) -> Flags:
     """A table in which the hash of each word's first four bytes is set."""
     table = np.zeros(1 << 16, bool)
-    table[_hashed(np.frombuffer("".join(word[:4] for word in words).encode(), np.uint8).reshape(-1, 4))] = (
-        True
-    )
+    table[_hashed(np.frombuffer(b"".join(word[:4] for word in words), np.uint8).reshape(-1, 4))] = True
     return table
 
 
@@ -30,10 +28,10 @@ def _hashed(fours: Bytes) -> NDArray[np.uint32]:
     return (fours.view(np.uint32)[:, 0] * np.uint32(0x9E3779B1)) >> np.uint32(16)
 
 
-_NO_HEADS = _fours(map(bytes.decode, NO_HEADS))
-_BEFORE_DETAIL = _fours(word[-4:] for word in DETAIL_WORDS)
-_BEFORE_SIGN = _fours(word[-4:] for word in syslog.BEFORE_COLON)
-_SIGNS = _fours((*syslog.OPENINGS, *syslog.AFTER_COLON))
+_NO_HEADS = _fours(NO_HEADS)
+_BEFORE_DETAIL = _fours(DETAIL_ENDINGS)
+_BEFORE_SIGN = _fours(word.encode()[-4:] for word in syslog.BEFORE_COLON)
+_SIGNS = _fours(map(str.encode, (*syslog.OPENINGS, *syslog.AFTER_COLON)))
 _FRAME_BYTES = np.isin(np.arange(256), list(syslog.FRAME_BYTES))
 
 

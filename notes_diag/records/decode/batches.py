@@ -15,19 +15,13 @@ from notes_diag.records.formats.patterns import STRING, Pattern
 
 Members = dict[str, Any]  # the values are not yet parsed, so that a long document is held only once
 
-# The members that may lead to a list of records. Any other list does only if it is most of the document.
+# The members that may lead to a list of records. Any other does only if it is most of the document.
 _LEADS = re.compile(
     r"(?i)hits|results?|(?:log)?(?:records|events|entries)|\w*logs|data|items|values?|\w*rows|lines|messages"
     r"|streams|tables|(?:raw)?responses?"
 )
-_WRAPPERS = (
-    "_source",
-    "result",
-    "attributes",
-    "content",
-    "message",
-    "fields",
-)  # each may hold a whole record
+# Each may hold a whole record. So may the only member of a list's item.
+_WRAPPERS = ("_source", "result", "attributes", "content", "message", "fields")
 _COLUMNS = ("columns", "fields", "schema")  # each may name the cells of the rows beside it
 _SHARED = ("stream", "labels", "resource", "scope", "logGroup", "logStream")  # true of each record below
 _OWN_KEYS = frozenset(keys.TIME_KEYS + keys.LEVEL_KEYS + keys.MESSAGE_KEYS)
@@ -163,9 +157,11 @@ def _in_object(members: Members, shared: Members, most: float = float("inf")) ->
     for name in filter(members.__contains__, _SHARED):
         shared = shared | _labels(name, _parse(members[name]))
     for name, value in members.items():
-        if _opens(value, "{") and _LEADS.fullmatch(name):
-            yield from _in_object(_members(value), shared)
-        elif _opens(value, "[") and (_LEADS.fullmatch(name) or len(value) > most):
+        if not (_LEADS.fullmatch(name) or len(value) > most):
+            continue
+        if _opens(value, "{"):
+            yield from _in_object(_members(value), shared, most)
+        elif _opens(value, "["):
             columns: list[Any] = next((_parse(members[each]) for each in _COLUMNS if each in members), [])
             yield from _in_list(value, shared, [x["name"] if isinstance(x, dict) else x for x in columns])
 
@@ -177,7 +173,7 @@ def _in_list(
     for item in _items(items):
         if _opens(item, "{"):
             written = _members(item)
-            record = _unwrapped(written)
+            record = _unwrapped(written, tuple(written) if len(written) == 1 else _WRAPPERS)
         elif _opens(item, "["):
             written, record = None, _of_cells(item, columns)
         elif are_records:
@@ -206,7 +202,7 @@ def _beside(own: Members, others: Members) -> Members:
     return own | {name: value for name, value in others.items() if name not in own}
 
 
-def _unwrapped(members: Members) -> Members:
+def _unwrapped(members: Members, wrappers: tuple[str, ...] = _WRAPPERS) -> Members:
     """The same object, if it is to be read as it is."""
     if "observedTimeUnixNano" in members or "timeUnixNano" in members:
         is_typed = ("body" in members and _opens(members["body"], "{")) or (
@@ -215,7 +211,7 @@ def _unwrapped(members: Members) -> Members:
         return _of_otlp({name: _parse(value) for name, value in members.items()}) if is_typed else members
     if "MESSAGE" in members and re.match(rb"\[\s*\d", members["MESSAGE"]):  # journalctl's, if not printable
         return members | _encoded({"MESSAGE": bytes(_parse(members["MESSAGE"])).decode(errors="replace")})
-    for name in () if _has_own(members) else filter(members.__contains__, _WRAPPERS):
+    for name in () if _has_own(members) else filter(members.__contains__, wrappers):
         if _opens(members[name], "{") and (_has_own(inner := _members(members[name])) or name == "_source"):
             if name == "fields":  # where Elasticsearch has a list for each value
                 inner |= {

@@ -71,7 +71,7 @@ def read_header(line: bytes, clock: Clock, level_column: bool = False, unwrap: b
             format, level = layout.name, level or layout.level(match)
             instant = instant if form else layout.instant(match, clock)
         if opening.format and not level:
-            level = _late_level(line, opening.format) or outer
+            level = _late_level(line, opening.format, clock, unwrap) or outer
     return tuple.__new__(Header, (instant[0], instant[1], level, format, instant[2], None))
 
 
@@ -87,11 +87,14 @@ def object_time(members: dict[str, str], clock: Clock) -> Instant:
     return best if members.keys().isdisjoint(DATE_KEYS) else NO_INSTANT
 
 
-def _late_level(line: bytes, format: str) -> int:
+def _late_level(line: bytes, format: str, clock: Clock, unwrap: bool) -> int:
     """The level of a text line whose header has none: from its JSON, its pairs or its request."""
-    members = trailing_object(line)
-    if members and (level := level_by(LEVEL_RULES + STATUS_RULES, members)):
-        return level
+    if members := trailing_object(line):
+        level = level_by(LEVEL_RULES, members)
+        if unwrap and not level:
+            level = read_header(wrapped_line(members), clock, unwrap=False).level
+        if level := level or level_by(STATUS_RULES, members):
+            return level
     request = read_request(line, format, status_only=True)
     if request and (level := level_of_status(request["status"])):
         return level

@@ -15,7 +15,17 @@ _WORDS = {word: level for level, words in _SPELLINGS.items() for word in words.s
 LETTERS = dict(zip(b"TVDINWECFA", (1, 1, 2, 3, 3, 4, 5, 6, 6, 6), strict=True))
 SYSLOG_SEVERITIES = (FATAL, FATAL, FATAL, ERROR, WARNING, INFO, INFO, DEBUG)
 NUMBERS = {str(10 * level): level for level in range(TRACE, FATAL + 1)}  # pino and bunyan
-POSTGRESQL_LEVELS = r"DEBUG\d?|LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC"
+# PostgreSQL translates its levels into the language of `lc_messages`.
+_TRANSLATED = {
+    DEBUG: "ОТЛАДКА НАЛАГОДЖЕННЯ 디버그 调试 გამართვა",
+    INFO: "LOG HINWEIS NOTIFICA LOGG NOTIS СООБЩЕНИЕ ИНФОРМАЦИЯ ЗАМЕЧАНИЕ ЗАПИСУВАННЯ ІНФОРМАЦІЯ "
+    "ПОВІДОМЛЕННЯ 로그 정보 알림 日志 信息 注意 ჟურნალი ინფორმაცია",
+    WARNING: "WARNUNG ATTENTION ATTENZIONE VARNING ПРЕДУПРЕЖДЕНИЕ ПОПЕРЕДЖЕННЯ 경고 警告 გაფრთხილება",
+    ERROR: "FEHLER ERREUR ERRORE FEL ОШИБКА ПОМИЛКА 오류 错误 შეცდომა",
+    FATAL: "PANIK FATALE PANICO FATALT ВАЖНО ПАНИКА ФАТАЛЬНО ПАНІКА 치명적오류 손상 致命错误 ფატალური პანიკა",
+}
+_OF_POSTGRESQL = {word: level for level, words in _TRANSLATED.items() for word in words.split()}
+POSTGRESQL_LEVELS = rf"DEBUG\d?|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC|{'|'.join(_OF_POSTGRESQL)}"
 _PYTHON = {"5": TRACE, "10": DEBUG, "20": INFO, "30": WARNING, "40": ERROR, "50": FATAL}
 _SEVERITIES = {str(number): level for number, level in enumerate(SYSLOG_SEVERITIES)}
 _OTLP = {str(number + 1): TRACE + number // 4 for number in range(24)}
@@ -32,14 +42,14 @@ def level_of(name: str) -> int:
 
 
 def level_of_word(value: str) -> int:
-    """The level in a field that is known to hold one, where a letter or PostgreSQL's LOG will do."""
+    """The level in a field that is known to hold one, where a letter or a word of PostgreSQL's will do."""
     if len(value) == 1:
         return LETTERS.get(ord(value), 0)
     if value[-1:] == "." or not value.isascii():  # typed by hand, perhaps in full-width letters
         from unicodedata import normalize
 
         value = normalize("NFKC", value).removesuffix(".")
-    return INFO if value == "LOG" else level_of(value)
+    return _OF_POSTGRESQL.get(value) or level_of(value)
 
 
 def level_of_value(value: str) -> int:

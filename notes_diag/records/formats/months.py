@@ -1,5 +1,6 @@
 """What the words in a stamp mean. Other languages than English come from Babel's copy of the Unicode CLDR."""
 
+import re
 from collections import defaultdict
 from functools import cache, lru_cache
 
@@ -18,9 +19,13 @@ def months_of(word: bytes) -> frozenset[int]:
     if english := {number for number, whole in enumerate(ENGLISH, 1) if whole.startswith(name)}:
         return frozenset(english)
     names = _names()[0]
-    # The C library shortens some names in its own way.
-    longer = (number for whole, numbers in names.items() if whole.startswith(name) for number in numbers)
-    return frozenset(names.get(name) or longer)
+
+    def fitting(pattern: str) -> set[int]:
+        return {number for whole, numbers in names.items() if re.match(pattern, whole) for number in numbers}
+
+    # The C library and Java shorten some names in their own way, or leave a letter out, as in `Mrz`.
+    letters = [re.escape(letter) for letter in name]
+    return frozenset(names.get(name) or fitting("".join(letters)) or fitting(r"[^\0-\x7f]?".join(letters)))
 
 
 @lru_cache(maxsize=256)

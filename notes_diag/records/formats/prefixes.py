@@ -10,7 +10,7 @@ from notes_diag.records.formats.patterns import HEAD, SHAPE, Pattern, decoded, f
 CR = 13
 _DATE = (
     r"\d{1,4}+[-/.]\w++[-/.]\d{1,4}+|\d\d?\.? (?:de )?[^\s\d]++(?: (?:de )?\d{4})?"
-    r"|[^\s\d\[(|]++ ++\d\d?(?:,? \d{4})?"
+    r"|[^\s\d\[(|]++ ++\d\d?+(?!\.? [^\s\d]{3})(?:,? \d{4})?"  # and not a weekday before `14. Mär`
 )
 _STAMP = rf"\[?(?:{_DATE})(?:[T:]|[^\d:]{{1,12}}+)\d\d?:\d\d(?!\d)"
 _AFTER_BAR = Pattern(rf"(?<![\d/.-]){_STAMP}")

@@ -13,8 +13,16 @@ NO_RECORD = -1  # the level of text that is no record, such as the brackets arou
 
 # PostgreSQL explains an error in further lines, each with the full prefix.
 DETAIL_MARK = b":  "
-DETAIL_WORDS = ("DETAIL", "STATEMENT", "HINT", "CONTEXT", "QUERY", "LOCATION", "BACKTRACE")
-DETAIL = by_line(rf"(?!\{{)(?:(?:(?!:  ).){{0,240}}?[ :\]])?(?:{'|'.join(DETAIL_WORDS)}):  ")
+_DETAIL_WORDS = (  # in each language of its messages
+    "DETAIL|STATEMENT|HINT|CONTEXT|QUERY|LOCATION|BACKTRACE|TIPP|ANFRAGE|ZUSAMMENHANG|ANWEISUNG"
+    "|DETALLE|CONSULTA|CONTEXTO|SENTENCIA|DÉTAIL|ASTUCE |REQUÊTE |CONTEXTE |INSTRUCTION "
+    "|DETTAGLI|SUGGERIMENTO|CONTESTO|ISTRUZIONE|DETALJ|TIPS|FRÅGA|KONTEXT|SATS"
+    "|ПОДРОБНОСТИ|ПОДСКАЗКА|ЗАПРОС|КОНТЕКСТ|ОПЕРАТОР|ВІДОМОСТІ|УКАЗІВКА|ЗАПИТ|ІНСТРУКЦІЯ"
+    "|詳細|ヒント|問い合わせ|文脈|(?<= )文|상세정보|힌트|내용|명령 구문|详细信息|提示|查询|上下文|语句"
+    "|დეტალები|მინიშნება|მოთხოვნა|კონტექსტი|ოპერატორი"
+)
+DETAIL = by_line(rf"(?!\{{)(?:(?:(?!:  ).){{0,240}}?[ :\]])?(?:{_DETAIL_WORDS}):  ")
+DETAIL_ENDINGS = [word.encode()[-4:] for word in _DETAIL_WORDS.replace("(?<= )", " ").split("|")]
 
 # java.util.logging writes the time and the caller, and on the next line the level and the message.
 JUL_LINES = by_line(
