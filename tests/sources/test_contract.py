@@ -372,7 +372,10 @@ def test_tail_and_list(tools, place):
 @each_engine_too
 def test_pages_add_up_to_the_records_scanned(tools, place):
     pages = tools.pages("log_search", file=place.selector, text="timed out", limit=30)
-    assert sum(page["scanned_lines"] for page in pages) == len(RECORDS)
+    traces = sum(each.line.count("\n") for each in RECORDS) * (
+        "kubernetes" in place.policy
+    )  # it counts lines
+    assert sum(page["scanned_lines"] for page in pages) == len(RECORDS) + traces
 
 
 @each_source

@@ -307,6 +307,7 @@ def _records(chance, many):
     """With traces, lines that share their time, and stretches with no header."""
     for number in range(many):
         rare = "needle" if chance.random() < 0.004 else "plain"
+        login = " user=ann password=opensesame" * (number % 97 == 5)
         frames = [f"\tat shop.Cart.add{n}(Cart.java:{n})" for n in range(chance.choice([3, 90]))]
         if number % 400 > 250:
             yield [f"working on {rare} item {number}"]
@@ -316,7 +317,7 @@ def _records(chance, many):
             )
             yield [f"{stamp(number)} ERROR job {number}", "java.lang.IllegalStateException: no", *frames]
         else:
-            yield [f"{stamp(number)} INFO {rare.replace('ee', 'e' + chr(27) + '[1me')} job {number}"]
+            yield [f"{stamp(number)} INFO {rare.replace('ee', 'e' + chr(27) + '[1me')} job {number}{login}"]
 
 
 @pytest.fixture(scope="module")
@@ -348,7 +349,9 @@ def test_windows_pages_and_skipped_blocks_change_no_record(lab, written, small_b
     asked = {"file": file, "since": stamp(since), "until": stamp(until), "order": order}
     inside = [(at, text) for at, text in written if since <= at < until][:: -1 if order == "newest" else 1]
     whole = tools_for(lab).everything(**asked, limit=700)
-    assert [each["text"][:60] for each in whole] == [text[:60] for _, text in inside]
+    assert [each["text"][:60] for each in whole] == [
+        text.replace("opensesame", "***")[:60] for _, text in inside
+    ]
     found = tools_for(lab).everything(**asked, text="needle", limit=chance.randint(2, 9))
     expected = [each for each, (_, text) in zip(whole, inside, strict=True) if "needle" in text.lower()]
     assert (
@@ -364,6 +367,22 @@ def test_a_search_passes_over_blocks_and_its_context_does_not(lab, written, smal
     assert skipping and verdicts.count(False) > len(verdicts) / 2
     monkeypatch.setattr(reading.Sieve, "needs", lambda *_: True)
     assert tools_for(lab).everything(**asked, context=40, until=stamp(100)) == skipping
+
+
+@pytest.mark.parametrize("tool", ["log_search", "log_summary", "log_tail"])
+def test_a_right_guess_at_a_secret_gets_the_same_result_as_a_wrong_one(lab, written, small_blocks, tool):
+    tools = tools_for(lab)
+    asked = {"file": lab.selector("written-*"), "regex": True, "since": stamp(9), "until": stamp(70)}
+    asked |= {"lines" if tool == "log_tail" else "limit": 2}
+    for text, where in (("{}", ""), ("{}|needle", ""), ("{}", "user=bob")):
+        right, wrong = (
+            [
+                page | {"cursor": None}
+                for page in tools.pages(tool, text=text.format(guess), where=where, **asked)
+            ]
+            for guess in ("opensesame", "emasesnepo")
+        )
+        assert right == wrong
 
 
 def test_a_tail_has_more_than_ten_lines_and_later_calls_fetch_only_what_is_new(lab, small_blocks, requests):

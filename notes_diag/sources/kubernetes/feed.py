@@ -6,6 +6,7 @@ from notes_diag.query.work import OutOfTime, Work
 from notes_diag.records.formats.levels import FATAL
 from notes_diag.sources.kubernetes.copies import Mark
 from notes_diag.sources.kubernetes.pods import Hole, Note, name_of
+from notes_diag.sources.kubernetes.reading import Skipped
 from notes_diag.sources.kubernetes.selected import Selected
 from notes_diag.sources.kubernetes.streams import Place, Streams
 from notes_diag.sources.remote.entry import Entry, as_bytes, showable
@@ -30,6 +31,7 @@ class KubernetesFeed(LineFeed):
     def __init__(self, selected: Selected, judge: Judge, work: Work) -> None:
         super().__init__(judge, work)
         self._selected = selected
+        self._lines = 0  # in the whole scan, once it has ended
         self.names = sorted({pod.name for pod in selected.pods.values()})
         needles = judge.query.needles or ()
         self.skips = bool(needles) and not any(b"\n" in needle.text for needle in needles)
@@ -61,12 +63,13 @@ class KubernetesFeed(LineFeed):
         if scope.is_scan and newest and not after:
             self.last_line = Place(streams.ends, [])
         fields = {run.stream: run.fields.copy for pod in selected.named(scope.names) for run in pod.runs}
-        base, steps = streams.marks, list[tuple[str, Mark]]()
+        base, steps, lines = streams.marks, list[tuple[str, Mark]](), after.lines if after else 0
         for at, stream, number, name, what in items:
             if len(steps) == _STEPS:
                 base, steps = base | dict(steps), []
             steps.append((stream, (at, number)))
-            place = Place(base, steps, len(steps))
+            lines += what.lines if isinstance(what, Skipped) else not isinstance(what, Hole)
+            place = Place(base, steps, len(steps), lines)
             if isinstance(what, bytes):
                 yield Entry(name, place, what, showable(at), document=fields[stream], writer=stream)
             elif isinstance(what, Note):
@@ -75,4 +78,12 @@ class KubernetesFeed(LineFeed):
             elif isinstance(what, Hole):
                 yield Entry("", place, b"", at, lost=(name, what.reason))
             else:
-                yield Entry("", place, b"", at, skipped=what.lines)
+                yield Entry("", place, b"", at)
+        if scope.is_scan:
+            self._lines = lines
+
+    def scanned(self, passed: int, matched: int, earlier: int, finished: bool) -> int:
+        """A right guess at a secret keeps its block from being skipped, which no count may show."""
+        if not self.skips:
+            return passed
+        return self._lines - earlier if finished else matched

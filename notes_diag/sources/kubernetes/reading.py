@@ -88,7 +88,7 @@ def lines_from(
         if number == start:
             is_spent = at == (0 if newest else block.size - 1)
             lines = [] if is_spent else block.lines()[:at] if newest else block.lines()[at + 1 :]
-        elif sieve and not sieve.needs(number):
+        elif sieve and since <= block.earliest and block.latest <= until and not sieve.needs(number):
             yield *(block.first if newest else block.last), Skipped(block.size)
             continue
         else:

@@ -32,6 +32,7 @@ class Place(NamedTuple):
     base: Mapping[str, Mark]
     steps: list[tuple[str, Mark]]
     taken: int = 0
+    lines: int = 0  # that lie behind it, with those that were skipped
 
     @property
     def weight(self) -> int:

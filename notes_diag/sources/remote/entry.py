@@ -47,9 +47,8 @@ class Entry(Struct, frozen=True):
     goes_on: bool = False  # the writer's next entry has more of the same line
     framed: Framed | None = None
     crash: bool = False  # the source knows that a process died, whatever the message says
-    # An entry with no name may stand for something that counts only if a scan gets that far:
-    skipped: int = 0  # so many lines that cannot match,
-    lost: tuple[str, StrEnum] | None = None  # or a part of this log that could not be read, and why
+    # For an entry with no name: a log that lacks lines here, and why. It counts if a scan gets this far.
+    lost: tuple[str, StrEnum] | None = None
 
 
 def as_text(value: Any) -> str:

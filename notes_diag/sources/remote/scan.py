@@ -83,7 +83,7 @@ class ScanningSource(Source, Generic[F]):
     def follow(self, selector: str, query: Query, position: Any, page: Page, work: Work) -> Any:
         feed = self.feed(selector, work, query)
         reached = self._scan(feed, False, position, lambda row: page.take(feed.judge.record(row)), page.room)
-        return Bookmark(reached.place)
+        return Bookmark(reached.place, scanned=reached.scanned)
 
     def search(
         self,
@@ -159,7 +159,7 @@ class ScanningSource(Source, Generic[F]):
         work.gap |= not start.names <= names
         for name, reason in start.skipped.items():
             feed.lose([name], reason)
-        place, passed, matched = start.place, 0, 0
+        place, passed, matched, finished = start.place, 0, 0, False
         try:
             for reached in feed.count_ahead(tally, place) if tally is not None else ():
                 place = reached
@@ -177,13 +177,14 @@ class ScanningSource(Source, Generic[F]):
                         passed += 1
                     elif entry.lost and not work.looks_back:
                         feed.lose(entry.lost[:1], entry.lost[1])
-                    passed += entry.skipped
                     place = entry.place
+                else:
+                    finished = True
         except OutOfTime as late:
             if isinstance(late, NoAnswer) and place is start.place:
                 raise self.too_slow from None
             work.stop_reason = Stop.TIME
-        scanned = feed.scanned(passed, matched, start.scanned, not work.stop_reason)
+        scanned = feed.scanned(passed, matched, start.scanned, finished)
         work.scanned_lines += scanned
         return Bookmark(place, names, dict(work.skipped), start.scanned + scanned)
 
