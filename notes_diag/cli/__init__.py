@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -47,6 +48,8 @@ def main(argv: list[str] | None = None) -> int:
         print(f"notes-diag {command} does not run on Windows itself. Run it in WSL: {_WSL}", file=sys.stderr)
         return 2
     module, function, _ = COMMANDS[name]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # start-up makes many objects, and a scan few cycles
     try:
         status: int = getattr(importlib.import_module(module), function)(rest)

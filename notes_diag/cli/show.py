@@ -1,6 +1,5 @@
 """Results for a person's eyes. They arrive sealed, so no log's escape sequence reaches the terminal."""
 
-import io
 import os
 import re
 import sys
@@ -72,8 +71,6 @@ def stats_of(holder: dict[str, Any], unit: str, names: tuple[str, ...]) -> str:
 
 class Screen:
     def __init__(self) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
         self._colour = (
             sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         )

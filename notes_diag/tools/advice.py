@@ -20,7 +20,7 @@ _FEW_LOGS = 4
 def _has_redis(source: Source, selector: str) -> bool:
     """Sampling a log takes time, so of many only those are looked at whose name suggests it."""
     aside = Work()
-    rows = [row for row in source.listing(selector, aside) if not row.log]
+    rows = [row for row in source.listing(selector, aside) if not row.log or row.is_replica]
     named = [row for row in rows if re.search("redis|valkey|sentinel", row.name)]
     return any(
         row.details(aside).format == "redis" for row in (named if rows[_FEW_LOGS:] else rows)[:_FEW_LOGS]

@@ -112,7 +112,8 @@ def _answer(
     most = None if place else FIRST_PAGE_BYTES if stories else CALM_BYTES
     reply = Reply.around(workspace, work, result, most)
     wanted = names[shown_logs:] if place else telling
-    files = reply.set_aside((rows.row(log, log in busiest) for log in wanted), 0.25)
+    share = 0.1 if stories[2:] and not place else 0.25  # three findings leave little room
+    files = reply.set_aside((rows.row(log, log in busiest) for log in wanted), share)
     if report:
         findings = report.findings(stories[start : start + MOST_FINDINGS], trend)
         if findings:

@@ -109,4 +109,4 @@ class Namespace:
         return f"k8s:{self.name}/{name}"
 
     def drop(self):
-        self.send("delete", "deployments,replicasets,jobs,pods", "--all", "--wait=false")
+        self.send("delete", "deployments,replicasets,pods", "--all", "--wait=false")

@@ -35,6 +35,9 @@ TRACEBACK = (
     'Traceback (most recent call last):\n  File "/app/pay.py", line 8, in <module>\nKeyError: currency'
 )
 PANIC = "panic: unknown setting\n\ngoroutine 1 [running]:\nmain.main()\n\t/app/main.go:12 +0x1d"
+OF_A_CRON_JOB = {
+    "ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "report-29123456", "uid": "1"}]
+}
 
 
 def once(name, first, then):
@@ -79,17 +82,15 @@ def _objects(lab):
             },
         ),
         lab.pod("loop", container("cat /proc/sys/kernel/random/uuid; exit 3")),
-        lab.pod(
-            "retried",
-            container(once("retried", "echo first; exit 1", "echo second")),
-            container(f"echo; {STAY}", "side"),
-            restartPolicy="OnFailure",
-        ),
+        lab.pod("retried", container(once("retried", "echo first; exit 1", f"echo second; {STAY}"))),
         lab.deployment(
             "api", 1, container(once("api", "echo run 0; cue api; echo bye; exit 1", f"echo again; {STAY}"))
         ),
         lab.pod("racing", container(once("racing", "echo run 0; cue racing; exit 1", f"echo run 1; {STAY}"))),
         lab.pod("rotated", container(f"echo first; cue rotated; echo after; {STAY}")),
+        lab.pod(
+            "report-29123456-x2x4k", container("echo done"), restartPolicy="Never", metadata=OF_A_CRON_JOB
+        ),
         lab.pod("doomed", container(f"echo here; {STAY}")),
         *(lab.pod(name, container(STAY)) for name in ("written-1", "written-2", "growing")),
     ]
@@ -100,7 +101,7 @@ def staged(tmp_path_factory):
     lab = namespace_in(tmp_path_factory.mktemp("pods"))
     try:
         lab.apply(*_objects(lab))
-        eventually(lambda: sum(pod["status"]["phase"] != "Pending" for pod in lab.get().values()) == 15)
+        eventually(lambda: sum(pod["status"]["phase"] != "Pending" for pod in lab.get().values()) == 16)
         lab.began, lab.usual = time.monotonic(), lab.path()
         eventually(lambda: lab.get()["many"]["status"]["phase"] == "Succeeded")
         yield lab
@@ -173,6 +174,31 @@ def test_all_containers_are_merged_by_time_and_an_unfinished_line_stands_alone(l
     assert match["masked"] and "stream" not in tools("log_list", file=file)["files"][0]["fields"]
 
 
+def test_a_pod_is_listed_with_its_workload(lab):
+    rows = (
+        tools_for(lab, "[mr][ae][np]*")("log_list")["files"]
+        + tools_for(lab, "shop-mail-*")("log_list")["files"]
+    )
+    assert {row.get("log") for row in rows} == {None, lab.selector("report"), lab.selector("shop-mail")}
+    assert not any(row.get("rotated") for row in rows)
+
+
+def test_an_event_of_the_newer_api(lab):
+    about = {"kind": "Pod", "namespace": lab.name, "name": "unplaced", "uid": "c-d"}
+    first, last = (stamp(at).replace("Z", "000Z") for at in (1.5, 7.25))
+    event = {
+        "apiVersion": "events.k8s.io/v1",
+        "kind": "Event",
+        "metadata": {"name": "new"},
+        "regarding": about,
+    }
+    event |= {"eventTime": first, "series": {"count": 4, "lastObservedTime": last}, "note": "no room"}
+    event |= {"type": "Warning", "reason": "FailedScheduling", "action": "Scheduling"}
+    lab.apply(event | {"reportingController": "test/scheduler", "reportingInstance": "one"})
+    result = tools_for(lab)("log_search", file=lab.selector("unplaced"), level="error")
+    assert [each["time"][17:21] for each in result["matches"]] == ["01.5", "07.2"] and result["complete"]
+
+
 def test_a_crash_loop_gives_each_run_once(lab):
     def waiting():
         status = lab.statuses()["loop"]
@@ -192,13 +218,15 @@ def test_a_crash_loop_gives_each_run_once(lab):
 
 
 def test_the_kubelets_excuse_is_no_line_of_the_log(lab):
-    eventually(lambda: "unable to retrieve" in lab.send("logs", "retried", "-c=app", "--previous"))
-    result = tools_for(lab)("log_search", file=lab.selector("retried"), where="container=app")
-    assert sorted(output(result["matches"])) == [
-        "Container app failed (Error), exit code 1",
-        "Container app stopped, exit code 0",
-        "second",
-    ]
+    """It comes with a status of 200, whether the run's file or its container was removed."""
+    with pytest.raises(copies.Removed):
+        copies.Block.of([b"unable to retrieve container logs for containerd://4f2a"])
+    eventually(lambda: lab.statuses()["retried"]["restartCount"] and "retried" in lab.running())
+    eventually(lambda: "second" in lab.send("logs", "retried"))
+    lab.log("retried").unlink()
+    assert "0.log" in lab.send("logs", "retried", "--previous")
+    result = tools_for(lab)("log_search", file=lab.selector("retried"))
+    assert output(result["matches"]) == ["Container app failed (Error), exit code 1", "second"]
     assert (result["complete"], reasons(result)) == (False, {"retried": Trouble.EARLIER_RUNS})
 
 
@@ -604,6 +632,9 @@ def test_a_node_that_hangs_costs_only_its_own_pods(lab, deaf_port, monkeypatch, 
 
 def test_one_overview_names_a_crash_loop_an_oom_kill_and_two_bad_rollouts(lab):
     eventually(lambda: time.monotonic() > lab.began + 5)  # some calm to compare with
+    # As if they had expired. A crash loop then loses its first run too, and its log seems to begin late.
+    for name in filter(re.compile("shop-(pay|cache)").match, lab.get()):
+        lab.forget_events(name)
     since, tools = f"{datetime.now(UTC):%FT%TZ}", tools_for(lab)
     tools.workspace.result_bytes = None
     lab.cue("fail")
@@ -628,7 +659,7 @@ def test_one_overview_names_a_crash_loop_an_oom_kill_and_two_bad_rollouts(lab):
 
     for window in ({"since": since}, {}):
         crashes = crashes_in("shop-[pcw]*", **window)
-        assert crashes.keys() == {"pay", "cache", "web"}, crashes
+        assert crashes.keys() == {"pay", "cache", "web"}, json.dumps(crashes)
         assert crashes["pay"]["key"].endswith(":: KeyError") and "OOMKilled" in crashes["cache"]["key"]
         web = crashes["web"]
         blamed = [

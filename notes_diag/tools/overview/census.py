@@ -224,10 +224,8 @@ class Census:
         for log, family in self.siblings.items():
             if log in found:
                 continue
-            if (
-                len(family) > _MOST_REPLICAS
-                or self.clock(max(map(self.beginnings.__getitem__, family))) > late
-            ):
+            is_late = self.clock(max(map(self.beginnings.__getitem__, family))) > late
+            if (len(family) > _MOST_REPLICAS or is_late) and not any(map(self.survey.is_workload, family)):
                 found |= dict.fromkeys(family, tuple(family))
             else:
                 found |= {each: (each,) for each in family}

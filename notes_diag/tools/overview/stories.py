@@ -140,6 +140,7 @@ def _add_leads(stories: list[Story], leads: Sequence[Signal], links: Links) -> N
         elif troubles:
             apart.append(Story([lead]))
     place = 1 + (len(stories) > 1 and stories[1].gravity <= _GRAVE)
+    place = max([place, *(n for n, each in enumerate(stories, 1) if each.lead.nature is Nature.DEATH)])
     quiet = [each for each in apart if each.lead.kind is not Kind.RESTARTED]
     stories[place:place] = quiet[:1]
     stories += quiet[1:] + [each for each in apart if each not in quiet][:1]

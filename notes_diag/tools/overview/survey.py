@@ -110,6 +110,10 @@ class Survey:
     def log_of(self, file: str) -> str:
         return self.rotated.get(file, file)
 
+    def is_workload(self, log: str) -> bool:
+        """Whether its source says which replicas make it up, so that they need not be guessed."""
+        return any(row.is_replica and row.log for row in self.files.get(log, ()))
+
     def files_of(self, log: str) -> list[str]:
         return [row.name for row in self.files.get(log, ())] or [log]
 
