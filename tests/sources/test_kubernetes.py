@@ -68,7 +68,7 @@ def _objects(lab):
         lab.pod(
             "many",
             container(
-                "echo one; : >/cues/1; cue 2; echo three >&2; printf unfinished",
+                "echo one >&2; : >/cues/1; cue 2; echo three; printf unfinished",
                 env=[{"name": "PLAIN", "value": HIDDEN.new("environment")}],
             ),
             container(
