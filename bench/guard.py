@@ -43,6 +43,7 @@ class Case(NamedTuple):
     tool: str
     arguments: dict[str, Any]
     listed_as: str = "read"
+    closes_logs: bool = False
 
 
 def _cases(folder: Path) -> Iterator[Case]:
@@ -53,7 +54,8 @@ def _cases(folder: Path) -> Iterator[Case]:
         yield Case("npm memory server, search_nodes", memory, "search_nodes", {"query": "order"})
         (folder / "runbook.md").write_text("Check the depth of the queue, then the workers' logs.\n" * 150)
         files = ["node", str(_NPM / "server-filesystem/dist/index.js"), str(folder)]
-        yield Case("npm filesystem server, 8 KB", files, "read_text_file", {"path": f"{folder}/runbook.md"})
+        read = Case("npm filesystem server, 8 KB", files, "read_text_file", {"path": f"{folder}/runbook.md"})
+        yield from (read, read._replace(name="The same, with a `needs_grant` label", closes_logs=True))
     yield Case("Python SDK server, a sink and an instant yes", echo, "echo", {"text": "resolved"}, "chat")
 
 
@@ -64,7 +66,8 @@ def _row(table: Table, case: Case, folder: Path, calls: int) -> None:
         direct.open()
         server = {"command": case.command, "env": ["MEMORY_FILE_PATH"], "pin": tool_list_pin(direct.tools())}
         policy = {"notes": ["notes"], "servers": {"s": server | {"tools": {case.tool: case.listed_as}}}}
-        (folder / "policy.json").write_text(json.dumps(policy))
+        labels = {"billing/*": {"needs_grant": True}} if case.closes_logs else {}
+        (folder / "policy.json").write_text(json.dumps(policy | {"labels": labels}))
         command = [*COMMAND, "serve", "--policy", str(folder / "policy.json")]
         with Wire(command, env=environment, elicit=answer("accept"), timeout=60) as guarded:
             guarded.open()

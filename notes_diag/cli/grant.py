@@ -15,8 +15,10 @@ from notes_diag.guard.bounds import fits, has_wildcard
 from notes_diag.guard.grants import Grant
 from notes_diag.sources import READERS
 from notes_diag.trust.escape import escape_line
+from notes_diag.trust.paths import real_path
 from notes_diag.trust.policy import Policy, SetupError, load_policy
 from notes_diag.trust.policy.guard import READ, Label, Only, listed, offered_name, sinks_of
+from notes_diag.trust.roots import is_inside
 from notes_diag.trust.state import state_folder
 from notes_diag.trust.trail import GRANT, Trail
 
@@ -96,6 +98,16 @@ def _check_read(policy: Policy, args: argparse.Namespace) -> None:
         fail(f"the policy has no sink {escape_line(min(unknown))}. It has: {', '.join(sorted(sinks))}")
 
 
+def _name_or_path(policy: Policy, glob: str) -> str:
+    """A path into a served folder, as a shell completes it, becomes absolute."""
+    folder, name = os.path.split(glob := os.path.normpath(os.path.expanduser(glob.strip())))
+    path = os.path.join(real_path(folder), name)
+    is_served = os.path.exists(re.split(r"[^/]*[*?[]", path)[0]) and is_inside(
+        path, policy.logs + policy.notes
+    )
+    return path if is_served else glob
+
+
 def _make(args: argparse.Namespace, policy: Policy) -> Iterator[str]:
     if not (args.seconds and (purpose := (args.purpose or "").strip())) or len(purpose) > _LONGEST_PURPOSE:
         fail(f"a grant needs --for, and a --purpose of at most {_LONGEST_PURPOSE} characters")
@@ -105,11 +117,11 @@ def _make(args: argparse.Namespace, policy: Policy) -> Iterator[str]:
     )
     if action == READ:
         _check_read(policy, args)
-        glob = args.glob if args.glob in policy.labels else os.path.normpath(os.path.expanduser(args.glob))
+        glob = args.glob if args.glob in policy.labels else _name_or_path(policy, args.glob)
         grant = grant._replace(glob=glob, sinks=args.sink)
         remark = f"A connection that reads it may then send {Label((), tuple(args.sink)).in_words()}."
         if glob not in policy.labels:
-            remark += " The glob is no label's, so it must fit names from their start, folders included."
+            remark += " The glob is no label's, so it must fit a name from its start."
     elif args.glob or args.sink:
         fail("a glob and --sink are for `grant read`. Bound a tool with --only ARGUMENT=GLOB")
     else:

@@ -143,10 +143,10 @@ class View:
 
 def with_grants(tool: Callable[..., Result], workspace: Workspace) -> Callable[..., Result]:
     """A read tool for the command line, which then shows what an agent would see."""
-    closed = Closed(workspace)
+    closed, name = Closed(workspace), getattr(tool, "func", tool).__name__  # it may be a partial
 
     def call(work: Work, **arguments: Any) -> Result:
-        view = View(closed, tool.__name__, arguments.get("file") or "", arguments.get("cursor") or "")
+        view = View(closed, name, arguments.get("file") or "", arguments.get("cursor") or "")
         return view.answer(lambda: tool(workspace, work, **arguments), work)
 
     return call

@@ -18,7 +18,7 @@ _MOST_OVERLAPS = 12
 _MOST_SOURCES = 3
 _OVERLAP_CHARACTERS = 120
 _SOURCE_CHARACTERS = 400
-_NAME_NOTHING = ("query", "limit", "cursor", "offset", "head", "tail")
+_NAME_NOTHING = ("query", "limit", "cursor", "guard_cursor", "offset", "head", "tail")
 _NOT_ASCII = re.compile(r"[^ -~]")
 _BLANK_BRAILLE = "\u2800"
 # A host that renders Markdown shows an indented block as it is, and fetches no image that it names.

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import anyio
 import mcp_types
@@ -15,14 +15,15 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ToolsListChanged
 from mcp_types import CallToolResult, InputRequiredResult
 
-from notes_diag.guard import followed, grants, health, question, refusals, results
-from notes_diag.guard.bounds import is_within, strings
+from notes_diag.guard import followed, health, question, refusals, results
+from notes_diag.guard.bounds import strings
+from notes_diag.guard.call import Call
 from notes_diag.guard.closed import Closed, View
 from notes_diag.guard.connection import Connection
 from notes_diag.guard.offer import ConnectedTool, listed_tools
 from notes_diag.guard.overlap import overlaps
 from notes_diag.guard.pending import Pending
-from notes_diag.guard.reach import OwnFiles, paths_named
+from notes_diag.guard.reach import OwnFiles
 from notes_diag.guard.taint import Taint
 from notes_diag.query.work import Work
 from notes_diag.server import connected, reading
@@ -44,14 +45,6 @@ _RECHECK_SECONDS = 1  # a busy server must not hold the list up
 _MANY_VALUES = 50
 
 T = TypeVar("T")
-
-
-class _Call(NamedTuple):
-    tool: ConnectedTool
-    arguments: dict[str, Any]
-    paths: set[str]  # where its arguments may lead on this machine
-    view: View
-    grants: dict[str, str]  # the one that let it through, for the trail
 
 
 async def _unless_small(is_large: bool, function: Callable[..., T], *arguments: Any) -> T:
@@ -162,51 +155,23 @@ class GuardedServer(DiagServer):
             await tool.connection.ready(recheck=False)
         if tool.withheld:
             raise tool.withheld
-        if tool.cursor_argument in arguments and not arguments[tool.cursor_argument]:
+        if arguments.get(tool.cursor_argument) == "":
             del arguments[tool.cursor_argument]  # some hosts fill in what is unset
         if cursor := results.own_cursor(arguments.get(tool.cursor_argument)):
-            return Steps(None, partial(self._next_page, tool, cursor))
+            return Steps(None, partial(self._next_page, tool, arguments, cursor))
         connected.validate(tool, arguments)
-        is_large = len(list(strings(arguments))) > _MANY_VALUES
-        call = await _unless_small(is_large or bool(self._closed.globs), self._permitted, tool, arguments)
+        is_large = bool(self._closed.globs) or tool.runs_commands or len([*strings(arguments)]) > _MANY_VALUES
+        call = await _unless_small(is_large, Call, tool, arguments, self._closed, self._own_files)
         self._taint.hold(call.view.held)
         approve = partial(self._admit, call, tool.sink, context) if tool.sink else None
         return Steps(approve, partial(self._forward, call), sends=bool(tool.sink))
 
-    def _permitted(self, tool: ConnectedTool, arguments: dict[str, Any]) -> _Call:
-        """The third gate, as far as the arguments decide it."""
-        for name, globs in tool.only.items():
-            if not is_within({name: globs}, arguments, tool.folders):
-                refusal = refusals.OutsideOnly()
-                refusal.argument = name  # as the policy spells it
-                raise refusal
-        paths, view = paths_named(tool, arguments), View(self._closed, tool.name)
-        if self._own_files.include_any(paths):
-            raise refusals.OwnFile
-        served = self._closed.labels.served_at(paths) if self._closed.globs else ()
-        if view.closed_among(name + end for name in served for end in ("", "/")):
-            raise refusals.NeedsGrant
-        if tool.sink and tool.connection.altered.is_changed(arguments):
-            raise refusals.AlteredText
-        if tool.sink and tool.connection.altered.is_cut_short(arguments):
-            raise refusals.CutShort
-        return _Call(tool, arguments, paths, view, {})
-
-    def _needs_no_question(self, call: _Call) -> bool:
-        """On a clean connection or under a grant, unless the call might itself make a grant."""
-        is_risky = partial(self._own_files.are_at_risk, call.tool, call.arguments, call.paths)
-        for grant in grants.in_force(self._workspace.policy, call.tool.name):
-            if is_within(grant.only, call.arguments, call.tool.folders) and not is_risky(grant.only):
-                call.grants[grant.id] = grant.purpose
-                return True
-        return not (self._taint.sources or is_risky({}))
-
-    async def _admit(self, call: _Call, sink: str, context: Context[Any, Any]) -> InputRequiredResult | None:
+    async def _admit(self, call: Call, sink: str, context: Context[Any, Any]) -> InputRequiredResult | None:
         """The last two gates for a sink. Nothing is awaited between the last check and the call."""
         tool, arguments = call.tool, call.arguments
         await tool.connection.ready(recheck=True)
         await self._taint.check(sink)
-        if self._needs_no_question(call):
+        if call.goes_unasked(is_clean=not self._taint.sources):
             return None
         if pending := await self._approval(tool.name, sink, arguments, context):
             return pending
@@ -244,9 +209,9 @@ class GuardedServer(DiagServer):
         refusal.approval_id = self._pending.leave_for_terminal(key, tool, words)
         raise refusal
 
-    async def _forward(self, call: _Call, work: Work) -> bytes:
+    async def _forward(self, call: Call, work: Work) -> bytes:
         tool, policy = call.tool, self._workspace.policy
-        work.grants |= call.grants | call.view.used
+        work.grants |= call.grants
         try:
             followed.add(policy, tool.connection.name, self._taint.held if tool.sink else set())
         except OSError:
@@ -258,12 +223,13 @@ class GuardedServer(DiagServer):
             whole = await _unless_small(results.is_large(answer), results.sealed, tool, answer, masks)
             text = to_json(call.view.leaving(results.page(tool, self._workspace.cursors, whole)))
         finally:
-            files = [] if tool.sink or not policy.labels else self._closed.labels.served_at(call.paths)
             source = question.source_name(tool.name, {} if tool.sink else call.arguments)
-            self._taint.add(tool.name, files, text, source)
+            self._taint.add(tool.name, [] if tool.sink else call.files, text, source)
         return text
 
-    async def _next_page(self, tool: ConnectedTool, cursor: str, work: Work) -> bytes:
+    async def _next_page(
+        self, tool: ConnectedTool, arguments: dict[str, Any], cursor: str, work: Work
+    ) -> bytes:
         """Nothing is sent, so nobody is asked."""
         view, cursors = View(self._closed, tool.name, cursor=cursor), self._workspace.cursors
         text = to_json(
@@ -271,7 +237,7 @@ class GuardedServer(DiagServer):
         )
         work.grants |= view.used
         self._taint.hold(view.held)
-        self._taint.add(tool.name, [], text, tool.name)
+        self._taint.add(tool.name, [], text, question.source_name(tool.name, {} if tool.sink else arguments))
         return text
 
     async def _run(self, tool: Tool, arguments: Arguments, context: Context[Any, Any], work: Work) -> bytes:

@@ -116,14 +116,17 @@ def test_what_a_grant_opens_may_go_only_to_its_sinks_and_its_cursors_end_with_it
         assert refusal(server.wire.call("chat_post")) == FORBIDDEN
     assert ["billing/pay.log"] in [x.files for x in read_trail()[0] if x.tool == "log_tail" and x.grants]
     assert command_line(["search", "declined", "--policy", str(site.policy)]) == 1
+    for command in ("overview", "list", "tail", "summary"):
+        command_line([command, "--policy", str(site.policy)])
     assert "pay" not in capsys.readouterr().out
 
 
-def test_the_index_answers_nothing_of_a_log_whose_grant_has_expired(site):
+def test_the_index_answers_nothing_of_a_log_whose_grant_has_expired(site, monkeypatch):
     (site.folder / "logs/billing/pay.log").write_text(LINE.format(0, "pay", 0) * 60_000)
     cache = {"XDG_CACHE_HOME": str(site.folder / "cache")}
     with site.serving({}, labels=CLOSED, index=True, environment=cache) as server:
-        grant = site.grant("read", "billing/*")
+        monkeypatch.chdir(site.folder)
+        grant = site.grant("read", "logs/billing/pay.log")
         assert server("log_summary")["total"] == server("log_summary")["total"] == 60_001
         in_a_terminal("--revoke", grant)
         site.grant("read", "billing/*", lasting="1s")
