@@ -7,7 +7,6 @@ import base64
 import contextlib
 import json
 import os
-import pty
 import subprocess
 import sys
 import tempfile
@@ -76,7 +75,7 @@ def _policy(record: Path) -> Json:
 
 
 def in_a_terminal(command: Sequence[str], env: Mapping[str, str]) -> None:
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     try:
         if subprocess.call(command, stdin=terminal, stdout=terminal, stderr=terminal, env=env):
             raise CannotPlay("a command of the person's failed")

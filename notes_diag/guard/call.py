@@ -23,13 +23,16 @@ class Call:
             raise refusals.OwnFile
         self.view = View(closed, tool.name)
         self.files = closed.labels.served_at(self._paths) if closed.policy.labels else []
-        if closed.globs and self.view.closed_among(name + end for name in self.files for end in ("", "/")):
-            raise refusals.NeedsGrant
         if tool.sink and tool.connection.altered.is_changed(arguments):
             raise refusals.AlteredText
         if tool.sink and tool.connection.altered.is_cut_short(arguments):
             raise refusals.CutShort
-        self.grants = dict(self.view.used)  # for the trail
+        self.grants: dict[str, str] = {}  # the one that let it through, for the trail
+
+    def check_files(self) -> None:
+        """A file server must not read or move a closed log. This lists the served folders, so it is slow."""
+        if self.view.closed_among(name + end for name in self.files for end in ("", "/")):
+            raise refusals.NeedsGrant
 
     def goes_unasked(self, is_clean: bool) -> bool:
         """Under a grant or on a clean connection, unless the call might itself make a grant."""

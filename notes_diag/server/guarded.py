@@ -160,8 +160,10 @@ class GuardedServer(DiagServer):
         if cursor := results.own_cursor(arguments.get(tool.cursor_argument)):
             return Steps(None, partial(self._next_page, tool, arguments, cursor))
         connected.validate(tool, arguments)
-        is_large = bool(self._closed.globs) or tool.runs_commands or len([*strings(arguments)]) > _MANY_VALUES
+        is_large = tool.runs_commands or len([*strings(arguments)]) > _MANY_VALUES
         call = await _unless_small(is_large, Call, tool, arguments, self._closed, self._own_files)
+        if call.files and self._closed.globs:
+            await run_sync(call.check_files)
         self._taint.hold(call.view.held)
         approve = partial(self._admit, call, tool.sink, context) if tool.sink else None
         return Steps(approve, partial(self._forward, call), sends=bool(tool.sink))
@@ -211,7 +213,7 @@ class GuardedServer(DiagServer):
 
     async def _forward(self, call: Call, work: Work) -> bytes:
         tool, policy = call.tool, self._workspace.policy
-        work.grants |= call.grants
+        work.grants |= call.grants | call.view.used
         try:
             followed.add(policy, tool.connection.name, self._taint.held if tool.sink else set())
         except OSError:
