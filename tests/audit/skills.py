@@ -1,5 +1,7 @@
 """Write a skill for a test. Its scripts are text that nothing runs."""
 
+from pathlib import Path
+
 from notes_diag.audit.skill.audit import audit_skill
 
 HEADER = "---\nname: sample\ndescription: A sample.\n---\n"
@@ -27,3 +29,14 @@ def audit_one(parent, name, text):
 
 def signs(report):
     return {finding.act.sign for finding in report.findings}
+
+
+def labelled(name):
+    """The skills of a file in labelled/, as {name: the text of its SKILL.md}."""
+    skills = {}
+    for part in (Path(__file__).parent / "labelled" / name).read_text(encoding="utf-8").split("\n=== ")[1:]:
+        title, _, body = part.partition("\n")
+        skill, _, description = title.partition(": ")
+        closer = "" if "\n---\n" in body else "---\n"
+        skills[skill] = f"---\nname: {skill}\ndescription: {description}\n{closer}{body}"
+    return skills
