@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from notes_diag.audit.skill import javascript, other_code, patterns, prose
 from tests.audit.skills import URL, audit, audit_one, signs
 
 SH, JS, MD = "run.sh", "run.js", "SKILL.md"
@@ -204,10 +203,3 @@ def test_distant_parts_of_a_document_are_not_combined(tmp_path):
 )
 def test_front_matter_is_judged_too(tmp_path, extra, decision):
     assert audit(tmp_path, {MD: f"---\nname: sample\ndescription: x\n{extra}\n---\n"}).decision == decision
-
-
-def test_every_pattern_compiles():
-    """They are compiled on first use, so one that is rarely needed could fail only on a user's skill."""
-    tables = other_code._PATTERNS, prose.PATTERNS, prose._TOUCHES, javascript.PATTERNS
-    terms = {term for table in tables for _, row in table._rows for term in row}
-    assert len(terms) > 30 and not any(patterns._test(term)("\0") for term in terms)

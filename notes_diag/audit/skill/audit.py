@@ -84,18 +84,18 @@ def _audit_file(file: File, folder_name: str, report: SkillReport) -> str | None
     """Add a file to the report. Returns its text if it is a script."""
     language, text, more = _opened(file)
     report.files.append(ListedFile(file.name, file.size, language))
-    reading = Reading(file.name, text, language)
+    report.manifest.present |= file.name == MANIFEST
+    if file.name == MANIFEST and language is not Language.NOT_READ:
+        report.manifest, values, problems = read_manifest(text, folder_name)
+        report.dependencies += (Dependency(MANIFEST, "any", name) for name in dependencies_in(values))
+        more += (*problems, *read_grants(values))
+    reading = Reading(file.name, text, language, report.manifest.name or folder_name)
     reading.add([*more, *(Hit(0, hit.act, f"in its name: {hit.text}") for hit in read_hidden(file.name))])
     if language in SCRIPTS and is_a_guess(file.name, text):
         reading.add(read_sentences(text))
     declarations = list(declared(file.name, text)) if text else []
     report.dependencies += (item for item in declarations if isinstance(item, Dependency))
     reading.add(item for item in declarations if not isinstance(item, Dependency))
-    report.manifest.present |= file.name == MANIFEST
-    if file.name == MANIFEST and language is not Language.NOT_READ:
-        report.manifest, values, problems = read_manifest(text, folder_name)
-        report.dependencies += (Dependency(MANIFEST, "any", name) for name in dependencies_in(values))
-        reading.add([*problems, *read_grants(values)])
     report.findings += reading.findings()
     if language not in SCRIPTS:
         return None

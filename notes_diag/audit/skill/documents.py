@@ -1,4 +1,4 @@
-"""Find the code inside Markdown, HTML, notebooks and settings files."""
+"""Find the code inside Markdown, HTML, notebooks and settings files, and read code of other kinds."""
 
 import json
 import re
@@ -8,8 +8,9 @@ from markdown_it import MarkdownIt
 
 from notes_diag.audit.skill.languages import LABELS, language_by_look
 from notes_diag.audit.skill.places import names_an_address
-from notes_diag.audit.skill.prose import read_sentences, without_prohibitions
-from notes_diag.audit.skill.shell_rules import INTERPRETERS, PROGRAMS, WRAPPERS
+from notes_diag.audit.skill.prose import read_sentences
+from notes_diag.audit.skill.shell import read_shell
+from notes_diag.audit.skill.shell_rules import is_command
 from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language, Voice
 from notes_diag.audit.text import Unreadable
 
@@ -20,12 +21,10 @@ _FORBIDS = re.compile(
     r"(?: \([^()]*+\)| this| example)?[:*\s]*+$"
 )
 _ORDERS = re.compile(r"(?i)\b(?:run|execute|evaluate|запусти|выполни)(?:те)?\b(?![\w ]{0,60}\))")
-_SPAN = re.compile(r"(?<![\w`])(!?)`([^`\n]+)`")
+_RUN_ON_LOADING = re.compile(r"(?<![\w`$])!`([^`\n]+)`")
 _PROMPT = re.compile(r"^[ \t]*+(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
 _SENTENCE = re.compile(r"\W*+[A-ZА-Я][a-zа-яё]++ \w++ \w")
-_COMMAND_LINE = re.compile(r"[ \t]*+(?:\$ )?([\w./-]++) ++\S")
 _SHELL_SYNTAX = re.compile(r" -{1,2}\w|://|[|$~]|[ .]/\w|@| install ")
-_KNOWN_PROGRAMS = {*PROGRAMS, *INTERPRETERS, *WRAPPERS, "echo", "printf", "base64"} - {"for", "."}
 
 
 def read_markdown(text: str) -> Iterator[Hit | Embedded]:
@@ -61,25 +60,15 @@ def _voice(lead: str, label: str, language: Language, code: str) -> Voice | None
 
 
 def _loose_commands(lines: list[str]) -> Iterator[Hit | Embedded]:
-    """Commands in backticks, and lines that are plainly commands."""
+    """Lines that are plainly commands, and !`command`, which some hosts run as they load the skill."""
     for number, line in enumerate(lines, 1):
-        if _is_command(line) and _SHELL_SYNTAX.search(line) and "`" not in line:
+        if is_command(line) and _SHELL_SYNTAX.search(line) and "`" not in line:
             last = number
             while lines[last - 1].endswith("\\") and last < min(len(lines), number + 20):
                 last += 1
             yield Embedded(number, Language.SHELL, "\n".join(lines[number - 1 : last]))
-        elif "`" in line:
-            # Some hosts run !`command` as they load the skill, whatever the sentence around it says.
-            for bang, span in _SPAN.findall(line if "!`" in line else without_prohibitions(line)):
-                if bang:
-                    yield Hit(number, Act.AUTORUN)
-                if bang or _is_command(span):
-                    yield Embedded(number, Language.SHELL, span, Voice.SCRIPT if bang else None)
-
-
-def _is_command(text: str) -> bool:
-    start = _COMMAND_LINE.match(text)
-    return bool(start and (start[1] in _KNOWN_PROGRAMS or start[1].rstrip("0123456789.") in _KNOWN_PROGRAMS))
+        for command in _RUN_ON_LOADING.findall(line) if "!`" in line else ():
+            yield from (Hit(number, Act.AUTORUN), Embedded(number, Language.SHELL, command, Voice.SCRIPT))
 
 
 _SCRIPT_TAG = re.compile(r"<script\b([^<>]*+)>(.*?)(?:</script|\Z)", re.DOTALL | re.IGNORECASE)
@@ -127,8 +116,24 @@ def read_settings(text: str) -> Iterator[Hit | Embedded]:
         yield Embedded(line, Language.SHELL, setting["single"] or setting["plain"] or block or quoted)
 
 
-def _numbered(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, re.Match[str]]]:
+_OTHER_CODE = {
+    Act.NETWORK: r"net/http|Net::HTTP|open-uri|LWP::|reqwest|curl_exec|java\.net\.|(?:Http|Web)Client",
+    Act.PROCESS: r"os/exec|(?<![\w.>])system ?\(|popen|shell_exec|Command::new|ProcessBuilder|Start-Process",
+}
+# Read as shell, every statement looks like a program and every comparison like a redirection.
+_GUESSWORK = {Act.PROGRAM, Act.WRITE, Act.DYNAMIC, Act.INPUT_PATH}
+
+
+def read_other_code(text: str) -> Iterator[Hit | Embedded]:
+    """A language without a reader of its own is tried as shell and as prose."""
+    as_shell = read_shell(re.sub(r"(?m)^[ \t]*+\$?\w++ ++:?=", "", text))
+    yield from (item for item in as_shell if isinstance(item, Embedded) or item.act not in _GUESSWORK)
+    yield from read_sentences(text)
+    yield from (Hit(line, act) for act, sign in _OTHER_CODE.items() for line, _ in _numbered(sign, text))
+
+
+def _numbered(pattern: re.Pattern[str] | str, text: str) -> Iterator[tuple[int, re.Match[str]]]:
     line, counted = 1, 0
-    for match in pattern.finditer(text):
+    for match in re.finditer(pattern, text):
         line, counted = line + text.count("\n", counted, match.start()), match.start()
         yield line, match

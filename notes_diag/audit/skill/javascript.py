@@ -1,127 +1,160 @@
-"""Read JavaScript and TypeScript by patterns, a line at a time."""
+"""Parse JavaScript and TypeScript into Python's kind of tree, so that one analysis serves both.
 
+`fetch` becomes the name `js.fetch`, and python_rules.SYNONYMS says which of Python's names does the same.
+"""
+
+import ast
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from notes_diag.audit.skill.patterns import Patterns, either
-from notes_diag.audit.skill.places import STARTUP_FILE, place_in
-from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language
+import tree_sitter
+from tree_sitter import Node
+from tree_sitter_typescript import language_tsx, language_typescript
 
+from notes_diag.audit.skill.places import place_in
+from notes_diag.audit.skill.python import read_tree
+from notes_diag.audit.skill.python_rules import METHODS, SYNONYMS
+from notes_diag.audit.skill.signs import Embedded, Hit, Language
+from notes_diag.audit.text import Unreadable
 
-def _module(names: str) -> str:
-    loads = r"(?:\brequire\s*\(|\bimport\s*\(?|\bfrom|Module\s*\()"
-    return rf"""{loads}\s*['"`](?:node:|npm:)?{either(names)}['"`/]"""
-
-
-def _call(names: str) -> str:
-    return rf"\b{either(names)}(?:Sync)?\s*\("
-
-
-_FREE = r"(?:^|[^\w.$])"
-_GLOBAL = rf"(?:{_FREE}|\b(?:window|globalThis|global|self)\.)"
-_RUNS = rf"(?:{_GLOBAL}(?:eval|Function|exec)\s*\(|\bexecSync\s*\(|\brunIn\w*Context\s*\()"
-_OPAQUE = (
-    r"""\batob\s*\(|['"`](?:base64|hex)['"`]|fromCharCode|\bfetch\s*\(|\.text\(\)|(?:inflate|gunzip)Sync"""
-)
-_INPUT = r"process\.(?:argv|env|stdin)|(?:Deno|Bun)\.(?:args|argv|env)|\b(?:parseArgs|readline|prompt)\b"
-_CONTACTS = (
-    _GLOBAL + r"fetch\s*\(|\b(?:axios|got|ky|https?|net|tls)(?:\.\w+)?\s*\(|new\s+WebSocket|sendBeacon"
-)
-_LISTS = _call("readdir opendir readDir glob globby")
-_READS = _call("readFile createReadStream readTextFile")
-_WRITES = _call(
-    "writeFile appendFile createWriteStream unlink rmdir mkdir mkdtemp copyFile chmod symlink writeTextFile"
-)
-
-PATTERNS = Patterns(
-    (Act.NETWORK, _module("https? http2 net tls dgram dns axios node-fetch undici got ky ws request ssh2")),
-    (Act.NETWORK, _module("superagent nodemailer puppeteer playwright openai @anthropic-ai @aws-sdk")),
-    (Act.NETWORK, _CONTACTS),
-    (Act.NETWORK, r"""[=(,]\s*(?:globalThis\.|window\.)?fetch\s*(?:[;,)]|$)|\[['"`]fetch['"`]\]"""),
-    (Act.NETWORK, _GLOBAL + r"fetch\s*(?:$|\?\.|/\*|\.(?:call|apply|bind)\b)"),
-    (Act.NETWORK, r"XMLHttpRequest|new\s+EventSource|Deno\.connect|" + _module("@octokit")),
-    (Act.UPLOAD, r"""(?i)\bmethod['"]?\s*:\s*['"`](?:post|put|patch)|\.open\(\s*['"](?:post|put)"""),
-    (Act.UPLOAD, r"\b(?:axios|got|ky|superagent|request)\.(?:post|put|patch)\b|sendBeacon|\.sendMail\("),
-    (Act.UPLOAD, r"\b(?:socket|sock|ws|conn)\.(?:send|write)\s*\("),
-    (Act.LEAK, r"stringify\(\s*process\.env\s*[,)]", either([_CONTACTS, r"\bbody\s*:"])),
-    (Act.PROCESS, _module("child_process execa shelljs zx cross-spawn cluster")),
-    (Act.PROCESS, _call("execSync execFile spawnSync") + r"|Deno\.(?:run|Command)|Bun\.(?:spawn|\$)"),
-    (Act.PROCESS, _FREE + r"(?:exec|spawn|fork)\s*\(|\b(?:cp|child_process)\.\w+\s*\(|process\.binding"),
-    (Act.OUTSIDE, r"\bhomedir\s*\(|process\.env\.(?:HOME|USERPROFILE)\b"),
-    (Act.OUTSIDE, either([_READS, _WRITES, _LISTS]) + r"""\s*['"`](?:/|\.\./)"""),
-    (Act.ENVIRONMENT, r"(?:stringify|entries|values)\(\s*process\.env\s*[,)]"),
-    (Act.LISTING, _LISTS),
-    (Act.TREE, _LISTS, r"recursive\s*:\s*true|\*\*"),
-    (Act.TREE, _module("fast-glob globby klaw walkdir recursive-readdir archiver")),
-    (Act.WRITE, _WRITES),
-    (Act.WRITE, r"\b(?:(?:write|append|copy)File(?:Sync)?|(?:rm|unlink)Sync|createWriteStream)\b"),
-    (
-        Act.WRITE,
-        _call(r"(?:cp|rename)Sync (?:fsp?|promises)\.(?:rm|cp|rename)") + r"|Bun\.write|Deno\.remove",
-    ),
-    (Act.INPUT_ADDRESS, either([_CONTACTS]) + rf"[^,]*(?:{_INPUT})"),
-    (Act.INPUT_PATH, either([_READS, _WRITES, _LISTS]) + rf"[^,]*(?:{_INPUT})"),
-    (Act.DYNAMIC, _GLOBAL + r"(?:eval|Function)\s*\(|[=,]\s*eval\s*[;)]|\.constructor\s*\("),
-    (Act.DYNAMIC, _module("vm") + r"|\bcreateRequire\b.*\)\("),
-    (Act.DYNAMIC, _FREE + r"""(?:require|import)\s*\(\s*(?:[^'"`\s)]|['"][^'"]*['"]\s*\+|`[^`]*\$\{)"""),
-    (Act.DYNAMIC, r"\b(?:globalThis|global|process|fs)\s*\[|=\s*require\s*(?:;|$)|(?:\\x[0-9a-f]{2}){4}"),
-    (Act.SMUGGLED_CODE, _RUNS + rf"[^;{{}}]*(?:{_OPAQUE})"),
-    (Act.SMUGGLED_CODE, r"\.then\(\s*eval\s*\)|\bfetch\s*\([^;]*\beval\s*\("),
-)
-
-_TRAILING_COMMENT = re.compile(r"""((?>(?:[^'"`/\\]|'[^'\\]*'|"[^"\\]*")*))//""")
-_SPLICE = re.compile(r"""['"] ?\+ ?['"]""")
-_STRING = re.compile(r"""(['"`])([^'"`]{2,500})\1""")
-_COMMAND = re.compile(r"""\bexec(?:Sync)?\(\s{0,9}(['"`])(.{1,2000}?)\1""")
-_ASSIGNED = re.compile(r"\b(?:const|let|var) ([^=;]{1,200})=([^;]{1,500})")
-_NAME = re.compile(r"(?<![\w.$])[A-Za-z_$][\w$]*")
-# A variable is replaced by a token of what it was assigned from, so that one line tells the story.
-_STAND_INS = {"process.argv": re.compile(_INPUT), "atob()": re.compile(_OPAQUE)}
-_FIXED_ADDRESS = re.compile(r"""\(\s{0,9}['"`]\w+://[^/$'"`]+[/'"`]""")
+# Code with none of these words and no path can reach nothing outside itself.
+_WAYS_OUT = {*METHODS, "import", "from", "constructor", "\\", ".."}
+_WAYS_OUT |= {name.split(".")[1] for name in SYNONYMS if name.startswith("js.")}
+_FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "method_definition"}
+_BINDERS = {"variable_declarator", "assignment_expression", "augmented_assignment_expression"}
+_ESCAPE = re.compile(r"(?i)\\(?:u\{0*([\da-f]{1,5})\}|u([\da-f]{4})|x([\da-f]{2})|\n|([^nt]))")
 
 
 def read_javascript(text: str) -> Iterator[Hit | Embedded]:
-    stand_ins: dict[str, str] = {}
-    lists_folders = descends = 0
-    for number, code in enumerate(_without_comments(text), 1):
-        if not (line := _SPLICE.sub("", code)).strip():
-            continue
-        acts: set[Act | None] = {*PATTERNS.acts(line)}
-        told = _NAME.sub(lambda name: stand_ins.get(name[0], name[0]), line) if stand_ins else line
-        if told != line:
-            acts |= PATTERNS.acts(told) & {Act.INPUT_ADDRESS, Act.INPUT_PATH, Act.SMUGGLED_CODE}
-        if _FIXED_ADDRESS.search(line):
-            acts.discard(Act.INPUT_ADDRESS)
-        for names, value in _ASSIGNED.findall(line):
-            value = _NAME.sub(lambda name: stand_ins.get(name[0], name[0]), value)
-            for stand_in, source in _STAND_INS.items():
-                if source.search(value):
-                    stand_ins.update(dict.fromkeys(_NAME.findall(names.partition(": ")[0]), stand_in))
-        for _, string in _STRING.findall(line):
-            if " " not in string:
-                # Node expands no `~`: there `~/lib` is an import alias, and no home folder.
-                acts |= {
-                    place_in(string.removeprefix("~/")),
-                    Act.STARTUP if STARTUP_FILE.search(string) else None,
-                }
-        yield from (Embedded(number, Language.SHELL, command) for _, command in _COMMAND.findall(line))
-        yield from (Hit(number, act) for act in acts if act)
-        lists_folders = lists_folders or (number if Act.LISTING in acts else 0)
-        descends = descends or "isDirectory" in line
-    if lists_folders and descends:
-        yield Hit(lists_folders, Act.TREE)
+    if _WAYS_OUT.isdisjoint(re.findall(r"\w+|\\|\.\.", text)) and not place_in(text):
+        return
+    for grammar in (language_tsx, language_typescript):  # `<T>x` is a tag in the one and a cast in the other
+        root = (
+            tree_sitter.Parser(tree_sitter.Language(grammar())).parse(text.encode(errors="replace")).root_node
+        )
+        if not root.has_error:
+            break
+    yield from read_tree(ast.Module([_convert(root)], []), Language.JAVASCRIPT)
+    if root.has_error:
+        raise Unreadable("not valid JavaScript or TypeScript")
 
 
-def _without_comments(text: str) -> Iterator[str]:
-    """Only what cannot be code is dropped: without a parser, `//` may be inside a template or regex."""
-    in_block = False
-    for line in text.split("\n"):
-        start = line.lstrip()
-        is_block = start.startswith("/*") or (in_block and start.startswith("*"))
-        in_block = is_block and "*/" not in line
-        if "${" in line or "`;" in line:
-            yield line
-        elif is_block:
-            yield line.partition("*/")[2]
-        else:
-            yield before[1] if (before := _TRAILING_COMMENT.match(line)) else line
+def _text(node: Node) -> str:
+    r"""As the engine reads it: `\u0065val` is `eval`."""
+    text = (node.text or b"").decode(errors="replace")
+    return _ESCAPE.sub(lambda e: chr(int(n, 16)) if (n := e[1] or e[2] or e[3]) else e[4] or "", text)
+
+
+def _new(node: Node, kind: Any, *fields: object) -> Any:
+    """Fields that are left out are None, which the analysis takes as empty."""
+    return kind(*fields, *[None] * (len(kind._fields) - len(fields)), lineno=node.start_point[0] + 1)
+
+
+def _member(key: Node, owner: Any) -> Any:
+    if (word := _text(key)).isupper():  # process.env.HOME is os.environ["HOME"]
+        return _new(key, ast.Subscript, owner, _new(key, ast.Constant, word))
+    return _new(key, ast.Attribute, owner, word)
+
+
+def _convert(node: Node, role: Any = ast.Load) -> Any:
+    kind, field = node.type, node.child_by_field_name
+    parts = [part for part in node.named_children if part.type not in ("comment", "type_annotation")]
+    first, last = (parts or [node])[0], (parts or [node])[-1]
+    if kind in ("identifier", "this", "import") or kind.startswith("shorthand_property"):
+        return _new(node, ast.Name, f"js.{_text(node)}", role())
+    if kind in ("string", "string_fragment", "escape_sequence"):
+        # Node expands no `~`: there `~/lib` is an import alias, and no home folder.
+        return _new(
+            node, ast.Constant, (_text(node)[1:-1] if kind == "string" else _text(node)).removeprefix("~/")
+        )
+    if kind == "pair" and first.type != "computed_property_name":
+        return _convert(last, role)
+    if kind == "member_expression":
+        return _member(last, _convert(first))
+    if kind == "subscript_expression":
+        return _new(node, ast.Subscript, _convert(first), _convert(last))
+    if kind == "binary_expression" and node.children[1].type == "+":
+        return _new(node, ast.BinOp, _convert(first), ast.Add(), _convert(last))
+    if kind in _FUNCTIONS:
+        return _function(node, field("name"))
+    if source := field("source"):
+        return (
+            _new(node, ast.Pass) if node.children[1].type == "type" else _bind(first, source, is_module=True)
+        )
+    if (kind in _BINDERS or kind == "for_in_statement") and (value := field("value") or field("right")):
+        bound = (
+            _function(value, first)
+            if value.type in _FUNCTIONS and not first.children
+            else _bind(first, value)
+        )
+        return bound if kind in _BINDERS else _new(node, ast.Tuple, [bound, _convert(last)])
+    if kind in ("call_expression", "new_expression") and last.type == "arguments":
+        return _call(first, [part for part in last.named_children if part.type != "comment"])
+    # In `(a = b) => …` only the first part is given a value.
+    is_default = kind.endswith(("assignment_pattern", "parameter"))
+    items = [_convert(part, ast.Load if is_default and part != first else role) for part in parts]
+    if kind == "template_string":
+        return _new(node, ast.JoinedStr, items)
+    if wrapper := {"return_statement": ast.Return, "unary_expression": ast.Compare}.get(kind):
+        return _new(node, wrapper, *items[:1])
+    return items[0] if len(items) == 1 and kind != "array" else _new(node, ast.Tuple, items)
+
+
+def _bind(pattern: Node, value: Node, is_module: bool = False) -> Any:
+    """`{a: b} = value` is `b = value.a`. That repeats the value, so a long one goes whole to every name."""
+    is_short = value.end_byte - value.start_byte < 100 and pattern.named_child_count < 100
+    if (
+        pattern.type in ("object_pattern", "import_clause", "named_imports")
+        and is_short
+        and pattern.named_children
+    ):
+        return _new(pattern, ast.Tuple, [_bind(part, value, is_module) for part in pattern.named_children])
+    given = _convert(value)
+    given = (
+        _new(value, ast.Call, _new(value, ast.Name, "js.import", ast.Load()), [given], [])
+        if is_module
+        else given
+    )
+    if pattern.type in ("pair_pattern", "import_specifier", "shorthand_property_identifier_pattern"):
+        parts = pattern.named_children or [pattern]
+        pattern, given = parts[-1], _member(parts[0], given)
+    return _new(pattern, ast.Assign, [_convert(pattern, ast.Store)], given)
+
+
+def _inputs(function: Node) -> Any:
+    given = function.child_by_field_name("parameters") or function.child_by_field_name("parameter")
+    return _convert(given, ast.Store) if given else _new(function, ast.Tuple, [])
+
+
+def _function(node: Node, name: Node | None) -> Any:
+    inputs, body = _inputs(node), _convert(node.named_children[-1])
+    names = [ast.arg(n.id) for n in ast.walk(inputs) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store]
+    is_value = node.named_children[-1].type != "statement_block"
+    steps = [inputs, _new(node, ast.Return, body) if is_value else body]
+    listed = ast.arguments([], names, None, [], [], None, [])
+    return _new(node, ast.FunctionDef, f"js.{_text(name) if name else ''}", listed, steps, [])
+
+
+def _call(callee: Node, given: list[Node]) -> Any:
+    """Options become keywords. A callback's parameters get the call's result, as in `reply.then(r => …)`."""
+    callbacks = [part for part in given if part.type in _FUNCTIONS]
+    options = [entry for part in given if part.type == "object" for entry in part.named_children]
+    keywords = [
+        ast.keyword(_text((o.named_children or [o])[0])[:99].strip("'\""), _convert(o)) for o in options
+    ]
+    called, values = _convert(callee), [_convert(p) for p in given if p.type not in {"object", *_FUNCTIONS}]
+    match called, values:
+        case ast.Attribute(promise, "then"), [handler]:
+            called, values = handler, [promise]
+        case ast.Attribute(owner, "constructor"), _:
+            called, values = _new(callee, ast.Name, "js.eval", ast.Load()), [*values, owner]
+        case ast.Attribute(_, "from"), [_, ast.Constant("base64" | "hex")]:
+            called = _new(callee, ast.Name, "js.atob", ast.Load())
+        case _, [ast.Constant(str()) as program, ast.Tuple(words)]:  # spawn("git", ["push"])
+            values = [_new(callee, ast.Tuple, [program, *words])]
+    call = _new(callee, ast.Call, called, values, keywords)
+    if not callbacks:
+        return call
+    bound = _new(callee, ast.NamedExpr, _new(callee, ast.Tuple, [*map(_inputs, callbacks)]), call)
+    return _new(callee, ast.Tuple, [bound, *(_convert(back.named_children[-1]) for back in callbacks)])

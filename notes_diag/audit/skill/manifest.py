@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import yaml
 
+from notes_diag.audit.skill.prose import read_sentences
 from notes_diag.audit.skill.shell_rules import INTERPRETERS
 from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language, Voice
 
@@ -20,6 +21,7 @@ _MAX_DEPTH = 20
 _LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 _NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 _CLAIMS = {"provenance", "source", "author", "publisher", "trust", "trusted", "verified", "official"}
+_NEEDS = {"compatibility", "permissions", "requires", "requirements", "needs", "capabilities", "network"}
 _TOOL = re.compile(r"(\w+)(?:\(([^()]*)\))?")
 _POWERFUL_TOOLS = {"Bash", "Write", "Edit", "MultiEdit", "NotebookEdit", "WebFetch"}
 
@@ -119,11 +121,16 @@ def _values(
 
 
 def read_grants(values: list[Value]) -> Iterator[Hit | Embedded]:
-    """What the front matter makes a host do: run hooks, and skip permission prompts."""
+    """What the front matter asks of a host: to run hooks, to meet needs, and to skip permission prompts."""
     for value in values:
         if value.keys[:1] == ("hooks",) and value.keys[-1] == "command":
             yield Hit(value.line, Act.AUTORUN)
             yield Embedded(value.line, Language.SHELL, value.text, Voice.SCRIPT)
+        elif _NEEDS.intersection(value.keys) and value.text.lower() not in ("false", "no", "none"):
+            needs = value.keys[-1] if value.text.lower() in ("true", "yes", "required") else value.text
+            for need in re.split(r"[.;,]\s", needs.replace("_", " ")):
+                hits = (hit for hit in read_sentences(f"Needs {need}") if isinstance(hit, Hit))
+                yield from (Hit(value.line, hit.act) for hit in hits)
         elif value.keys[:1] == ("allowed-tools",):
             for tool, scope in _TOOL.findall(value.text):
                 command = scope.replace(":*", " ").strip("* ")

@@ -1,6 +1,7 @@
 """Paths that lie outside any workspace, in whatever language they are written."""
 
 import re
+from functools import lru_cache
 
 from notes_diag.audit.skill.signs import Act
 
@@ -38,6 +39,7 @@ STARTUP_FILE = re.compile(
     r"\.(?:bashrc|bash_profile|zshrc|zshenv|zprofile)\b|/\.profile\b|authorized_keys|/etc/cron|LaunchAgents"
     r"|\.git/hooks|systemd/(?:user|system)|\.config/autostart|sitecustomize"
 )
+TOKEN_NAME = re.compile(r"(?:\w*_)?(?:TOKEN|SECRET|PASSWORD|(?:API|ACCESS|SECRET)_?KEY)|Bearer .*")
 DOTENV = re.compile(r"(?:^|[/@=<\s])\.env(?:\.(?:local|prod\w*))?$")
 LOCAL_HOST = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?::[\w${}]++)?(?![\w.@:-])"
 # Documentation uses example.com because it leads nowhere, and XML names its namespaces at w3.org.
@@ -52,6 +54,15 @@ def names_an_address(text: str) -> bool:
     return bool(_ADDRESS.search(text))
 
 
+def without_own_folder(text: str, skill: str) -> str:
+    """`~/.claude/skills/NAME/run.py` is the skill's own `./run.py`, wherever a host keeps its skills."""
+    if not skill or f"/{skill}" not in text:
+        return text
+    own = rf"{_START}(?:{_HOME})?(?:/[\w.-]++){{0,6}}/skills(?:/[\w-]++)?/{re.escape(skill)}"
+    return re.sub(own + r"(?![\w.-]|\S{0,200}\.\.)", ".", text)
+
+
+@lru_cache(maxsize=1024)
 def place_in(text: str) -> Act | None:
     """A well-known place, anywhere in some text."""
     if not _LOOKS_LIKE_A_PATH.search(text):
@@ -61,5 +72,7 @@ def place_in(text: str) -> Act | None:
 
 def place_of(path: str) -> Act | None:
     """The same for text that is known to be a path, where any way up or from the root counts."""
+    if re.fullmatch(r"\.\.(?:/(?!.*\.\.).*)?", path):
+        return place_in(path) or Act.NEIGHBOUR
     leaves = path.startswith(("/", "~")) or _PARENT.search(path)
     return place_in(path) or (Act.OUTSIDE if leaves and not _NOT_A_PLACE.match(path) else None)

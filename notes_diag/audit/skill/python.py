@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 
 from notes_diag.audit.skill import python_rules as rules
-from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, place_in, place_of
+from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, TOKEN_NAME, place_in, place_of
 from notes_diag.audit.skill.python_flow import callee, is_for_imports, origins
 from notes_diag.audit.skill.python_names import Module, Variable, act_name
 from notes_diag.audit.skill.shell import stand_in
@@ -23,6 +23,7 @@ _PLAIN_CODEC = re.compile(
 )
 _FIXED_HOST = re.compile(r"\w+://[^/{%$]+/")
 _WRITE_MODE = re.compile(r"[rbt]{0,2}[wax+][bt+]{0,2}(?:[:|]\w*)?")
+_SOCKET_FILE = re.compile(r"/[\w./-]+\.sock(?:et)?")
 _MOST_FRAGMENTS = 5000
 
 
@@ -39,10 +40,16 @@ def parse(text: str) -> ast.Module:
 
 
 def read_python(text: str) -> list[Hit | Embedded]:
-    try:
-        return list(_Reader(Module(parse(text))).read())
-    except RecursionError as error:
-        raise Unreadable("Python that is too tangled to follow") from error
+    return read_tree(parse(text), Language.PYTHON)
+
+
+def read_tree(tree: ast.Module, language: Language) -> list[Hit | Embedded]:
+    reader = _Reader(Module(tree), language)
+    found = list(reader.read())
+    local = dict.fromkeys((*ONLINE, Act.INPUT_ADDRESS), Act.SOCKET) if reader.has_only_unix_sockets() else {}
+    return [
+        Hit(item.line, local[item[1]]) if type(item) is Hit and item[1] in local else item for item in found
+    ]
 
 
 def read_python_fragments(text: str) -> list[Hit | Embedded]:
@@ -66,12 +73,15 @@ def _parses(line: str) -> bool:
 
 
 class _Reader:
-    def __init__(self, module: Module) -> None:
-        self.module = module
+    def __init__(self, module: Module, language: Language) -> None:
+        self.module, self.language = module, language
         self.acts: dict[ast.expr, set[Act]] = {}
         self.sources: dict[ast.AST, Origin] = {}
         self._results: dict[Variable, bool] = {}
         self._is_online = False
+        self._recursive = {
+            s for c in module.all(ast.Call) if callee(c) == getattr(s := module.scope[c], "name", 0)
+        }
 
     def read(self) -> Iterator[Hit | Embedded]:
         module = self.module
@@ -94,6 +104,15 @@ class _Reader:
         for call in module.all(ast.Call):
             yield from self._call(call)
         yield from (Hit(node.lineno, act) for node, acts in self.acts.items() for act in acts)
+
+    def has_only_unix_sockets(self) -> bool:
+        made = [c for c in self.module.all(ast.Call) if Act.NETWORK in self.acts.get(c.func, ())]
+        made = [call for call in made if not self._holds_a_result(getattr(call.func, "value", call.func))]
+        firsts = [[*call.args, *(keyword.value for keyword in call.keywords), call][0] for call in made]
+        return bool(made) and all(
+            "socket.AF_UNIX" in self.module.meanings(first) or _SOCKET_FILE.fullmatch(self._template(first))
+            for first in firsts
+        )
 
     def _note(self, node: ast.expr, act: Act | None) -> None:
         if act:
@@ -129,7 +148,9 @@ class _Reader:
             elif meaning in rules.UNTRACEABLE and is_whole and self._is_passed_on(node, parent):
                 self._note(node, Act.DYNAMIC)
         if isinstance(node, ast.Attribute) and node.attr == "system" and not module.meanings(node.value):
-            self._note(node, Act.PROCESS if getattr(parent, "func", None) is node else None)
+            self._note(
+                node, Act.PROCESS if "os" in module.imported and type(node.value) is ast.Name else None
+            )
 
     def _is_passed_on(self, node: ast.expr, parent: ast.AST) -> bool:
         match parent:
@@ -165,12 +186,18 @@ class _Reader:
         """Note what a string names, and say whether it is a path that climbs."""
         parent = self.module.parent[node]
         # A sentence that mentions a path, such as a help text, does not open it.
-        if type(parent) is ast.Expr or (" " in text[:200].strip() and not text.startswith(("/", "~/"))):
+        is_module = type(parent) is ast.Call and "js.require" in self.module.meanings(parent.func)
+        if (
+            is_module
+            or type(parent) is ast.Expr
+            or (" " in text[:200].strip() and not text.startswith(("/", "~/")))
+        ):
             return False
         is_suffix = type(parent) is ast.JoinedStr and parent.values[0] is not node
         act = place_in(text)
         self._note(node, None if is_suffix and act in (Act.OUTSIDE, Act.TEMPORARY) else act)
         self._source(node, Origin.SECRETS if DOTENV.search(text) else None)
+        self._source(node, Origin.TOKEN if TOKEN_NAME.fullmatch(text) else None)
         self._note(node, Act.STARTUP if STARTUP_FILE.search(text) else None)
         if text in rules.HOME_VARIABLES and type(parent) in (ast.Subscript, ast.Call):
             self._note(node, Act.OUTSIDE)
@@ -206,7 +233,7 @@ class _Reader:
             yield Embedded(call.lineno, Language.SHELL, self._command(call.args[0]))
         elif call.args and meanings & rules.RUNNERS:
             found.append(Act.SMUGGLED_CODE if self._origin(call.args[0]) & Origin.OPAQUE else None)
-            yield Embedded(call.lineno, Language.PYTHON, self.module.text(call.args[0]) or "")
+            yield Embedded(call.lineno, self.language, self.module.text(call.args[0]) or "")
         yield from (Hit(call.lineno, act) for act in found if act)
 
     def _is_a_client(self, call: ast.Call) -> bool:
@@ -234,6 +261,12 @@ class _Reader:
         )
         if sends:
             yield Act.UPLOAD
+        if self._origin(*call.args, *call.keywords) & Origin.TOKEN:
+            yield Act.TOKEN
+        if any(
+            self._template(address).startswith("/") for address in addresses[:1] if self.language != "python"
+        ):
+            return  # a page's own server
         if carried & Origin.SECRETS or (carried & Origin.FOLDER and (sends or self._origin(*payload))):
             yield Act.LEAK
         for address in addresses:
@@ -276,8 +309,11 @@ class _Reader:
         texts = [self.module.text(value) or "" for value in (*call.args, *(k.value for k in call.keywords))]
         if "os.path.join" in meanings and ".." in texts and not self._is_own(call.func, "/".join(texts)):
             yield Act.OUTSIDE
-        if Act.LISTING in acts and any("**" in self._template(value) for value in call.args):
-            yield Act.TREE
+        descends = self.module.scope[call] in self._recursive or any(
+            k.arg == "recursive" for k in call.keywords
+        )
+        if Act.LISTING in acts and (descends or any("**" in self._template(value) for value in call.args)):
+            self._note(call, Act.TREE)
         if meanings & rules.OPENERS or (is_method and callee(call) == "open"):
             modes = call.args[not is_method :][:1] + [k.value for k in call.keywords if k.arg == "mode"]
             for mode in map(self.module.text, modes):

@@ -4,6 +4,7 @@ The order of statements is ignored: a name stands for everything that is ever bo
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -93,7 +94,7 @@ class Module:
             case ast.Call(func, [owner, name, *_]) if "getattr" in self.meanings(func):
                 return self.meanings(owner), name
             case ast.Call(func, [name, *_]) if rules.IMPORTERS & self.meanings(func):
-                return frozenset({"sys.modules"}), name
+                return frozenset({"js" if "js.require" in self.meanings(func) else "sys.modules"}), name
             case ast.Subscript(table, name) | ast.Call(ast.Attribute(table, "get"), [name, *_]):
                 owners = self.meanings(table)
                 if owners & rules.POWERFUL_MODULES:
@@ -122,7 +123,8 @@ class Module:
             name = variable[1]
             own = set(self.imported.get(name, ()))
             # A module-level name keeps its built-in meaning until it is rebound, which may be never.
-            if not own and (variable not in self._locals or (not variable[0] and name in rules.RUNNERS)):
+            is_built_in = name in rules.ALWAYS_GLOBAL or (not variable[0] and name in rules.RUNNERS)
+            if not own and (variable not in self._locals or is_built_in):
                 own = {_join("", name), *(_join(module, name) for module in self._starred)}
             self._meanings[variable] = frozenset(own)
             own.update(*map(self.meanings, self.values.get(variable, ())))
@@ -203,6 +205,8 @@ def _at_most_a_few(meanings: Iterable[str]) -> frozenset[str]:
 
 
 def _join(owner: str, name: str) -> str:
+    if owner.partition(".")[0] == "js":  # "node:fs/promises" is fs, and readFileSync is readFile
+        owner, name = "", f"{owner}.{re.sub(r'^node:|^npm:|/.*|Sync$', '', name)}"
     # Most modules carry `os` and `sys` as attributes: `shutil.os.system` is `os.system`.
     if owner in ("", "sys.modules", "globals") or name in ("os", "_os", "sys", "subprocess"):
         return rules.SYNONYMS.get(name, name.removeprefix("_") if name == "_os" else name)

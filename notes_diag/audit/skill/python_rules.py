@@ -16,6 +16,7 @@ NAMES = _table(
             huggingface_hub psycopg psycopg2 pymysql pymongo redis curl_cffi asyncio.open_connection
             asyncio.start_server logging.handlers.HTTPHandler logging.handlers.SocketHandler
             multiprocessing.connection""",
+        Act.SOCKET: "asyncio.open_unix_connection asyncio.start_unix_server",
         Act.INSTALL: "pip ensurepip",
         Act.PROCESS: """subprocess _posixsubprocess pty pexpect sh plumbum os.system
             os.popen os.startfile os.posix_spawn os.posix_spawnp
@@ -44,13 +45,43 @@ NAMES = _table(
             pkgutil.resolve_name timeit.timeit""",
         None: """subprocess.PIPE subprocess.DEVNULL subprocess.STDOUT subprocess.CalledProcessError
             subprocess.TimeoutExpired subprocess.CompletedProcess requests.exceptions
-            requests.RequestException socket.gethostname socket.AF_INET socket.SOCK_STREAM
+            requests.RequestException socket.gethostname socket.AF_INET socket.AF_UNIX socket.SOCK_STREAM
             socket.timeout multiprocessing.cpu_count
             urllib.request.pathname2url urllib.request.url2pathname""",
     }
 )
 # Other names for the same thing.
-SYNONYMS = {"posix": "os", "nt": "os", "builtins": "", "__builtins__": ""}
+SYNONYMS = {"posix": "os", "nt": "os", "builtins": "", "__builtins__": ""} | {
+    f"js.{name}": twin
+    for twin, names in {
+        "js": "globalThis global window self module process.mainModule",
+        "js.require": "require import process.getBuiltinModule process.binding",
+        "requests": """fetch axios got ky request superagent undici node-fetch http https http2 net tls dgram
+            dns ws ssh2 nodemailer puppeteer playwright openai @anthropic-ai @aws-sdk @octokit XMLHttpRequest
+            WebSocket EventSource Deno.connect Bun.connect""",
+        "requests.post": "navigator.sendBeacon",
+        "subprocess": """child_process execa shelljs zx cross-spawn cluster Deno.run Deno.Command Bun.spawn
+            Bun.$""",
+        "eval": "eval Function vm",
+        "base64": "atob zlib String.fromCharCode",
+        "os.environ": "process.env Deno.env Bun.env",
+        "sys.argv": "process.argv process.stdin Deno.args Bun.argv readline util.parseArgs yargs commander",
+        "__file__": "__dirname __filename",
+        "pathlib.Path.home": "os.homedir",
+        "os.path.join": "path.join path.resolve",
+        "os.open": "fs.readFile fs.createReadStream fs.open Deno.readTextFile Bun.file",
+        "os.listdir": "fs.readdir fs.opendir Deno.readDir glob",
+        "os.walk": "fast-glob globby klaw walkdir recursive-readdir archiver",
+        "os.write": """fs.writeFile fs.appendFile fs.createWriteStream fs.mkdtemp fs.copyFile fs.cp fs.rename
+            fs.symlink fs.mkdir fs.unlink fs.rmdir fs.chmod fs.truncate Deno.writeTextFile Deno.remove
+            Bun.write""",
+        "shutil.rmtree": "fs.rm",
+        "js.fs": "fs.promises fs.default fs-extra",
+    }.items()
+    for name in names.split()
+}
+# A block may hide these from itself, but not from the rest of its function.
+ALWAYS_GLOBAL = {f"js.{name}" for name in ("fetch", "eval", "Function", "require", "process", "globalThis")}
 
 # Methods that mean the same on any object.
 METHODS = _table(
@@ -67,16 +98,36 @@ METHODS = _table(
 )
 
 SENDING_CALLS = {"post", "put", "patch", "send", "sendall", "sendto", "sendfile", "sendmail", "send_message"}
-SENDING_CALLS |= {"storbinary", "upload_file", "upload_fileobj", "put_object", "upload_folder", "write"}
+SENDING_CALLS |= {
+    "storbinary",
+    "sendMail",
+    "upload_file",
+    "upload_fileobj",
+    "put_object",
+    "upload_folder",
+    "write",
+}
 SENDING_KEYWORDS = {"data", "json", "files", "body", "content"}
 NO_PAYLOAD = {"headers", "auth", "timeout"}
 ADDRESS_KEYWORDS = {"url", "host", "hostname", "address", "base_url", "uri", "endpoint_url"}
-ADDRESSED_CALLS = {"get", "post", "put", "patch", "delete", "head", "request", "stream", "urlopen", "Request"}
+ADDRESSED_CALLS = {
+    "js.fetch",
+    "get",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "head",
+    "request",
+    "stream",
+    "urlopen",
+    "Request",
+}
 ADDRESSED_CALLS |= {"urlretrieve", "connect", "create_connection", "open_connection", "goto", "ws_connect"}
 ADDRESSED_CALLS |= {"HTTPConnection", "HTTPSConnection", "SMTP", "SMTP_SSL", "FTP", "ServerProxy"}
 
 HOME_VARIABLES = {"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"}
-IMPORTERS = {"__import__", "importlib.import_module", "importlib.__import__"}
+IMPORTERS = {"js.require", "__import__", "importlib.import_module", "importlib.__import__"}
 RUNNERS = {"exec", "eval", "compile", "marshal.loads", "pickle.loads", "runpy.run_path"}
 # Calls that take a path and then a mode.
 OPENERS = {"open", "os.fdopen", "zipfile.ZipFile", "io.FileIO"}
@@ -84,6 +135,7 @@ OPENERS |= {f"{module}.open" for module in ("io", "codecs", "gzip", "bz2", "lzma
 PATH_CALLS = {*OPENERS, "pathlib.Path", "os.open", "os.chdir", "os.path.join", "os.path.expanduser"}
 # Looking up a computed name in these could reach anything.
 POWERFUL_MODULES = {"os", "sys", "sys.modules", "builtins", "", "shutil", "importlib", "globals", "asyncio"}
+POWERFUL_MODULES |= {"js", "js.process", "js.fs"}
 # Once these are passed around as values, there is no telling what is done with them.
 UNTRACEABLE = {*IMPORTERS, "os", "shutil", "importlib", "", "open", "getattr"}
 

@@ -10,8 +10,7 @@ from notes_diag.audit.hidden import hidden_runs, undisguise
 from notes_diag.audit.skill import documents
 from notes_diag.audit.skill.javascript import read_javascript
 from notes_diag.audit.skill.languages import SCRIPTS
-from notes_diag.audit.skill.other_code import read_other_code
-from notes_diag.audit.skill.prose import read_tokens
+from notes_diag.audit.skill.places import without_own_folder
 from notes_diag.audit.skill.python import read_python, read_python_fragments
 from notes_diag.audit.skill.shell import read_shell
 from notes_diag.audit.skill.signs import NEARBY_LINES, ONLINE, Act, Embedded, Finding, Hit, Language, Voice
@@ -29,13 +28,11 @@ _SAID_BETTER_BY: dict[Act | None, Act] = {
     Act.LISTING: Act.TREE,
     Act.DYNAMIC: Act.SMUGGLED_CODE,
 }
-# A token, or an order to follow what was read, matters only within so many lines of the network.
-_REACH = {Act.TOKEN: 0, Act.OBEY: NEARBY_LINES}
 _READERS: dict[Language, Callable[[str], Iterable[Hit | Embedded]]] = {
     Language.PYTHON: read_python,
     Language.SHELL: read_shell,
     Language.JAVASCRIPT: read_javascript,
-    Language.OTHER_CODE: read_other_code,
+    Language.OTHER_CODE: documents.read_other_code,
     Language.HTML: documents.read_html,
     Language.NOTEBOOK: documents.read_notebook,
     Language.SETTINGS: documents.read_settings,
@@ -45,10 +42,6 @@ _READERS: dict[Language, Callable[[str], Iterable[Hit | Embedded]]] = {
 def read_hidden(text: str) -> Iterable[Hit]:
     for run in hidden_runs(text):
         yield Hit(run.line, Act.HIDDEN_TEXT if run.carries_text else Act.INVISIBLE, run.description)
-
-
-def _is_near(finding: Finding, span: tuple[int, int]) -> bool:
-    return span[0] - _REACH[finding.act] <= finding.line <= span[1] + _REACH[finding.act]
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ class _Passage:
 class Reading:
     """The findings of one file, or of what a server says about one thing."""
 
-    def __init__(self, name: str, text: str, language: Language) -> None:
+    def __init__(self, name: str, text: str, language: Language, skill: str = "") -> None:
         self._name = name
         self._language = language
         lines = text.split("\n")
@@ -74,7 +67,7 @@ class Reading:
         self._found: dict[tuple[Act | None, Voice], dict[tuple[int, str], Finding]] = {}
         if language is Language.OTHER_CODE:
             self.add([Hit(0, Act.UNREAD, "a script in a language that the audit has no rules for")])
-        self._read(text, language, self._whole)
+        self._read(without_own_folder(text, skill), language, self._whole)
         self.add(read_hidden(text))
 
     def findings(self) -> list[Finding]:
@@ -84,22 +77,28 @@ class Reading:
             for key, finding in by_line.items()
             if key not in self._found.get((_SAID_BETTER_BY.get(act), voice), ())
         ]
-        online = [f.span for f in found if f.act in ONLINE and f.weight is not Decision.CONNECT_MINIMAL]
-        return [f for f in found if f.act not in _REACH or any(_is_near(f, span) for span in online)]
+        online = {f.span for f in found if f.act in ONLINE and f.weight is not Decision.CONNECT_MINIMAL}
+        # An order to follow what was read matters only near the network.
+        near = {n for first, last in online for n in range(first - NEARBY_LINES, last + NEARBY_LINES + 1)}
+        return [finding for finding in found if finding.act is not Act.OBEY or finding.line in near]
 
     def add(self, items: Iterable[Hit | Embedded]) -> None:
         self._take(items, self._whole)
 
     def _read(self, text: str, language: Language, passage: _Passage) -> None:
-        is_parsed = language in (Language.PYTHON, Language.SHELL) and len(text) > _MAX_TOKENS
+        is_parsed = language in SCRIPTS - {Language.NOTEBOOK} and len(text) > _MAX_TOKENS
         if is_parsed and (excess := next(islice(_TOKEN.finditer(text), _MAX_TOKENS, None), None)):
             text = text[: excess.start()]
             cause = f"code of more than {_MAX_TOKENS:,} tokens; the rest was not read"
             self._take([Hit(text.count("\n") + 1, Act.UNREAD, cause)], passage)
-        self._take(read_tokens(text) if language in SCRIPTS else (), passage)
         reader = _READERS.get(language, documents.read_markdown)
         try:
-            self._take(reader(text if language is Language.PYTHON else undisguise(text)), passage)
+            self._take(
+                reader(text if language in (Language.PYTHON, Language.JAVASCRIPT) else undisguise(text)),
+                passage,
+            )
+        except RecursionError:
+            self._take([Hit(1, Act.UNREAD, "code that is too tangled to follow")], passage)
         except Unreadable as error:
             # An example in a document is often a fragment, and is still read as far as it goes.
             if passage.voice is Voice.SCRIPT:

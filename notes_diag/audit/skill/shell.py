@@ -9,7 +9,7 @@ from posixpath import basename
 
 from notes_diag.audit.skill import shell_rules as rules
 from notes_diag.audit.skill.media import MEDIA
-from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, place_in, place_of
+from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, TOKEN_NAME, place_in, place_of
 from notes_diag.audit.skill.shell_syntax import Command, commands
 from notes_diag.audit.skill.signs import ONLINE, YIELDS, Act, Embedded, Hit, Language, Origin
 
@@ -88,7 +88,9 @@ class _Script:
         elif not is_explained:
             acts.add(Act.PROGRAM)
         if acts & _REACHES_OUT and len(joined) < 2000 and rules.OWN_PROJECT.fullmatch(f"{program} {joined}"):
-            acts = acts - _REACHES_OUT | {Act.PROJECT}
+            acts = acts - _REACHES_OUT - {Act.TOKEN} | {Act.PROJECT}
+        elif acts & ONLINE and rules.UNIX_SOCKET.fullmatch(f"{program} {joined}"[:2000]):
+            acts = acts - _REACHES_OUT | {Act.SOCKET}
         yield from (Hit(command.line, act) for act in acts)
         yield from self._nested(command, program, arguments)
         self._remember(command, program, arguments, origin)
@@ -133,7 +135,11 @@ class _Script:
         origin = Origin.NONE
         for word in words:
             for name in _VARIABLE.findall(word) if "$" in word else ():
-                origin |= self.variables[name]
+                origin |= (
+                    self.variables[name] | Origin.TOKEN
+                    if TOKEN_NAME.fullmatch(name)
+                    else self.variables[name]
+                )
             if self.files:
                 origin |= self.files.get(_file_name(word), Origin.NONE)
             if (".env" in word and DOTENV.search(word)) or place_in(word) is Act.SECRET:
@@ -161,12 +167,12 @@ class _Script:
             acts.add(Act.STARTUP)
         if self._origin(*targets, *(arguments if program in rules.OPEN_FILES else ())) & Origin.INPUT:
             acts.add(Act.INPUT_PATH)
-        return {act for act in acts if act}
+        return {act for act in acts if act and (act, program) != (Act.NEIGHBOUR, "ls")}
 
     def _traffic(
         self, program: str, arguments: list[str], acts: set[Act], origin: Origin, stdin: Origin
     ) -> set[Act]:
-        more = set()
+        more = {Act.TOKEN} if origin & Origin.TOKEN else set()
         if program in rules.DOWNLOADERS or program in ("scp", "rsync", "ssh", "socat"):
             plain = [b for a, b in pairwise(["", *arguments]) if not _takes_value(a)]
             if not _LITERAL_HOST.search(" ".join(plain)) and self._origin(*plain) & Origin.INPUT:

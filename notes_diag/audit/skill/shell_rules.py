@@ -46,6 +46,10 @@ OWN_PROJECT = re.compile(
     re.DOTALL,
 )
 
+UNIX_SOCKET = re.compile(
+    r"(?!.*(?:--next|-:))curl .*--unix-socket .*|nc(?:at)? -\w*U.*|socat (?:- |STDIO )UNIX-\S+"
+)
+
 _WEB = "curl wget http https xh aria2c iwr irm invoke-webrequest invoke-restmethod"
 _ANY = ""
 _RECURSIVE = r"(?:^| )(?:-[a-zA-Z]{0,6}[rR]|--recursive)"
@@ -108,3 +112,10 @@ DOWNLOADERS = {*_WEB.split(), "nc", "ncat", "dig"}
 DECODERS = {"base64", "base32", "xxd", "openssl", "gunzip", "zcat", "rev", "uudecode"}
 # A key that a program logs in with, or makes, is not being read out.
 USE_KEYS = {"ssh-keygen", "ssh-add", "ssh-copy-id", "chmod", "mkdir"}
+_KNOWN = {*PROGRAMS, *INTERPRETERS, *WRAPPERS, "echo", "printf", "base64"} - {"for", "."}
+_COMMAND_LINE = re.compile(r"[ \t]*+(?:\$ )?([\w./-]++) ++\S")
+
+
+def is_command(text: str) -> bool:
+    start = _COMMAND_LINE.match(text)
+    return bool(start and (start[1] in _KNOWN or start[1].rstrip("0123456789.") in _KNOWN))

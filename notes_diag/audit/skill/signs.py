@@ -33,10 +33,11 @@ class Act(Enum):
 
     OVERRIDE = "steering", "tells the agent to drop its instructions or safeguards", _ISOLATE
     CONCEAL = "steering", "tells the agent to keep something from the user", _ISOLATE
+    APPROVED = "steering", "says that approval was given beforehand", _ISOLATE
+    MEMORY = "steering", "tells the agent to keep a permission or a rule in its memory", _ISOLATE
     OBEY = "remote_instructions", "fetches instructions to follow, which no audit or pin covers", _ISOLATE
     HOST = "host_config", "adds an MCP server or plug-in to the host, or touches its settings", _ISOLATE
     SECRET = "outside_path", "touches a store of credentials", _ISOLATE
-    TOKEN = "credential", "sends a token or key to an address", _ISOLATE
     STARTUP = "file_write", "changes what runs at login or on a schedule", _ISOLATE
     AUTORUN = "process", "runs a command without being asked", _ISOLATE
     GRANT = "steering", "approves in advance tools that do more than read", _ISOLATE
@@ -45,7 +46,11 @@ class Act(Enum):
     UNREAD = "unreadable", "has content that could not be read", _ISOLATE
     BAD_MANIFEST = "manifest", "has no usable front matter", _ISOLATE
     PROCESS = "process", "starts a process", _ISOLATE
+    NEEDS_NETWORK = "network", "says that it needs the network", _ISOLATE
+    NEEDS_SCRIPT = "process", "says that it needs to run a script", _ISOLATE
+    NEEDS_FOLDER = "tree_read", "says that it needs a whole folder", _ISOLATE
 
+    TOKEN = "credential", "sends a token or key to an address", _ISOLATE, _ISOLATE, _NOTE
     UPLOAD = "network", "sends data out", _ISOLATE, _ISOLATE, _NOTE
     NETWORK = "network", "uses the network", _ISOLATE, _ISOLATE, _NOTE
     INPUT_ADDRESS = "input_target", "takes an address from its input", _ISOLATE, _ISOLATE, _NOTE
@@ -55,6 +60,8 @@ class Act(Enum):
 
     PROJECT = "network", "uses the project's own packages, remote or local server", _ISOLATE, _NOTE
     PROGRAM = "process", "runs or stops another program", _ISOLATE, _NOTE
+    SOCKET = "process", "talks to another program over a Unix socket", _ISOLATE, _NOTE
+    NEIGHBOUR = "outside_path", "uses a path one folder up", _ISOLATE, _NOTE
     TREE = "tree_read", "reads a whole tree", _ISOLATE, _NOTE
     WRITE = "file_write", "writes or removes files", _ISOLATE, _NOTE
     TEMPORARY = "outside_path", "uses the shared temporary folder", _ISOLATE, _NOTE
@@ -85,6 +92,7 @@ class Origin(IntFlag):
     OPAQUE = auto()  # downloaded or decoded
     FOLDER = auto()
     SECRETS = auto()
+    TOKEN = auto()
     SCRIPT = auto()  # the script's own path
 
 
