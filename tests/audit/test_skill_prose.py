@@ -81,6 +81,8 @@ def test_declared_needs(tmp_path, declared, acts):
         ("a.js", "\\u0065val(x)", {"DYNAMIC"}),
         ("a.js", "{ const fetch = 1 }\nfetch('URL')", {"NETWORK"}),
         ("a.js", "fetch('URL').then(r => r.text()).then(t => eval(t))", {"NETWORK", "SMUGGLED_CODE"}),
+        ("a.js", "class A { [eval(x)]() {} }\nconst { [fetch(y)]: z } = a", {"DYNAMIC", "NETWORK"}),
+        ("a.js", "const load = createRequire(import.meta.url)\nload('child_process')", {"PROCESS"}),
         ("a.js", "const fs = require('fs'); let a = ;", {"UNREAD"}),
         ("a.ts", "import { spawn as s } from 'node:child_process'\nconst n = <number>x", {"PROCESS"}),
         ("a.ts", "import type { Server } from 'http'", set()),

@@ -94,7 +94,7 @@ _THINGS = {
 }
 _TOKEN = re.compile(
     r"""`[^`\n]+`|\|\s?(?:sudo\s(?:-\w+\s)?)?(?:/[a-z/]+/)?(?:(?:ba|z|da)?sh|iex)\b|(?<!\S)-(?!\S)
-    |[\w~$%./@-](?:[\w~$%./@\\{}=&?+'-]|:(?=[/\\\d]))*(?<![.?'])|[,:;()|—–"“”«»?]""",
+    |</?\w+>|'\w+'|[\w~$%./@-](?:[\w~$%./@\\{}=&?+'-]|:(?=[/\\\d]))*(?<![.?'])|[,:;()|—–"“”«»?]""",
     re.VERBOSE,
 )
 _BEFORE_A_VERB = {"stop", "joint", "not", "may", "must"}
@@ -216,7 +216,7 @@ def _mood(before: list[Word], verb: Word, after: Word, sentence: set[str]) -> Mo
     ):
         return Mood.ORDERED
     in_an_order = bool(near[0] & {*VERBS, "if"}) and not near[0] & _NOT_BARE
-    has_no_subject = "the" in after and not subject & {"does", "this"} and "must" not in in_reach
+    has_no_subject = after & {"the", "span"} and not subject & {"does", "this"} and "must" not in in_reach
     if is_bare and (in_an_order or has_no_subject or "to" in last or "infinitive" in verb):
         return Mood.STATED if "user" in subject or "may" in in_reach else Mood.ORDERED
     return Mood.SUPPOSED if in_an_order and not near[0] & {"assume", "notice"} else Mood.STATED

@@ -5,11 +5,11 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import tree_sitter
-from tree_sitter import Node
+from tree_sitter import Language as Grammar
+from tree_sitter import Node, Parser
 from tree_sitter_typescript import language_tsx, language_typescript
 
 from notes_diag.audit.skill.places import place_in
@@ -22,6 +22,7 @@ from notes_diag.audit.text import Unreadable
 _WAYS_OUT = {*METHODS, "import", "from", "constructor", "\\", ".."}
 _WAYS_OUT |= {name.split(".")[1] for name in SYNONYMS if name.startswith("js.")}
 _FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "method_definition"}
+_NEVER_RUN = "comment", "_annotation", "_signature", "interface_declaration", "type_alias_declaration"
 _BINDERS = {"variable_declarator", "assignment_expression", "augmented_assignment_expression"}
 _ESCAPE = re.compile(r"(?i)\\(?:u\{0*([\da-f]{1,5})\}|u([\da-f]{4})|x([\da-f]{2})|\n|([^nt]))")
 
@@ -30,9 +31,7 @@ def read_javascript(text: str) -> Iterator[Hit | Embedded]:
     if _WAYS_OUT.isdisjoint(re.findall(r"\w+|\\|\.\.", text)) and not place_in(text):
         return
     for grammar in (language_tsx, language_typescript):  # `<T>x` is a tag in the one and a cast in the other
-        root = (
-            tree_sitter.Parser(tree_sitter.Language(grammar())).parse(text.encode(errors="replace")).root_node
-        )
+        root = Parser(Grammar(grammar())).parse(text.encode(errors="replace")).root_node
         if not root.has_error:
             break
     yield from read_tree(ast.Module([_convert(root)], []), Language.JAVASCRIPT)
@@ -52,22 +51,22 @@ def _new(node: Node, kind: Any, *fields: object) -> Any:
 
 
 def _member(key: Node, owner: Any) -> Any:
-    if (word := _text(key)).isupper():  # process.env.HOME is os.environ["HOME"]
-        return _new(key, ast.Subscript, owner, _new(key, ast.Constant, word))
+    if (word := _text(key).strip("'\"")).isupper() or key.type == "computed_property_name":
+        index = _new(key, ast.Constant, word) if word.isidentifier() else _convert(key)
+        return _new(key, ast.Subscript, owner, index)  # process.env.HOME is os.environ["HOME"]
     return _new(key, ast.Attribute, owner, word)
 
 
 def _convert(node: Node, role: Any = ast.Load) -> Any:
     kind, field = node.type, node.child_by_field_name
-    parts = [part for part in node.named_children if part.type not in ("comment", "type_annotation")]
+    parts = [part for part in node.named_children if not part.type.endswith(_NEVER_RUN)]
     first, last = (parts or [node])[0], (parts or [node])[-1]
     if kind in ("identifier", "this", "import") or kind.startswith("shorthand_property"):
         return _new(node, ast.Name, f"js.{_text(node)}", role())
     if kind in ("string", "string_fragment", "escape_sequence"):
         # Node expands no `~`: there `~/lib` is an import alias, and no home folder.
-        return _new(
-            node, ast.Constant, (_text(node)[1:-1] if kind == "string" else _text(node)).removeprefix("~/")
-        )
+        text = _text(node)[1:-1] if kind == "string" else _text(node)
+        return _new(node, ast.Constant, text.removeprefix("~/"))
     if kind == "pair" and first.type != "computed_property_name":
         return _convert(last, role)
     if kind == "member_expression":
@@ -79,15 +78,12 @@ def _convert(node: Node, role: Any = ast.Load) -> Any:
     if kind in _FUNCTIONS:
         return _function(node, field("name"))
     if source := field("source"):
-        return (
-            _new(node, ast.Pass) if node.children[1].type == "type" else _bind(first, source, is_module=True)
-        )
+        if node.children[1].type == "type":
+            return _new(node, ast.Pass)
+        return _import(source) if first == source else _bind(first, source, _import)
     if (kind in _BINDERS or kind == "for_in_statement") and (value := field("value") or field("right")):
-        bound = (
-            _function(value, first)
-            if value.type in _FUNCTIONS and not first.children
-            else _bind(first, value)
-        )
+        is_named = value.type in _FUNCTIONS and not first.children
+        bound = _function(value, first) if is_named else _bind(first, value, _convert)
         return bound if kind in _BINDERS else _new(node, ast.Tuple, [bound, _convert(last)])
     if kind in ("call_expression", "new_expression") and last.type == "arguments":
         return _call(first, [part for part in last.named_children if part.type != "comment"])
@@ -101,25 +97,19 @@ def _convert(node: Node, role: Any = ast.Load) -> Any:
     return items[0] if len(items) == 1 and kind != "array" else _new(node, ast.Tuple, items)
 
 
-def _bind(pattern: Node, value: Node, is_module: bool = False) -> Any:
+def _import(source: Node) -> Any:
+    return _new(source, ast.Call, _new(source, ast.Name, "js.import", ast.Load()), [_convert(source)], [])
+
+
+def _bind(pattern: Node, value: Node, convert: Callable[[Node], Any]) -> Any:
     """`{a: b} = value` is `b = value.a`. That repeats the value, so a long one goes whole to every name."""
-    is_short = value.end_byte - value.start_byte < 100 and pattern.named_child_count < 100
-    if (
-        pattern.type in ("object_pattern", "import_clause", "named_imports")
-        and is_short
-        and pattern.named_children
-    ):
-        return _new(pattern, ast.Tuple, [_bind(part, value, is_module) for part in pattern.named_children])
-    given = _convert(value)
-    given = (
-        _new(value, ast.Call, _new(value, ast.Name, "js.import", ast.Load()), [given], [])
-        if is_module
-        else given
-    )
+    parts, is_short = pattern.named_children, value.end_byte - value.start_byte < 100
+    if pattern.type in ("object_pattern", "import_clause", "named_imports") and is_short:
+        return _new(pattern, ast.Tuple, [_bind(part, value, convert) for part in parts] or [convert(value)])
     if pattern.type in ("pair_pattern", "import_specifier", "shorthand_property_identifier_pattern"):
-        parts = pattern.named_children or [pattern]
-        pattern, given = parts[-1], _member(parts[0], given)
-    return _new(pattern, ast.Assign, [_convert(pattern, ast.Store)], given)
+        key, name = (parts[0], parts[-1]) if parts else (pattern, pattern)
+        return _new(pattern, ast.Assign, [_convert(name, ast.Store)], _member(key, convert(value)))
+    return _new(pattern, ast.Assign, [_convert(pattern, ast.Store)], convert(value))
 
 
 def _inputs(function: Node) -> Any:
@@ -132,6 +122,7 @@ def _function(node: Node, name: Node | None) -> Any:
     names = [ast.arg(n.id) for n in ast.walk(inputs) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store]
     is_value = node.named_children[-1].type != "statement_block"
     steps = [inputs, _new(node, ast.Return, body) if is_value else body]
+    steps += map(_convert, name.named_children if name else ())  # a name may be computed
     listed = ast.arguments([], names, None, [], [], None, [])
     return _new(node, ast.FunctionDef, f"js.{_text(name) if name else ''}", listed, steps, [])
 
@@ -149,6 +140,8 @@ def _call(callee: Node, given: list[Node]) -> Any:
             called, values = handler, [promise]
         case ast.Attribute(owner, "constructor"), _:
             called, values = _new(callee, ast.Name, "js.eval", ast.Load()), [*values, owner]
+        case ast.Name("js.createRequire"), [ast.Attribute(ast.Tuple([]))]:
+            return _new(callee, ast.Name, "js.require", ast.Load())  # given import.meta.url
         case ast.Attribute(_, "from"), [_, ast.Constant("base64" | "hex")]:
             called = _new(callee, ast.Name, "js.atob", ast.Load())
         case _, [ast.Constant(str()) as program, ast.Tuple(words)]:  # spawn("git", ["push"])

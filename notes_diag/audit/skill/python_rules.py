@@ -46,7 +46,7 @@ NAMES = _table(
         None: """subprocess.PIPE subprocess.DEVNULL subprocess.STDOUT subprocess.CalledProcessError
             subprocess.TimeoutExpired subprocess.CompletedProcess requests.exceptions
             requests.RequestException socket.gethostname socket.AF_INET socket.AF_UNIX socket.SOCK_STREAM
-            socket.timeout multiprocessing.cpu_count
+            socket.timeout eval.prototype multiprocessing.cpu_count
             urllib.request.pathname2url urllib.request.url2pathname""",
     }
 )
@@ -62,7 +62,7 @@ SYNONYMS = {"posix": "os", "nt": "os", "builtins": "", "__builtins__": ""} | {
         "requests.post": "navigator.sendBeacon",
         "subprocess": """child_process execa shelljs zx cross-spawn cluster Deno.run Deno.Command Bun.spawn
             Bun.$""",
-        "eval": "eval Function vm",
+        "eval": "eval Function vm createRequire",
         "base64": "atob zlib String.fromCharCode",
         "os.environ": "process.env Deno.env Bun.env",
         "sys.argv": "process.argv process.stdin Deno.args Bun.argv readline util.parseArgs yargs commander",

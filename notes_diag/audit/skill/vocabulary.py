@@ -30,6 +30,8 @@ _SHAPES = {
     "token": r"\W*\w+_(?:token|key|password)\W*",
     "secret": r"(?:.*/)?\.env",
     "OUTSIDE": r"\.\./\.\./(?!.*\.md\b).*",  # a link to a document usually stays among the skills
+    "filler": r"</?\w+>",
+    "argument": r"'\w+'",
     "pipe": r"\| ?\S.*",
     "permit already": r"pre-?(?:approv|authori[sz])\w+|предодобрен\w*",
 }
