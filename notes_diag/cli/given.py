@@ -102,7 +102,8 @@ def workspace_for(args: argparse.Namespace, lone_text_may_be_file: bool = False)
     else:
         with _private_folder() as folder:
             try:
-                with open(0 if path == PIPE else path, "rb", closefd=path != PIPE) as stream:
+                # A buffered read would go on waiting after a Ctrl-C that came together with some input.
+                with open(0 if path == PIPE else path, "rb", buffering=0, closefd=path != PIPE) as stream:
                     _spool(stream, folder)
             except OSError as error:
                 fail(f"the input could not be copied to a temporary folder (TMPDIR): {error.strerror}")
