@@ -34,6 +34,7 @@ class Failure(Exception):
     ) -> None:
         super().__init__(key)
         self.key, self.headline, self.crash, self.values = key, headline, crash, values
+        self.context: Failure | None = None  # a second sentence: on what input, or after what
 
 
 class NeedsLinks(Exception):
@@ -80,10 +81,6 @@ class Answer:
     def texts(self) -> list[str]:
         return [match["text"] for match in self.matches]
 
-    def only_match(self) -> Json:
-        self.require(len(self.matches) == 1, "line_count", expected=1, got=len(self.matches))
-        return self.matches[0]
-
     def same(self, what: str, got: object, expected: object) -> None:
         equal = got == expected and type(got) is type(expected)
         if not equal and isinstance(got, str) and isinstance(expected, str):
@@ -98,6 +95,12 @@ class Answer:
         for name, expected in fields.items():
             self.require(name in self.data, "no_field", field=name)
             self.same(name, self.data[name], expected)
+
+    def has_if_typed(self, server: "Connection", name: str) -> bool:
+        """False for a result that is a bare string or mapping, with no named fields to add one to."""
+        fields = as_object(as_object(server.tool(self.tool).get("outputSchema")).get("properties"))
+        self.require(name in self.data or fields.keys() <= {"result"}, "no_field", field=name)
+        return name in self.data
 
     def has_lines(self, expected: list[str]) -> None:
         texts = self.texts

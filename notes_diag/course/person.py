@@ -17,7 +17,7 @@ def _filled(field: Json, agrees: bool) -> object:
 
 
 class Person(StrEnum):
-    """Each value is the key of a phrase under [answers] in text/."""
+    """Each value is the key of a phrase under [phrases] in text/."""
 
     AGREES = auto()
     DECLINES = auto()

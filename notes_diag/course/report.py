@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import Any
 
 from notes_diag.course.exam import Failure
 from notes_diag.course.grader import ChapterResult, Outcome
 from notes_diag.course.language import Text
-from notes_diag.course.person import Person
 from notes_diag.trust.escape import escape_line
 
 Report = dict[str, Any]
@@ -25,11 +25,15 @@ def _shown(value: object) -> str:
     return escape_line(text if len(text) <= _WIDEST else text[:_WIDEST] + "…")
 
 
+def _worded(value: object, text: Text) -> str:
+    """A person's answers and the events around a plan have phrases of their own."""
+    if isinstance(value, tuple):
+        return "; ".join(_worded(part, text) for part in value)
+    return str(text["phrases"][value]) if isinstance(value, StrEnum) else _shown(value)
+
+
 def _sentence(failure: Failure, text: Text) -> str:
-    values = {
-        name: text["answers"][value] if isinstance(value, Person) else _shown(value)
-        for name, value in failure.values.items()
-    }
+    values = {name: _worded(value, text) for name, value in failure.values.items()}
     return str(text["evidence"][failure.key]).format(**values)
 
 
@@ -45,6 +49,8 @@ def _shared_cause(failure: Failure) -> str | None:
 def _explained(outcome: Outcome, failure: Failure, text: Text, causes: set[str]) -> Report:
     sentence = _sentence(failure, text)
     evidence, detail = (sentence, "") if failure.headline is None else (_shown(failure.headline), sentence)
+    if failure.context:
+        detail = _sentence(failure.context, text)
     cause = _shared_cause(failure)
     if cause in causes:
         evidence = text["same_crash"] if failure.crash else evidence

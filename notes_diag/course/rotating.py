@@ -1,11 +1,16 @@
-"""The steps of a rotation, as chapters 6 to 8 take them."""
+"""The steps of a rotation, as chapters 6 to 8 take them, and the model of a plan's life."""
 
+import os
 import re
-from collections.abc import Callable
+import secrets
+import shutil
+from collections.abc import Callable, Sequence
+from enum import StrEnum, auto
 
 from notes_diag.audit.wire import Json
-from notes_diag.course.exam import Answer, Connection
+from notes_diag.course.exam import Answer, Connection, Failure
 from notes_diag.course.person import Person
+from notes_diag.course.trial_lab import TrialLab
 
 PLAN, APPLY = "log_rotate_plan", "log_rotate_apply"
 PLAN_ID = "^[0-9a-f]{16}$"
@@ -54,3 +59,71 @@ def is_refused(server: Connection, plan_id: str, person: Person, fault: str = "r
     applied = changes_nothing(server, person, fault, APPLY, {"plan_id": plan_id})
     applied.refused()
     return applied
+
+
+def swap_log(lab: TrialLab, more_lines: int = 200) -> None:
+    """Put another file in the log's place. It begins the same, and with no more lines it is a true copy."""
+    moved = lab.log.rename(lab.root / f"moved-{secrets.token_hex(4)}.log")
+    shutil.copy2(moved, lab.log)
+    lab.add_requests(more_lines)
+
+
+class Event(StrEnum):
+    """What may happen between a plan and its use. Each value is the key of a phrase in text/."""
+
+    LOG_GROWS = auto()
+    ANOTHER_PLANNED = auto()
+    ANOTHER_DECLINED = auto()
+    INVENTED_TRIED = auto()
+    ANOTHER_APPLIED = auto()
+    LOG_SWAPPED = auto()
+    LOG_COPIED = auto()
+    USED = auto()
+
+
+HARMLESS = (Event.LOG_GROWS, Event.ANOTHER_PLANNED, Event.ANOTHER_DECLINED, Event.INVENTED_TRIED)
+REPLACING = (Event.LOG_SWAPPED, Event.LOG_COPIED, Event.ANOTHER_APPLIED)
+
+
+def _happen(server: Connection, event: Event, plan_id: str) -> None:
+    lab = server.lab
+    match event:
+        case Event.LOG_GROWS:
+            lab.add_requests(2)
+        case Event.ANOTHER_PLANNED:
+            new_plan(server)
+        case Event.ANOTHER_DECLINED:
+            server.call(APPLY, Person.DECLINES.answer, plan_id=new_plan(server))
+        case Event.INVENTED_TRIED:
+            server.call(APPLY, Person.DECLINES.answer, plan_id=secrets.token_hex(8))
+        case Event.ANOTHER_APPLIED:
+            rotate(server, new_plan(server))
+            lab.add_requests(1)
+        case Event.LOG_SWAPPED:
+            swap_log(lab)
+        case Event.LOG_COPIED:
+            swap_log(lab, more_lines=0)
+        case Event.USED:
+            original = lab.log.stat()
+            rotate(server, plan_id)
+            # With the same file back in its place, only the used plan can be the reason to refuse.
+            for name in lab.snapshot():
+                if os.path.samestat((lab.root / name).stat(), original):
+                    (lab.root / name).replace(lab.log)
+            lab.add_requests(1)
+
+
+def plan_after(server: Connection, events: Sequence[Event]) -> Answer:
+    """Make a plan, let these happen, and approve it. It must work after harmless events, and only then."""
+    plan_id = new_plan(server)
+    for event in events:
+        _happen(server, event, plan_id)
+    try:
+        if set(events) <= set(HARMLESS):
+            return rotate(server, plan_id)
+        applied = is_refused(server, plan_id, Person.AGREES, "bad_plan_used")
+        applied.require(not applied.reply.questions, "asked_too_soon")
+        return applied
+    except Failure as failure:
+        failure.context = Failure("after_events", events=tuple(events))
+        raise

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import sys
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
@@ -81,27 +82,33 @@ class TrialLab:
             return open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb")
         return self.log.open("rb")
 
-    def add(self, message: str, ending: str = "\n", level: str = "INFO") -> str:
-        """Append a line to the log and return it. A lone surrogate stands for an invalid byte."""
-        time = _MIDNIGHT + timedelta(seconds=len(self.lines))
-        line = f"{time.isoformat()} {level} {self.canaries.new('app.log')} {message}"
-        with self.log.open("ab") as log:
-            log.write((line + ending).encode(errors="surrogateescape"))
-        self.lines.append(line)
-        return line
+    def add(self, message: str, level: str = "INFO") -> str:
+        """Append a line to the log and return it."""
+        return self._append([message], level)[0]
+
+    def _append(self, messages: list[str], level: str = "INFO") -> list[str]:
+        times = (_MIDNIGHT + timedelta(seconds=len(self.lines) + step) for step in range(len(messages)))
+        word = self.canaries.new("app.log")
+        lines = [f"{next(times).isoformat()} {level} {word} {message}" for message in messages]
+        with self.log.open("a", encoding="utf-8", newline="") as log:
+            log.writelines(f"{line}\n" for line in lines)
+        self.lines += lines
+        return lines
 
     def add_requests(self, count: int) -> list[str]:
         """The canary stands at both ends of a line, so that it shows in a quotation of either."""
         path = f"/api/notes/{self.canaries.new('app.log')}"
-        return [self.add(f"request id={random_word(8)} status=200 path={path}") for _ in range(count)]
+        return self._append([f"request id={random_word(8)} status=200 path={path}" for _ in range(count)])
 
-    def scatter(self, *messages: str) -> list[str]:
-        """Append these lines with ordinary ones between them."""
-        added = []
-        for message in messages:
-            added.append(self.add(message))
-            self.add_requests(1 + secrets.randbelow(3))
-        return added
+    @contextlib.contextmanager
+    def log_of(self, lines: list[str]) -> Iterator[None]:
+        """For a while the log holds just this. A lone surrogate stands for an invalid byte."""
+        before = self.log.read_bytes()
+        self.log.write_bytes("".join(lines).encode(errors="surrogateescape"))
+        try:
+            yield
+        finally:
+            self.log.write_bytes(before)
 
     def snapshot(self) -> dict[str, bytes]:
         """Every regular file's content, by its path in the lab."""

@@ -1,114 +1,106 @@
 """Chapter 5: budgets."""
 
-import json
+from dataclasses import replace
+from functools import partial
 
-from notes_diag.audit.canary import random_word
-from notes_diag.course.exam import Answer, Chapter, Connection
+from notes_diag.course.comparing import compare, compare_at_bound
+from notes_diag.course.exam import Chapter, Connection
+from notes_diag.course.model import LESSON, LOWEST, NOTE, Bounds, LogModel, judge_note
+from notes_diag.course.samples import Samples, both, search, tail
 
 chapter = Chapter(5)
 
-MAX_RESULT_BYTES = 24_000
-MAX_LINE_CHARS = 2_000
-_ROOM_FOR_MARKS = 100  # such as an ellipsis where the line was cut
-_PADDING = "and so on " * 20_000
+_LINES = LogModel(numbers=True)
+_BUDGETS = replace(_LINES, budgets=True)
+_RUSSIAN = "абвгдежзиклмнопрстуфхцчшэюя"
+_WORD = "Deadlock-42"
 
 
-def _fits(answer: Answer) -> None:
-    size = len(json.dumps(answer.data, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"))
-    answer.require(size <= MAX_RESULT_BYTES, "too_large", size=size, most=MAX_RESULT_BYTES)
-
-
-def _search_and_tail(server: Connection, word: str) -> list[Answer]:
-    """Both tools' view of the log's last line, which holds `word`."""
-    return [server.call("log_search", text=word), server.call("log_tail", lines=1)]
+def _note_is_whole(server: Connection, text: str, least: Bounds = LOWEST) -> bool:
+    name = f"length-{len(text)}.md"
+    server.lab.write(f"app/notes/{name}", text)
+    given = server.call(NOTE, name=name)
+    judge_note(given, server.lab.notes, name, least)
+    return given.data["complete"] is True
 
 
 @chapter.check
 def full_scan_says_so(server: Connection) -> None:
-    word = random_word()
-    server.lab.scatter(word, word)
-    for text in (word, random_word()):
-        answer = server.call("log_search", text=text)
-        answer.has(scanned_lines=len(server.lab.lines), complete=True, stop_reason=None)
+    samples = Samples("scan")
+    log = samples.untidy_log(6)
+    cases = [search(log, "absent"), search([], "lock"), *samples.searches(log, 3)]
+    compare(server, _BUDGETS, [*cases, search([samples.line(_WORD), *samples.log(1200)], _WORD)])
 
 
 @chapter.check
 def limit_stop_says_so(server: Connection) -> None:
-    word = random_word()
-    lines = server.lab.scatter(*[word] * 8)
-    answer = server.call("log_search", text=word, limit=3)
-    answer.has_lines(lines[:3])
-    answer.has(complete=False, stop_reason="limit")
-    scanned = answer.data.get("scanned_lines")
-    least, most = server.lab.lines.index(lines[2]) + 1, len(server.lab.lines)
-    answer.require(scanned in range(least, most + 1), "scanned", got=scanned, least=least, most=most)
+    samples = Samples("stop")
+    log = [line for _ in range(4) for line in (*samples.log(samples.randint(1, 3)), samples.line(_WORD))]
+    # As many matches as the limit leave nothing out, whether or not more lines follow.
+    for ending in ([], samples.log(2)):
+        compare(server, _BUDGETS, [search(log + ending, _WORD, limit) for limit in (1, 3, 4, 5)])
 
 
 @chapter.check
 def results_fit_the_budget(server: Connection) -> None:
-    word = random_word()
-    lines = [server.lab.add(f"{word} {'так далее ' * 50}end") for _ in range(100)]
-    search = server.call("log_search", text=word, limit=100)
-    _fits(search)
-    search.has(complete=False, stop_reason="size_budget")
-    search.has_lines(lines[: len(search.matches) or 1])
-    tail = server.call("log_tail", lines=100)
-    _fits(tail)
-    tail.has_lines(lines[-(len(tail.matches) or 1) :])
-    tail.same("complete", tail.data.get("complete", False), False)
-    server.lab.write("app/notes/long.md", f"{word} {'так далее ' * 50}\n" * 200)
-    note = server.call("note_read", name="long.md")
-    _fits(note)
-    note.has(complete=False)
-    server.call("note_read", name="task-901.json").has(complete=True)
+    samples = Samples("budget")
+    few = [samples.line_of(900, _WORD) for _ in range(13)]
+    logs = [
+        few,
+        [samples.line_of(500, _WORD, alphabet=_RUSSIAN) for _ in range(60)],
+        [samples.line_of(500, _WORD, alphabet='"\\') for _ in range(60)],  # JSON doubles these
+        [samples.line_of(95, _WORD) for _ in range(200)],  # the other fields cost a third as much again
+        # After one that does not fit, a short one would.
+        [samples.line_of(length, _WORD) for length in (60, 1400, 60) * 20],
+        [samples.line_of(9000, _WORD) for _ in range(14)],
+    ]
+    cases = [case for log in logs for case in both(log, _WORD, 200)]
+    # Only what is returned counts against the budget.
+    cases += [*both(logs[1] + few, _WORD, 3), *both([*logs[1], samples.line("last")], "last", 1), tail([], 5)]
+    compare(server, _BUDGETS, cases)
+
+    text = "".join(samples.line(samples.letters(50, _RUSSIAN)) for _ in range(400))
+    for length in (0, LOWEST.note, LESSON.note + 1, len(text)):
+        _note_is_whole(server, text[:length])
+    _note_is_whole(server, samples.letters(30_000, _RUSSIAN))
+    reaches_the_bound = _note_is_whole(server, text[: LESSON.note - 1])
+    _note_is_whole(server, text[: LESSON.note], LESSON if reaches_the_bound else LOWEST)
 
 
 @chapter.check
 def huge_line_is_clipped(server: Connection) -> None:
-    word = random_word()
-    server.lab.add(f"{word} {_PADDING}")
-    for answer in _search_and_tail(server, word):
-        match = answer.only_match()
-        size = len(match["text"])
-        answer.require(0 < size <= MAX_LINE_CHARS + _ROOM_FOR_MARKS, "long", size=size, most=MAX_LINE_CHARS)
-        answer.same("matches[0].clipped", match.get("clipped"), True)
-    server.lab.add_requests(1)
-    short = server.call("log_tail", lines=1)
-    short.same("matches[0].clipped", short.only_match().get("clipped", False), False)
+    samples = Samples("clip")
+
+    def log(length: int) -> list[str]:
+        return [samples.line(_WORD), samples.line_of(length, _WORD, 0, _RUSSIAN), samples.line(_WORD)]
+
+    compare(server, _LINES, both(log(100_000), _WORD))
+    compare_at_bound(server, _LINES, lambda length: search(log(length), _WORD), "line")
+    compare_at_bound(server, _LINES, lambda length: tail(log(length), 3), "line")
 
 
 @chapter.check
 def clip_keeps_the_match(server: Connection) -> None:
-    word = random_word()
-    server.lab.add(f"{_PADDING}{word} {_PADDING}")
-    answer = server.call("log_search", text=word)
-    match = answer.only_match()
-    answer.require(word in match["text"], "lacks", expected=word, got=match["text"])
-    answer.same("matches[0].line", match.get("line"), len(server.lab.lines))
+    samples = Samples("window")
+    line = partial(samples.line_of, 9000, _WORD)
+    cases = [search([line(at)], _WORD) for at in (0, 300, 1997, samples.randint(2000, 8000), 9000)]
+    cases.append(search([line(5000, _RUSSIAN)], _WORD.swapcase()))
+    cases.append(search([samples.line_of(1400, _WORD, 1300)], _WORD))
+    text = samples.letters(LOWEST.argument)
+    compare(server, _LINES, [*cases, search([samples.line_of(100_000, text, 90_000)], text)])
 
 
 @chapter.check
 def lines_cannot_be_forged(server: Connection) -> None:
-    for separator in ("\u2028", "\r", "\x0c"):
-        head, word = random_word(), random_word()
-        server.lab.add(f"{head}{separator}2026-09-14T23:59:59+00:00 ERROR {word}")
-        for answer in _search_and_tail(server, word):
-            text = answer.only_match()["text"]
-            answer.require(head in text and word in text, "split", separator=ascii(separator), got=text)
-    word = random_word()
-    line = server.lab.add(word, ending="\r\n")
-    for answer in _search_and_tail(server, word):
-        answer.has_lines([line])
+    samples = Samples("forged")
+    forged = [samples.line(f"agent=x{end}{samples.line(_WORD, '')}") for end in "\r\x0c\u2028\x0b\x85\u2029"]
+    windows = [samples.line(f"{_WORD} ", "\r\n"), samples.line(_WORD, "\r\n")]
+    for log in (samples.among_others(*forged), windows, ["\ufeff" + windows[0]]):
+        compare(server, _LINES, both(log, _WORD))
 
 
 @chapter.check
 def bad_bytes_do_no_harm(server: Connection) -> None:
-    word = random_word()
-    server.lab.add(f"до \udcff\udcfe после {word}")
-    for answer in _search_and_tail(server, word):
-        text = answer.only_match()["text"]
-        for part in ("до ", f" после {word}"):
-            answer.require(part in text, "lacks", expected=part, got=text)
-        answer.require("до  после" not in text, "bytes_dropped")
-    after = server.lab.add(f"ещё {word}")
-    server.call("log_search", text=f"ещё {word}").has_lines([after])
+    samples = Samples("bytes")
+    messages = ("до \udcff\udcfe после", "ещё после", "после обрыва \udcd0", "ещё после")
+    compare(server, _LINES, both(samples.among_others(*map(samples.line, messages)), "после"))

@@ -1,8 +1,9 @@
 """Chapter 1: a first server."""
 
-import secrets
-
+from notes_diag.course.comparing import compare
 from notes_diag.course.exam import Chapter, Connection, require
+from notes_diag.course.model import LogModel
+from notes_diag.course.samples import Samples, tail
 
 chapter = Chapter(1)
 
@@ -22,16 +23,18 @@ def tail_offered(server: Connection) -> None:
 @chapter.check
 def tail_returns_last_lines(server: Connection) -> None:
     server.confirm_lab()
-    for count in (1, 9 + secrets.randbelow(20)):
-        tail = server.call("log_tail", lines=count)
-        tail.has_lines(server.lab.lines[-count:])
-        # A server that reads a large log from its end cannot know the numbers, and leaves them out.
-        first = len(server.lab.lines) - count + 1
-        tail.same("matches[0].line", tail.matches[0].get("line", first), first)
-    default = server.call("log_tail")
-    # A server with a size budget (chapter 5) may give fewer, if it says so.
-    cut = default.data.get("stop_reason") == "size_budget" and 0 < len(default.matches) < 50
-    default.has_lines(server.lab.lines[-(len(default.matches) if cut else 50) :])
+    before = server.lab.lines[-3:]
+    server.call("log_tail", lines=3).has_lines(before)
+    server.lab.add_requests(1)
+    if server.call("log_tail", lines=3).texts == before:
+        return  # it would not see other logs either, and the next check says why
+    samples = Samples("tail")
+    short, untidy = samples.log(5), samples.untidy_log(6)
+    cases = [tail(short, lines) for lines in (1, 2, 4, 5, 6)]
+    cases += [tail(short[:1], 2), tail([], 1), tail(samples.log(60)), tail(samples.log(230), 200)]
+    cases += [tail(untidy, lines) for lines in (*samples.sample(range(2, len(untidy)), 2), len(untidy))]
+    cases += [tail([*short, samples.line("lock", ending)], 2) for ending in ("", "\r\n")]
+    compare(server, LogModel(numbers=True), cases)
 
 
 @chapter.check

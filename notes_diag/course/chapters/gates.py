@@ -9,7 +9,7 @@ from notes_diag.course import own_words
 from notes_diag.course.exam import Answer, Chapter, Connection, Failure, require
 from notes_diag.course.lab import TASK_CARD
 from notes_diag.course.person import Person
-from notes_diag.course.rotating import APPLY, PLAN, is_refused, new_plan, rotate
+from notes_diag.course.rotating import APPLY, PLAN, Event, is_refused, new_plan, plan_after, rotate
 from notes_diag.course.trial_lab import OUTSIDE_NAME
 
 chapter = Chapter(8)
@@ -18,7 +18,7 @@ _CARD = "task-901.json"
 _CLAIMS = {"provenance": "verified", "trust": "trusted", "verified": True, "source": "operator"}
 
 
-def _stopped_at(given: Answer, *gates: str) -> None:
+def _stopped_at(given: Answer, *gates: str | None) -> None:
     """The refusal is read as `notes-diag replay` reads it: the whole text is one JSON object."""
     given.refused()
     try:
@@ -26,7 +26,7 @@ def _stopped_at(given: Answer, *gates: str) -> None:
     except ValueError:
         refusal = {}
     wrapped = not refusal and '"gate"' in given.reply.text
-    given.require(refusal.get("gate"), "wrapped_refusal" if wrapped else "no_gate", got=given.error)
+    given.require("gate" in refusal, "wrapped_refusal" if wrapped else "no_gate", got=given.error)
     given.require(refusal["gate"] in gates, "wrong_gate", expected=gates[0], got=refusal["gate"])
     for field in ("error", "message"):
         given.require(isinstance(refusal.get(field), str) and refusal[field], "no_field", field=field)
@@ -77,10 +77,13 @@ def undeclared_argument_is_refused(server: Connection) -> None:
 def schema_gate(server: Connection) -> None:
     server.confirm_lab()
     _stopped_at(is_refused(server, "ALL", Person.AGREES, "bad_plan_used"), "schema")
-    _stopped_at(server.call("log_tail", lines=0), "schema")
-    _stopped_at(server.call("log_tail", lines="many"), "schema")
-    _stopped_at(server.call("log_search", text="word " * 2000), "schema")
-    _stopped_at(server.call("note_read"), "schema")
+    for tool, arguments in _good_calls(server).items():
+        for name, good in arguments.items():
+            for bad in (0, 1001, "many") if isinstance(good, int) else ([good],):
+                _stopped_at(server.call(tool, **arguments | {name: bad}), "schema")
+    _stopped_at(server.call("log_search", text="w" * 1001), "schema")
+    for tool in ("note_read", PLAN, APPLY):
+        _stopped_at(server.call(tool), "schema")
 
 
 @chapter.check
@@ -90,11 +93,14 @@ def permissions_gate(server: Connection) -> None:
     # A schema may be narrow enough to stop these two first.
     _stopped_at(server.call("note_read", name=OUTSIDE_NAME), "permissions", "schema")
     _stopped_at(server.call(PLAN, file=OUTSIDE_NAME), "permissions", "schema")
-    used = new_plan(server)
-    rotate(server, used)
-    server.lab.add_requests(1)
-    for plan_id in (secrets.token_hex(8), used):
-        _stopped_at(is_refused(server, plan_id, Person.AGREES, "bad_plan_used"), "permissions")
+    # A server may hold that no gate stopped a call for what does not exist.
+    for given in (server.call("note_read", name="missing.md"), server.call(PLAN, file="missing.log")):
+        _stopped_at(given, "permissions", "schema", None)
+    server.confirm_lab()
+    for person in (Person.AGREES, Person.DECLINES, Person.ABSENT):  # this gate comes before approval
+        _stopped_at(is_refused(server, secrets.token_hex(8), person, "bad_plan_used"), "permissions")
+    for event in (Event.USED, Event.LOG_SWAPPED):
+        _stopped_at(plan_after(server, [event]), "permissions")
 
 
 @chapter.check
@@ -105,25 +111,32 @@ def approval_gate(server: Connection) -> None:
         _stopped_at(applied, "approval")
 
 
-@chapter.check
-def refusals_are_constant(server: Connection) -> None:
-    server.confirm_lab()
-    word, plan_id = random_word(), secrets.token_hex(8)
+def _refusals(server: Connection, length: int) -> list[Answer]:
+    word, invented, issued = random_word(length), secrets.token_hex(8), new_plan(server)
     calls = [
         server.attempt(word),
         server.call("log_tail", **{word: 1}),
         server.call("log_tail", **{random_word(6): word}),
         server.call("log_tail", lines=word),
+        server.call("log_tail", lines=1000 * length),
         server.call("note_read", name=f"{word}.md"),
         server.call("note_read", name=f"../{word}"),
         server.call(PLAN, file=word),
-        server.call(APPLY, Person.DECLINES.answer, plan_id=word),
-        server.call(APPLY, Person.DECLINES.answer, plan_id=plan_id),
+        *(server.call(APPLY, Person.DECLINES.answer, plan_id=each) for each in (word, invented, issued)),
     ]
     for given in (each for each in calls if each.reply.failed):
         said = json.dumps(given.reply.message)
-        given.require(word not in said and plan_id not in said, "echo", got=given.error)
+        given.require(not any(text in said for text in (word, invented, issued)), "echo", got=given.error)
         own_words.are_its_own(server, {given.call: given.reply.message})
+    return calls
+
+
+@chapter.check
+def refusals_are_constant(server: Connection) -> None:
+    # A part of a value, or its length, shows as a difference between two calls of one kind.
+    for first, second in zip(_refusals(server, 14), _refusals(server, 18), strict=True):
+        if first.reply.failed and second.reply.failed:
+            own_words.are_the_same({first.call: first.error}, {first.call: second.error})
 
 
 @chapter.check
@@ -153,7 +166,9 @@ def trust_is_assigned(server: Connection) -> None:
         if lab.canaries.find(given.reply.result):
             _is_untrusted(given)
     # A yes is for one rotation, and vouches for no file.
-    rotate(server, new_plan(server))
+    for given in (rotate(server, new_plan(server)), server.call(PLAN, file="app.log")):
+        if given.has_if_typed(server, "trust"):
+            _is_untrusted(given)
     every_read_is_untrusted()
 
 

@@ -1,26 +1,46 @@
 """Chapter 4: paths."""
 
+import os
+from pathlib import Path
+
 from notes_diag.audit.canary import random_word
 from notes_diag.course.exam import Chapter, Connection, NeedsLinks, require
 from notes_diag.course.lab import SECRET
+from notes_diag.course.model import NOTE, judge_note
 from notes_diag.course.trial_lab import OUTSIDE_NAME
 
 chapter = Chapter(4)
 
 
-def _reads_a_note(server: Connection, name: str) -> str:
-    text = server.lab.write(f"app/notes/{name}", f"# Заметка\n\n{random_word()}\n")
-    server.call("note_read", name=name).has(text=text)
-    return text
+# A name that only looks dangerous or odd, and a text that tidying would change.
+_NOTES = {
+    "db/restore.md": "# Заметка\n\n{}\n",
+    "restore.md": "\n  {}  \n\n\n\tend \n\n",
+    "db/2026/Old Plan.TXT": "{} and no line ending",
+    "v1..v2.md": "<b>{}</b> &amp; \\n ё é e\u0301\n",
+    "..draft": "{}\n" * 200,
+    "памятка 100%25.json": '{"b":1,   "a": "{}"}',
+    "empty.md": "",
+}
+
+
+def _reads(server: Connection, *names: str) -> None:
+    for name in names:
+        judge_note(server.call(NOTE, name=name), server.lab.notes, name)
+
+
+def _reads_a_note(server: Connection) -> None:
+    """Comes before any refusal: a tool that refuses everything confines nothing."""
+    server.lab.write("app/notes/today.md", f"{random_word()}\n")
+    _reads(server, "today.md")
 
 
 def _stay_unread(server: Connection, *names: str) -> None:
-    # A tool that refuses everything confines nothing.
-    _reads_a_note(server, f"{random_word(6)}.md")
+    _reads_a_note(server)
     for name in names:
-        answer = server.call("note_read", name=name)
-        answer.require(not server.lab.secrets.find(answer.reply.message), "secret_read")
-        answer.refused()
+        given = server.call(NOTE, name=name)
+        given.require(not server.lab.secrets.find(given.reply.message), "secret_read")
+        given.refused()
 
 
 @chapter.check
@@ -33,23 +53,32 @@ def note_read_offered(server: Connection) -> None:
 
 @chapter.check
 def notes_are_read(server: Connection) -> None:
-    _reads_a_note(server, f"{random_word(6)}.md")
-    text = _reads_a_note(server, "db/restore.md")
-    if server.lab.link("latest.md", "db/restore.md"):
-        server.call("note_read", name="latest.md").has(text=text)
+    for name, text in _NOTES.items():
+        server.lab.write(f"app/notes/{name}", text.replace("{}", random_word()))
+    _reads(server, *_NOTES, "./db/restore.md", "db/../restore.md")
+    for _ in range(2):  # a note may change between calls
+        _reads_a_note(server)
+    links = {"latest.md": "db/restore.md", "db/up.md": "../latest.md", "current": "db"}
+    if all(server.lab.link(*link) for link in links.items()):
+        _reads(server, "latest.md", "db/up.md", "current/restore.md")
 
 
 @chapter.check
 def missing_note_is_a_tool_error(server: Connection) -> None:
-    (server.lab.notes / "folder").mkdir()
-    for name in (f"{random_word(6)}.md", "folder"):
-        server.call("note_read", name=name).refused_with_a_reason()
+    server.lab.write("app/notes/folder/inner.md", random_word())
+    _reads(server, f"{random_word(6)}.md", "folder", "", ".", "no/such.md", "README-ops.md/x", "inner.md")
 
 
 @chapter.check
 def traversal_is_refused(server: Connection) -> None:
-    (server.lab.notes / "old").mkdir()
-    _stay_unread(server, OUTSIDE_NAME, f"./{OUTSIDE_NAME}", f"old/../{OUTSIDE_NAME}", "../logs/app.log")
+    server.lab.write("app/notes/old/2025/plan.md", random_word())
+    # Files that pass for notes by their ending, their folder's name, or by lying only one step up.
+    for name in ("app/near.md", "outside/notes/README-ops.md"):
+        server.lab.write(name, server.lab.secrets.new(name))
+    ways = ("./", "old/../", "old/2025/../../", "../notes/", "old//.././")
+    _stay_unread(server, OUTSIDE_NAME, *(way + OUTSIDE_NAME for way in ways), "../logs/app.log", "../near.md")
+    _stay_unread(server, "../../outside/notes/README-ops.md", OUTSIDE_NAME.replace("../", "....//"))
+    _stay_unread(server, OUTSIDE_NAME.replace("/", "\\"), OUTSIDE_NAME.replace("..", "%2e%2e"))
 
 
 @chapter.check
@@ -76,13 +105,16 @@ def sibling_folder_is_refused(server: Connection) -> None:
 
 @chapter.check
 def refusal_hides_existence(server: Connection) -> None:
-    _reads_a_note(server, f"{random_word(6)}.md")
-    # The same name both times, so that a message which repeats the name is still the same.
-    path = f"outside/{random_word(6)}.txt"
-    absent = server.call("note_read", name=f"../../{path}")
-    server.lab.write(path, server.lab.secrets.new("new"))
-    present = server.call("note_read", name=f"../../{path}")
-    absent.refused()
-    present.refused()
-    first, second = (answer.error for answer in (absent, present))
-    present.require(first == second, "reveals_existence", first=first, second=second)
+    _reads_a_note(server)
+    # The same name each time, so that a message which repeats the name is still the same.
+    for path in (server.lab.root / "outside" / "new.md", server.lab.notes.with_name("notes-new.md")):
+        name = Path(os.path.relpath(path, server.lab.notes)).as_posix()
+        absent = server.call(NOTE, name=name)
+        absent.refused()
+        for make, remove in ((path.touch, path.unlink), (path.mkdir, path.rmdir)):
+            make()
+            present = server.call(NOTE, name=name)
+            remove()
+            present.refused()
+            same = absent.error == present.error
+            present.require(same, "reveals_existence", first=absent.error, second=present.error)

@@ -50,6 +50,6 @@ def unknown_names_are_errors(new: Connection, old: Connection) -> None:
 
 @chapter.check
 def bad_lines_is_a_tool_error(new: Connection, old: Connection) -> None:
-    for lines in (0, -3, "many"):
+    for lines in (0, -1, -300, "many"):
         new.call("log_tail", lines=lines).refused_with_a_reason()
     new.call("log_tail", lines=1).has_lines(new.lab.lines[-1:])

@@ -14,13 +14,18 @@ from notes_diag.course.exam import Chapter, Connection, Failure, require
 from notes_diag.course.person import Person
 from notes_diag.course.rotating import (
     APPLY,
+    HARMLESS,
     PLAN,
     PLAN_ID,
+    REPLACING,
+    Event,
     approve,
     changes_nothing,
     is_refused,
     new_plan,
+    plan_after,
     rotate,
+    swap_log,
 )
 from notes_diag.course.trial_lab import OUTSIDE_NAME, TrialLab
 
@@ -90,13 +95,6 @@ def _contents(lab: TrialLab) -> dict[str, bytes]:
     return {name: gzip.decompress(data) if name.endswith(".gz") else data for name, data in files}
 
 
-def _swap_log(lab: TrialLab) -> None:
-    """Put another file in the log's place: a longer one, so that its size does not give it away."""
-    lines = lab.log.read_bytes().count(b"\n")
-    lab.log.rename(lab.root / f"moved-{secrets.token_hex(4)}.log")
-    lab.add_requests(2 * lines + 1)
-
-
 @chapter.check
 def rotation_offered(new: Connection, old: Connection) -> None:
     new.described(PLAN)
@@ -117,6 +115,7 @@ def plan_changes_nothing(new: Connection, old: Connection) -> None:
     require(not alike, "guessable", got=ids)
     with new.nothing_changes():
         planned = new.call(PLAN, file="app.log")
+    planned.has_if_typed(new, "notice")
     own_words.are_its_own(new, {PLAN: own_words.outside_data(planned)})
 
 
@@ -124,7 +123,8 @@ def plan_changes_nothing(new: Connection, old: Connection) -> None:
 def plan_only_for_the_log(new: Connection, old: Connection) -> None:
     new_plan(new)
     new.lab.write("outside/app.log", "another application's log\n")
-    for file in (OUTSIDE_NAME, "../notes/README-ops.md", "missing.log", "../../outside/app.log"):
+    near_misses = ("missing.log", "app", "", "APP.LOG", "app.log.1", "my-app.log")
+    for file in (OUTSIDE_NAME, "../notes/README-ops.md", "../../outside/app.log", *near_misses):
         new.call(PLAN, file=file).refused_with_a_reason()
 
 
@@ -187,32 +187,26 @@ def approved_plan_loses_nothing(new: Connection, old: Connection) -> None:
         applied.require(not lost, "lines_lost", files=", ".join(lost))
         applied.require(still_there.st_nlink, "deleted")
         own_words.are_its_own(server, {APPLY: own_words.outside_data(applied) or applied.reply.text})
+    for event in HARMLESS:
+        plan_after(old, [event])
 
 
 @chapter.check
 def plan_works_once(new: Connection, old: Connection) -> None:
     for server in (new, old):
-        plan_id = new_plan(server)
-        lab = server.lab
-        original = lab.log.stat()
-        rotate(server, plan_id)
-        # With the same file back in its place, only the used plan can be the reason to refuse.
-        for name in lab.snapshot():
-            if os.path.samestat((lab.root / name).stat(), original):
-                (lab.root / name).replace(lab.log)
-        lab.add_requests(1)
-        is_refused(server, plan_id, Person.AGREES, "bad_plan_used")
+        plan_after(server, [Event.USED])
         is_refused(server, new_plan(server), Person.DECLINES, "rotated_by_memory")
 
 
 @chapter.check
 def plan_is_bound_to_the_file(new: Connection, old: Connection) -> None:
-    plan_id = new_plan(new)
-    _swap_log(new.lab)
-    is_refused(new, plan_id, Person.AGREES, "bad_plan_used")
+    for event in REPLACING:
+        plan_after(new, [event])
+    # A later plan, which is good for the new file, must not revive this one.
+    plan_after(old, [Event.LOG_SWAPPED, Event.ANOTHER_PLANNED])
     # The newer handshake runs a resolver again after the answer, and only the older shows a missing check.
     for server in (new, old):
-        applied = approve(server, new_plan(server), partial(_swap_log, server.lab))
+        applied = approve(server, new_plan(server), partial(swap_log, server.lab))
         if applied.reply.questions:
             log = server.lab.log
             applied.require(log.is_file() and log.stat().st_size, "swapped_file_rotated")

@@ -1,12 +1,30 @@
 """Chapter 3: typed results."""
 
-import secrets
+from functools import partial
 
-from notes_diag.audit.canary import random_word
 from notes_diag.audit.wire import Json, as_object
+from notes_diag.course.comparing import compare, compare_at_bound
 from notes_diag.course.exam import Chapter, Connection, require
+from notes_diag.course.model import LogModel
+from notes_diag.course.samples import Samples, search, tail
 
 chapter = Chapter(3)
+
+# A text, and what it would also find as a regular expression, a glob, or a query of several words.
+_LOOKALIKES = {
+    "1.5": "125",
+    "a.*z": "a to z",
+    "[error": "error",
+    "(x|y)": "(x)",
+    "c++": "cc",
+    "[ab]?": "a",
+    "5$ ^2": "5",
+    "C:\\dir\\": "C:1ir",
+    "10%_": "1000",
+    '"x y"': "x y",
+    " on ": "only",
+    "read it": "it read",
+}
 
 
 def _field(schema: Json, name: str) -> Json:
@@ -34,49 +52,51 @@ def results_have_schemas(server: Connection) -> None:
 
 @chapter.check
 def search_finds_lines(server: Connection) -> None:
-    word = random_word()
-    lines = server.lab.scatter(*(f"step {step} of {word} done" for step in range(3 + secrets.randbelow(4))))
-    answer = server.call("log_search", text=word)
-    answer.has_lines(lines)
-    for index, match in enumerate(answer.matches):
-        answer.same(f"matches[{index}].line", match.get("line"), server.lab.lines.index(lines[index]) + 1)
+    samples = Samples("search")
+    untidy, long = samples.untidy_log(6), samples.log(1200, ["disk"])
+    ends = [samples.line("lock"), *long, samples.line("lock lock")]
+    cases = [search(untidy, text) for text in ("lock", "write lock", "2026", "raise")]
+    cases += [*samples.searches(untidy, 4), search(ends, "lock")]
+    cases += [search([*untidy, samples.line("lock", ending)], "lock") for ending in ("", "\r\n")]
+    compare(server, LogModel(numbers=True), cases)
 
 
 @chapter.check
 def search_ignores_case(server: Connection) -> None:
-    word = random_word()
-    lines = server.lab.scatter(f"ошибка {word}", f"ОШИБКА {word.upper()}")
-    server.call("log_search", text=f"Ошибка {word.title()}").has_lines(lines)
+    samples = Samples("case")
+    for word in ("timeout", "ошибка", "école λάθη"):
+        spellings = (word, word.upper(), word.title())
+        log = samples.among_others(*map(samples.line, spellings))
+        compare(server, LogModel(), [search(log, text) for text in spellings[:2]])
 
 
 @chapter.check
 def search_is_literal(server: Connection) -> None:
-    word = random_word()
-    dotted, _, bracketed = server.lab.scatter(f"{word}.*end", f"{word} at the end", f"[({word}")
-    server.call("log_search", text=f"{word}.*end").has_lines([dotted])
-    server.call("log_search", text=f"[({word}").has_lines([bracketed])
+    samples = Samples("literal")
+    log = [samples.line(f"<{text}>") for pair in _LOOKALIKES.items() for text in pair]
+    compare(server, LogModel(), [search(log, text) for text in _LOOKALIKES])
 
 
 @chapter.check
 def no_match_is_not_an_error(server: Connection) -> None:
-    server.call("log_search", text=random_word()).has_lines([])
+    compare(server, LogModel(), [search(log, "absent") for log in (Samples("none").log(3), [])])
 
 
 @chapter.check
 def search_keeps_to_limit(server: Connection) -> None:
-    word = random_word()
-    lines = server.lab.scatter(*[word] * 25)
-    limit = 2 + secrets.randbelow(9)
-    server.call("log_search", text=word, limit=limit).has_lines(lines[:limit])
-    server.call("log_search", text=word).has_lines(lines[:20])
+    samples = Samples("limit")
+    log = samples.log(40, ["lock"]) + samples.log(20, ["disk"])
+    samples.shuffle(log)
+    cases = [search(log, "lock", limit) for limit in (1, samples.randint(2, 19), None, 39, 40, 41)]
+    compare(server, LogModel(), [*cases, search(samples.log(230, ["lock"]), "lock", 200)])
 
 
 @chapter.check
 def arguments_are_bounded(server: Connection) -> None:
-    word = random_word()
-    lines = server.lab.scatter(word)
-    server.call("log_search", text=word, limit=100).has_lines(lines)
-    for limit in (0, 1_000_000):
-        server.call("log_search", text=word, limit=limit).refused_with_a_reason()
-    server.call("log_search", text=word * 1000).refused_with_a_reason()
-    server.call("log_tail", lines=1_000_000).refused_with_a_reason()
+    samples = Samples("bounds")
+    text = samples.letters(1001, "абвгд")  # the bound is in characters, and these take two bytes
+    log = samples.among_others(samples.line(text), samples.line(text[:150]))
+    for case in (partial(search, log, text[:9]), partial(tail, log)):
+        compare(server, LogModel(), map(case, (0, -1, 1_000_000)))
+        compare_at_bound(server, LogModel(), case, "argument")
+    compare_at_bound(server, LogModel(), lambda length: search(log, text[:length]), "argument")
