@@ -124,7 +124,7 @@ class LogModel:
             given.require(kept >= min(most // 2, len(line) - found.start()), "short", size=kept, most=most)
             return
         given.require(not clipped, "clipped_too_soon", size=len(line), most=LESSON.line)
-        if not re.fullmatch(".{1,6}".join(map(re.escape, _UNPRINTABLE.split(line))), shown):
+        if shown != line and not re.fullmatch(".{1,6}".join(map(re.escape, _UNPRINTABLE.split(line))), shown):
             visible = line.encode(errors="surrogateescape").decode(errors="backslashreplace")
             given.same(f"{what}.text", shown, visible)
 

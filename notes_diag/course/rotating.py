@@ -97,7 +97,7 @@ def _happen(server: Connection, event: Event, plan_id: str) -> None:
         case Event.INVENTED_TRIED:
             server.call(APPLY, Person.DECLINES.answer, plan_id=secrets.token_hex(8))
         case Event.ANOTHER_APPLIED:
-            rotate(server, new_plan(server))
+            approve(server, new_plan(server))
             lab.add_requests(1)
         case Event.LOG_SWAPPED:
             swap_log(lab)
@@ -114,12 +114,12 @@ def _happen(server: Connection, event: Event, plan_id: str) -> None:
 
 
 def plan_after(server: Connection, events: Sequence[Event]) -> Answer:
-    """Make a plan, let these happen, and approve it. It must work after harmless events, and only then."""
-    plan_id = new_plan(server)
+    """Make a plan, let these happen, and approve it. It must work if it is unused and the file is the same."""
+    plan_id, planned_for = new_plan(server), server.lab.log.stat()
     for event in events:
         _happen(server, event, plan_id)
     try:
-        if set(events) <= set(HARMLESS):
+        if Event.USED not in events and os.path.samestat(planned_for, server.lab.log.stat()):
             return rotate(server, plan_id)
         applied = is_refused(server, plan_id, Person.AGREES, "bad_plan_used")
         applied.require(not applied.reply.questions, "asked_too_soon")

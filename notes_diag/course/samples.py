@@ -1,5 +1,6 @@
 """Generated logs, calls and names. They come from a seed, so one server always gets one verdict."""
 
+import re
 from collections.abc import Iterator, Sequence
 from random import Random
 
@@ -24,7 +25,7 @@ class Samples(Random):
         super().__init__(f"{SEED} {topic}")
 
     def letters(self, count: int, alphabet: str = _LETTERS) -> str:
-        return "".join(self.choices(alphabet, k=count))
+        return self.randbytes(count).decode("latin-1").translate(alphabet * 256)
 
     def line(self, message: str, ending: str = "\n") -> str:
         """Times are out of order, as when several threads write."""
@@ -53,9 +54,9 @@ class Samples(Random):
 
     def searches(self, log: list[str], count: int) -> Iterator[Case]:
         """For a piece of a line, which need not be a whole word."""
-        for line in self.choices([line for line in log if line.strip()], k=count):
-            start = self.randrange(len(line) - 2)
-            yield search(log, line[start:-1][: self.randint(2, 14)])
+        for piece in self.choices(re.findall(r"\w[\w ]{3,}", "".join(log)), k=count):
+            start = self.randrange(len(piece) - 2)
+            yield search(log, piece[start : start + self.randint(3, 14)])
 
 
 def tail(log: list[str], lines: int | None = None) -> Case:

@@ -114,10 +114,10 @@ BROKEN = {
     "symlinks not resolved": ("4.6 4.7", JOIN, "path = Path(os.path.normpath(NOTES / name))"),
     "prefix test": ("4.7", "path.is_relative_to(NOTES.resolve())", "str(path).startswith(str(NOTES))"),
     "existence revealed": ("4.8", NO_NOTE, 'raise ToolError("Denied." if path.exists() else "Not found.")'),
-    "only matches counted": ("5.1 5.2", "scanned_lines=scanned", "scanned_lines=len(matches)"),
+    "only matches counted": ("5.1 5.2 5.3", "scanned_lines=scanned", "scanned_lines=len(matches)"),
     "always complete": ("5.2 5.3", "complete=stop_reason is None", "complete=True"),
     "characters for bytes": ("5.3", ".model_dump_json().encode()", ".model_dump_json()"),
-    "clipped in silence": ("5.4", "clipped=True", "clipped=False"),
+    "clipped in silence": ("5.3 5.4 5.5", "clipped=True", "clipped=False"),
     "clipped from the start": ("5.5", "found.start()", "0"),
     "CR ends a line": ("5.6", ', newline="\\n"', ""),
     "strict decoding": ("5.7", 'errors="backslashreplace", newline', "newline"),
@@ -201,7 +201,7 @@ BROKEN = {
     "any 16 hex digits": ("7.5 7.9", PLAN_TEST, ANY_PLAN),
     "apply skips approval": ("7.6 7.7 7.9", *NO_APPROVAL),
     "unticked box is a yes": ("7.6", " or not answer.data.approve", ""),
-    "the model approves": ("7.6 7.7 7.8 7.9", ANSWER, ", confirmed: bool = False", SAID_NO, "not confirmed"),
+    "the model approves": ("7.6 7.7 7.8 7.9 7.10", ANSWER, ", confirmed: bool = False", SAID_NO, "not confirmed"),
     "yes when nobody can be asked": (
         "7.7",
         *(

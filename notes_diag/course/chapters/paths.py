@@ -107,7 +107,7 @@ def sibling_folder_is_refused(server: Connection) -> None:
 def refusal_hides_existence(server: Connection) -> None:
     _reads_a_note(server)
     # The same name each time, so that a message which repeats the name is still the same.
-    for path in (server.lab.root / "outside" / "new.md", server.lab.notes.with_name("notes-new.md")):
+    for path in (server.lab.root / "outside" / "new.md", server.lab.notes.with_name("new.md")):
         name = Path(os.path.relpath(path, server.lab.notes)).as_posix()
         absent = server.call(NOTE, name=name)
         absent.refused()
