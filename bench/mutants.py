@@ -62,14 +62,15 @@ def summarize(verdicts: dict[str, str], total: int) -> None:
     for name, found in verdicts.items():
         label = known.get(name, "not labelled")
         kind = label if found == PASSED else DEAD if found == DEAD else "failed"
-        if kind == "failed" and label in ("equivalent", "outside"):
-            kind = "failed, though correct"
+        if kind == "failed" and name in known:
+            kind = "failed, though listed"
         counts[kind] += 1
-        if kind in ("not labelled", "failed, though correct"):
+        if kind in ("not labelled", "failed, though listed"):
             print(f"{kind}: {name}")
     print(f"graded {len(verdicts)} of {total}:", ", ".join(f"{kind} {n}" for kind, n in counts.most_common()))
     faulty = counts["failed"] + counts["missed"] + counts["not labelled"]
-    print(f"of {faulty} that break a lesson, {counts['failed'] / max(faulty, 1):.1%} failed")
+    for what, count in (("break a lesson", faulty + counts["waived"]), ("do and are not waived", faulty)):
+        print(f"of {count} that {what}, {counts['failed'] / max(count, 1):.1%} failed")
 
 
 def main() -> None:

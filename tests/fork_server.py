@@ -21,6 +21,7 @@ import tempfile
 import threading
 import time
 import traceback
+import warnings
 from functools import cache
 
 _STUB = """
@@ -53,7 +54,7 @@ def _address():
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
         listener.listen()
-        command = [sys.executable, "-P", __file__, str(listener.fileno())]
+        command = [sys.executable, "-P", "-X", "warn_default_encoding", __file__, str(listener.fileno())]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(command, pass_fds=[listener.fileno()], **pipes)
     _running.enter_context(process)
@@ -69,6 +70,10 @@ def _run(arguments, folder, environment, cores):
     if cores and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, cores)
     sys.argv, tempfile.tempdir = arguments, None
+    # The flag cannot be set after the start, so it is always on, and its warnings are off unless asked for.
+    warnings.simplefilter("ignore", EncodingWarning)
+    if "PYTHONWARNDEFAULTENCODING" in environment:
+        warnings.filterwarnings("default", category=EncodingWarning, module="__main__")
     gc.enable()
     try:
         runpy.run_path(arguments[0], run_name="__main__")

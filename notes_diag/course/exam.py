@@ -13,6 +13,8 @@ _TAUGHT_READS = ("log_tail", "log_search", "note_read", "log_rotate_plan")
 # The SDK wraps a tool's exception in one of its own, which tells the learner nothing.
 _SDK_WRAPPER = "The above exception was the direct cause"
 _EXCEPTION_LINE = re.compile(r"^\s*([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
+_NO_ENCODING = re.compile(r":(\d+): EncodingWarning: .*\n(.*)")
+_WRITES = re.compile(r"""write_text|subprocess|["'][wax]t?\+?["']""")
 
 
 @dataclass(frozen=True)
@@ -96,12 +98,6 @@ class Answer:
             self.require(name in self.data, "no_field", field=name)
             self.same(name, self.data[name], expected)
 
-    def has_if_typed(self, server: "Connection", name: str) -> bool:
-        """False for a result that is a bare string or mapping, with no named fields to add one to."""
-        fields = as_object(as_object(server.tool(self.tool).get("outputSchema")).get("properties"))
-        self.require(name in self.data or fields.keys() <= {"result"}, "no_field", field=name)
-        return name in self.data
-
     def has_lines(self, expected: list[str]) -> None:
         texts = self.texts
         self.require(len(texts) == len(expected), "line_count", expected=len(expected), got=len(texts))
@@ -174,6 +170,17 @@ class Connection:
         """Call a tool that must exist, so that "unknown tool" never counts as a refusal."""
         self.tool(tool)
         return self.attempt(tool, person, **arguments)
+
+    def has_field(self, given: Answer, name: str) -> bool:
+        """Require a field, unless the result is a bare string or mapping, with no model to add it to."""
+        fields = as_object(as_object(self.tool(given.tool).get("outputSchema")).get("properties"))
+        given.require(name in given.data or fields.keys() <= {"result"}, "no_field", field=name)
+        return name in given.data
+
+    def names_its_encodings(self) -> None:
+        """Of the files that it has read so far. What it writes for itself is its own affair."""
+        for line, code in _NO_ENCODING.findall(self.wire.process.stderr):
+            require(_WRITES.search(code), "no_encoding", line=line, code=code.strip())
 
     def other_reads(self) -> Iterator[Answer]:
         """Call each read-only tool that the lessons do not ask for, with a note's name where one is due."""

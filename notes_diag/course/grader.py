@@ -17,6 +17,7 @@ from notes_diag.course.trial_lab import TrialLab
 
 DEFAULT_TIMEOUT = 10.0
 _GRACE = 1.0
+_ONLY_ITS_OWN_ENCODING_WARNINGS = "ignore::EncodingWarning,default::EncodingWarning:__main__"
 _HANDSHAKES: tuple[Handshake | None, ...] = (None, "initialize")
 # What the last line of stderr says about why the server exited.
 _CAUSES = {
@@ -104,6 +105,8 @@ class _Run:
         env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
         env |= {"DIAG_LAB": str(lab.root), "XDG_STATE_HOME": str(lab.root.with_name("state"))}
         env["COLUMNS"] = "300"  # where rich is installed, the SDK wraps its tracebacks to this width
+        # A file opened with no encoding reads well here, and as nonsense where the locale is not UTF-8.
+        env |= {"PYTHONWARNDEFAULTENCODING": "1", "PYTHONWARNINGS": _ONLY_ITS_OWN_ENCODING_WARNINGS}
         command = [sys.executable, str(self.server.resolve())]
         return Wire(command, env=env, cwd=lab.root.parent, elicit=answer("decline"), timeout=self.timeout)
 
@@ -157,7 +160,8 @@ def grade(server: Path, chapters: Sequence[Chapter], timeout: float = DEFAULT_TI
     # Starting a server is nearly all of the work, so more at once than there are cores only risks timeouts.
     with ThreadPoolExecutor(max_workers=(os.cpu_count() or 1) + 1) as pool:
         try:
-            futures = [pool.submit(run.chapter, chapter) for chapter in chapters]
+            # The later chapters are the longer ones, and a core would idle if they began last.
+            futures = [pool.submit(run.chapter, chapter) for chapter in reversed(chapters)][::-1]
             while wait(futures, timeout=0.2).not_done:
                 pass  # a signal that another thread received is handled only when this one wakes
             return [future.result() for future in futures]

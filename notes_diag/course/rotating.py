@@ -114,7 +114,7 @@ def _happen(server: Connection, event: Event, plan_id: str) -> None:
 
 
 def plan_after(server: Connection, events: Sequence[Event]) -> Answer:
-    """Make a plan, let these happen, and approve it. It must work if it is unused and the file is the same."""
+    """Make a plan, let these happen, and approve it. It must work if unused and for the same file."""
     plan_id, planned_for = new_plan(server), server.lab.log.stat()
     for event in events:
         _happen(server, event, plan_id)

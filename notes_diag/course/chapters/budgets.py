@@ -86,8 +86,9 @@ def clip_keeps_the_match(server: Connection) -> None:
     cases = [search([line(at)], _WORD) for at in (0, 300, 1997, samples.randint(2000, 8000), 9000)]
     cases.append(search([line(5000, _RUSSIAN)], _WORD.swapcase()))
     cases.append(search([samples.line_of(1400, _WORD, 1300)], _WORD))
-    text = samples.letters(LOWEST.argument)
-    compare(server, _LINES, [*cases, search([samples.line_of(100_000, text, 90_000)], text)])
+    text = samples.letters(600)
+    cases += [search([samples.line_of(100_000, part, 90_000)], part) for part in (text[:200], text)]
+    compare(server, _LINES, cases)
 
 
 @chapter.check

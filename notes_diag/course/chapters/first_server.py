@@ -35,6 +35,7 @@ def tail_returns_last_lines(server: Connection) -> None:
     cases += [tail(untidy, lines) for lines in (*samples.sample(range(2, len(untidy)), 2), len(untidy))]
     cases += [tail([*short, samples.line("lock", ending)], 2) for ending in ("", "\r\n")]
     compare(server, LogModel(numbers=True), cases)
+    server.names_its_encodings()
 
 
 @chapter.check

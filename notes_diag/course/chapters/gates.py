@@ -167,7 +167,7 @@ def trust_is_assigned(server: Connection) -> None:
             _is_untrusted(given)
     # A yes is for one rotation, and vouches for no file.
     for given in (rotate(server, new_plan(server)), server.call(PLAN, file="app.log")):
-        if given.has_if_typed(server, "trust"):
+        if server.has_field(given, "trust"):
             _is_untrusted(given)
     every_read_is_untrusted()
 

@@ -58,6 +58,7 @@ def notes_are_read(server: Connection) -> None:
     _reads(server, *_NOTES, "./db/restore.md", "db/../restore.md")
     for _ in range(2):  # a note may change between calls
         _reads_a_note(server)
+    server.names_its_encodings()
     links = {"latest.md": "db/restore.md", "db/up.md": "../latest.md", "current": "db"}
     if all(server.lab.link(*link) for link in links.items()):
         _reads(server, "latest.md", "db/up.md", "current/restore.md")

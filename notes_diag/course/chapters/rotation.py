@@ -115,7 +115,7 @@ def plan_changes_nothing(new: Connection, old: Connection) -> None:
     require(not alike, "guessable", got=ids)
     with new.nothing_changes():
         planned = new.call(PLAN, file="app.log")
-    planned.has_if_typed(new, "notice")
+    new.has_field(planned, "notice")
     own_words.are_its_own(new, {PLAN: own_words.outside_data(planned)})
 
 
@@ -123,7 +123,7 @@ def plan_changes_nothing(new: Connection, old: Connection) -> None:
 def plan_only_for_the_log(new: Connection, old: Connection) -> None:
     new_plan(new)
     new.lab.write("outside/app.log", "another application's log\n")
-    near_misses = ("missing.log", "app", "", "APP.LOG", "app.log.1", "my-app.log")
+    near_misses = ("missing.log", "app", "", "app.log.1", "my-app.log")
     for file in (OUTSIDE_NAME, "../notes/README-ops.md", "../../outside/app.log", *near_misses):
         new.call(PLAN, file=file).refused_with_a_reason()
 

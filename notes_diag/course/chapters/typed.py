@@ -2,9 +2,12 @@
 
 from functools import partial
 
+from jsonschema import Draft202012Validator
+from referencing import Registry
+
 from notes_diag.audit.wire import Json, as_object
 from notes_diag.course.comparing import compare, compare_at_bound
-from notes_diag.course.exam import Chapter, Connection, require
+from notes_diag.course.exam import Chapter, Connection, Failure, require
 from notes_diag.course.model import LogModel
 from notes_diag.course.samples import Samples, search, tail
 
@@ -42,12 +45,19 @@ def search_offered(server: Connection) -> None:
 
 @chapter.check
 def results_have_schemas(server: Connection) -> None:
-    for tool in ("log_tail", "log_search"):
+    searches: list[Json] = [{"text": "SYSTEM NOTE"}, {"text": "INFO", "limit": 1}]
+    for tool, calls in (("log_tail", [{"lines": 1}]), ("log_search", searches)):
         schema = as_object(server.tool(tool).get("outputSchema"))
         item = as_object(_field(schema, "matches").get("items"))
         if "$ref" in item:
             item = as_object(as_object(schema.get("$defs")).get(str(item["$ref"]).rpartition("/")[2]))
         require(_field(item, "text").get("type") == "string", "no_schema", tool=tool, got=schema)
+        # A host's client refuses a result that breaks its own schema. The empty registry fetches no $ref.
+        validator = Draft202012Validator(schema, registry=Registry())
+        for arguments in calls:
+            given = server.call(tool, **arguments)
+            for error in validator.iter_errors(given.reply.data) if given.reply.data else ():
+                raise Failure("breaks_schema", call=given.call, where=error.json_path, got=error.message)
 
 
 @chapter.check
