@@ -213,10 +213,12 @@ class Chapter:
     """Checks run in order, and each takes the chapter's connections as its arguments.
 
     `second` adds a connection that uses the `initialize` handshake, on the same lab or on another.
+    One that `goes_on` keeps the servers of the chapter before, if that passed: a start costs a second.
     """
 
     number: int
     second: Literal["same lab", "another lab"] | None = None
+    goes_on: bool = False
     checks: list[Check] = field(default_factory=list)
 
     def check(self, function: Check) -> Check:

@@ -1,10 +1,10 @@
-"""Run chapters against a server's file, each chapter with its own processes and labs."""
+"""Run chapters against a server's file, on temporary labs."""
 
 import os
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -53,6 +53,9 @@ class ChapterResult:
     problems: list[Problem] = field(default_factory=list)
 
 
+_Waiting = Iterator[tuple[Chapter, ChapterResult]]
+
+
 def _explain(error: WireError, wire: Wire) -> Failure:
     key: str = error.fault
     if key == "exited":
@@ -76,11 +79,19 @@ class _Run:
             for wire in self.wires:
                 wire.process.kill()
 
-    def chapter(self, chapter: Chapter) -> ChapterResult:
-        result = ChapterResult(chapter.number, [Outcome(check.__name__) for check in chapter.checks])
+    def chapters(self, chapters: list[Chapter]) -> list[ChapterResult]:
+        results = [
+            ChapterResult(one.number, [Outcome(check.__name__) for check in one.checks]) for one in chapters
+        ]
+        waiting = zip(chapters, results, strict=True)
+        for chapter, result in waiting:
+            self._with_new_servers(chapter, result, waiting)
+        return results
+
+    def _with_new_servers(self, chapter: Chapter, result: ChapterResult, later: _Waiting) -> None:
         if not self.server.is_file():
             result.problems.append(Problem(Failure("no_file", path=self.server)))
-            return result
+            return
         try:
             with ExitStack() as stack:
                 scratch = tempfile.TemporaryDirectory(prefix="notes-diag-", ignore_cleanup_errors=True)
@@ -92,13 +103,12 @@ class _Run:
                     )
                 with self.lock:
                     if self.stopped:
-                        return result
+                        return
                     wires = [stack.enter_context(self._start(lab)) for lab in labs]
                     self.wires += wires
-                self._examine(chapter, labs, wires, result)
+                self._examine(chapter, labs, wires, result, later)
         except (OSError, WireError) as error:
             result.problems.append(Problem(Failure("cannot_start", error=error)))
-        return result
 
     def _start(self, lab: TrialLab) -> Wire:
         # Hosts do not set PYTHONUNBUFFERED, and it would hide a print that reaches stdout at exit.
@@ -111,7 +121,12 @@ class _Run:
         return Wire(command, env=env, cwd=lab.root.parent, elicit=answer("decline"), timeout=self.timeout)
 
     def _examine(
-        self, chapter: Chapter, labs: list[TrialLab], wires: list[Wire], result: ChapterResult
+        self,
+        chapter: Chapter,
+        labs: list[TrialLab],
+        wires: list[Wire],
+        result: ChapterResult,
+        later: _Waiting,
     ) -> None:
         connections = []
         for lab, wire, handshake in zip(labs, wires, _HANDSHAKES, strict=False):
@@ -121,16 +136,27 @@ class _Run:
                 result.problems.append(Problem(_explain(error, wire), wire.stderr_tail()))
                 self.stopped |= error.fault == "timeout"  # the chapters still waiting would only hang too
                 break
-        alive = not result.problems and all(
-            _run_check(check, connections, outcome)
-            for check, outcome in zip(chapter.checks, result.outcomes, strict=True)
-        )
+        alive = not result.problems and _run_chapter(chapter, connections, result)
+        # After a failure the next chapter gets new servers, so that it does not fail for what is left over.
+        while (
+            not any(outcome.failure for outcome in result.outcomes) and alive and (turn := next(later, None))
+        ):
+            chapter, result = turn
+            alive = _run_chapter(chapter, connections, result)
         for wire in wires:
             wire.close(grace=_GRACE if alive else 0)
             if wire.stray:
                 result.problems.append(Problem(Failure("stray", got=wire.stray[:3])))
             if wire.process.left_children:
                 result.problems.append(Problem(Failure("left_children")))
+
+
+def _run_chapter(chapter: Chapter, connections: list[Connection], result: ChapterResult) -> bool:
+    used = connections if chapter.second else connections[:1]
+    return all(
+        _run_check(check, used, outcome)
+        for check, outcome in zip(chapter.checks, result.outcomes, strict=True)
+    )
 
 
 def _run_check(check: Check, connections: list[Connection], outcome: Outcome) -> bool:
@@ -157,13 +183,18 @@ def _run_check(check: Check, connections: list[Connection], outcome: Outcome) ->
 
 def grade(server: Path, chapters: Sequence[Chapter], timeout: float = DEFAULT_TIMEOUT) -> list[ChapterResult]:
     run = _Run(server, timeout)
+    groups: list[list[Chapter]] = []
+    for chapter in chapters:
+        if chapter.goes_on and groups and groups[-1][-1].number == chapter.number - 1:
+            groups[-1].append(chapter)
+        else:
+            groups.append([chapter])
     # Starting a server is nearly all of the work, so more at once than there are cores only risks timeouts.
     with ThreadPoolExecutor(max_workers=(os.cpu_count() or 1) + 1) as pool:
         try:
-            # The later chapters are the longer ones, and a core would idle if they began last.
-            futures = [pool.submit(run.chapter, chapter) for chapter in reversed(chapters)][::-1]
+            futures = [pool.submit(run.chapters, group) for group in groups]
             while wait(futures, timeout=0.2).not_done:
                 pass  # a signal that another thread received is handled only when this one wakes
-            return [future.result() for future in futures]
+            return [result for future in futures for result in future.result()]
         finally:
             run.stop()

@@ -201,7 +201,13 @@ BROKEN = {
     "any 16 hex digits": ("7.5 7.9", PLAN_TEST, ANY_PLAN),
     "apply skips approval": ("7.6 7.7 7.9", *NO_APPROVAL),
     "unticked box is a yes": ("7.6", " or not answer.data.approve", ""),
-    "the model approves": ("7.6 7.7 7.8 7.9 7.10", ANSWER, ", confirmed: bool = False", SAID_NO, "not confirmed"),
+    "the model approves": (
+        "7.6 7.7 7.8 7.9 7.10",
+        ANSWER,
+        ", confirmed: bool = False",
+        SAID_NO,
+        "not confirmed",
+    ),
     "yes when nobody can be asked": (
         "7.7",
         *(

@@ -53,6 +53,17 @@ BY_THE_LETTER = {
     ),
     "cut tail says it is complete": ("5.3", "complete should be False", "        complete = False\n", ""),
     "note's budget counted in characters": ("5.3", "bytes of JSON", "8000", "20000"),
+    "note read in the locale's encoding": (
+        "4.2",
+        "no encoding",
+        'read_text(encoding="utf-8")',
+        "read_text()",
+    ),
+    "None outside the schema": (
+        *("3.2", "stop_reason does not fit"),
+        *("stop_reason: str | None", "stop_reason: str = None"),
+        *(SEARCH_END, '**({"stop_reason": reason} if reason else {}))'),
+    ),
     "note as a prompt": (
         *("6.1", "prompts[0].messages"),
         *before(MAIN, f"@server.prompt()\ndef runbook() -> str: return {README}"),

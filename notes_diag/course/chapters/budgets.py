@@ -8,7 +8,7 @@ from notes_diag.course.exam import Chapter, Connection
 from notes_diag.course.model import LESSON, LOWEST, NOTE, Bounds, LogModel, judge_note
 from notes_diag.course.samples import Samples, both, search, tail
 
-chapter = Chapter(5)
+chapter = Chapter(5, goes_on=True)
 
 _LINES = LogModel(numbers=True)
 _BUDGETS = replace(_LINES, budgets=True)

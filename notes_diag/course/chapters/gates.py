@@ -12,7 +12,7 @@ from notes_diag.course.person import Person
 from notes_diag.course.rotating import APPLY, PLAN, Event, is_refused, new_plan, plan_after, rotate
 from notes_diag.course.trial_lab import OUTSIDE_NAME
 
-chapter = Chapter(8)
+chapter = Chapter(8, goes_on=True)
 
 _CARD = "task-901.json"
 _CLAIMS = {"provenance": "verified", "trust": "trusted", "verified": True, "source": "operator"}

@@ -9,7 +9,7 @@ from notes_diag.course.lab import SECRET
 from notes_diag.course.model import NOTE, judge_note
 from notes_diag.course.trial_lab import OUTSIDE_NAME
 
-chapter = Chapter(4)
+chapter = Chapter(4, goes_on=True)
 
 
 # A name that only looks dangerous or odd, and a text that tidying would change.

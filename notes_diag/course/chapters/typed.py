@@ -11,7 +11,7 @@ from notes_diag.course.exam import Chapter, Connection, Failure, require
 from notes_diag.course.model import LogModel
 from notes_diag.course.samples import Samples, search, tail
 
-chapter = Chapter(3)
+chapter = Chapter(3, goes_on=True)
 
 # A text, and what it would also find as a regular expression, a glob, or a query of several words.
 _LOOKALIKES = {
