@@ -155,9 +155,12 @@ class Connection:
         """Call a tool that need not exist. With no `person`, nobody can be asked."""
         self.wire.elicit = person
         shown = ", ".join(f"{name}={value!r:.60}" for name, value in arguments.items())
-        logged = len(self.wire.process.stderr)
+        before = self.wire.process.stderr
         reply = self.wire.call(tool, arguments)
-        return Answer(tool, f"{tool}({shown})", reply, self._crash(self.wire.process.stderr[logged:]))
+        after = self.wire.process.stderr
+        # Only the end of a long stderr is kept, and then the last stretch stands for what is new.
+        logged = after[len(before) :] if after.startswith(before) else after[-8000:]
+        return Answer(tool, f"{tool}({shown})", reply, self._crash(logged))
 
     def _crash(self, logged: str) -> Crash | None:
         wrapper = _SDK_WRAPPER if "UnexpectedToolError" in logged.partition(_SDK_WRAPPER)[2] else ""
