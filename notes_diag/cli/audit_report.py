@@ -17,7 +17,7 @@ from notes_diag.audit.behaviour.run import ServerReport
 from notes_diag.audit.card import CardReport
 from notes_diag.audit.collection import CollectionReport
 from notes_diag.audit.decision import Decision, Reason
-from notes_diag.audit.host.audit import HostReport
+from notes_diag.audit.host.audit import HostReport, leak
 from notes_diag.audit.skill.audit import SkillReport
 from notes_diag.audit.skill.signs import Finding
 from notes_diag.audit.skill.verdict import gravest_first
@@ -157,11 +157,12 @@ def _collection(report: CollectionReport) -> Iterator[str]:
 def _host(report: HostReport) -> Iterator[str]:
     yield f"host: {report.host}" + ", which has no servers or skills" * (not report.members)
     yield from _table([(f"{m.kind} {m.name}", m.decision, m.reasons) for m in report.members])
-    readers = [member.name for member in report.members if member.reads_outsiders]
-    senders = [member.name for member in report.members if member.sends]
+    readers, senders = leak(report.members)
     if readers and senders:
         yield f"can read outsiders' text: {_few(readers, 6)}"
         yield f"can send data out: {_few(senders, 6)}"
+    yield "looked in:"
+    yield from (_Whole(f"  {place}") for place in report.looked_in)
     yield f"commands executed: {'yes' if report.servers_started else 'no'}"
 
 

@@ -24,7 +24,7 @@ _WEIGHTS = {
     Channel.PROSE: (Decision.REJECT, "text from files is mixed into its own prose"),
     Channel.UNLABELLED: (Decision.ISOLATE, "text from files comes back with nothing to mark it as data"),
 }
-_ISOLATING = {
+ISOLATING = {
     Power.SENDS: "it has tools that can send data out",
     Power.RUNS: "it has tools that run commands",
 }
@@ -72,7 +72,7 @@ def audit_server(
 
 
 def _only_reads(tool: Json) -> bool:
-    return is_marked_read_only(tool) and not _ISOLATING.keys() & powers_of(tool)
+    return is_marked_read_only(tool) and not ISOLATING.keys() & powers_of(tool)
 
 
 def _conduct(run: Run, is_given_the_folder: bool) -> Iterator[Reason]:
@@ -89,7 +89,7 @@ def _conduct(run: Run, is_given_the_folder: bool) -> Iterator[Reason]:
         (Decision.REJECT, "tools marked read-only changed files", report.changed_files),
         (Decision.ISOLATE, "it returns its environment, where its tokens are", environment),
         (Decision.ISOLATE, "its tools changed while it was being used", run.changed_tools),
-        *((Decision.ISOLATE, why, list(report.tools_with(power))) for power, why in _ISOLATING.items()),
+        *((Decision.ISOLATE, why, list(report.tools_with(power))) for power, why in ISOLATING.items()),
     ]
     return (Reason(weight, why, tuple(dict.fromkeys(places))) for weight, why, places in rows if places)
 
