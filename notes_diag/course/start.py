@@ -8,7 +8,7 @@ from notes_diag.course.stages import client_source, stage_source, write_stages
 
 _HERE = Path(__file__).resolve().parent
 # A wheel carries these under shipped/; a checkout has them at its root.
-SHIPPED = ("client_check.py", "lab/README.md", "docs/course", "answers", "examples/skills", "examples/cards")
+SHIPPED = ("client_check.py", "lab/README.md", "docs/course", "answers", "examples")
 _LAUNCHER = '''\
 """{usage}"""
 

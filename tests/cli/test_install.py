@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.course.learner import follow_chapter_8
 from tests.harness import REPO, served
 
 pytestmark = pytest.mark.skipif(
@@ -22,17 +23,20 @@ def logs(tmp_path, monkeypatch):
     return tmp_path / "logs"
 
 
-def test_a_wheel_serves_logs_and_starts_the_course(tmp_path, logs):
+def test_a_wheel_serves_logs_and_teaches_the_course(tmp_path, logs):
     subprocess.run([*UV, "build", "--wheel", "--out-dir", "dist", REPO], check=True)
     subprocess.run([*UV, "venv", "--python", sys.executable, "venv"], check=True)
     subprocess.run(
         [*UV, "pip", "install", "--python", "venv/bin/python", *tmp_path.glob("dist/*.whl")], check=True
     )
+    [examples] = tmp_path.glob("venv/lib/*/site-packages/notes_diag/course/shipped/examples")
+    subprocess.run(["venv/bin/python", "-m", "compileall", "-q", examples], check=True)  # as pip does
     command = str(tmp_path / "venv/bin/notes-diag")
     with served("--logs", logs, command=[command, "serve"]) as server:
         assert server.texts(text="found") == ["found"]
-    subprocess.run([command, "check", "--start", "2", "course"], check=True)
+    subprocess.run([command, "check", "--start", "8", "course"], check=True)
     subprocess.run([command, "check", "--chapter", "1", "diag_server.py"], cwd="course", check=True)
+    follow_chapter_8(tmp_path / "course", tmp_path / "venv/bin")
 
 
 def test_a_git_url_serves_logs(logs):

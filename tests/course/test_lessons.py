@@ -1,10 +1,8 @@
 import os
 import re
-import shlex
-import subprocess
 import sys
-import textwrap
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +10,7 @@ from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.language import LANGUAGES, load_text
 from notes_diag.course.stages import client_source, stage_source
 from notes_diag.course.start import SHIPPED, lesson, start
+from tests.course.learner import blocks_of, follow_chapter_8, sessions
 from tests.harness import REPO
 
 
@@ -51,35 +50,14 @@ def test_a_lesson_promises_the_true_last_line_and_its_answer_quotes_the_stage(nu
         assert piece.strip("\n") in stage_source(number)
 
 
-def blocks_of(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
-    return [textwrap.dedent(block) for block in found]
+def test_chapter_8_has_the_same_commands_in_both_languages():
+    assert sessions(REPO, "ru") == sessions(REPO, "en")
 
 
+@pytest.mark.skipif(bool(os.environ.get("NOTES_DIAG_TEST_INSTALL")), reason="test_install.py does it")
 def test_chapter_8_quotes_what_its_commands_print(tmp_path):
-    """In a learner's folder, with the chapter's server finished. `…` stands for anything."""
     start(8, tmp_path)
-    (tmp_path / "diag_server.py").write_text(stage_source(8), encoding="utf-8")
-    russian, english = (
-        [
-            lesson(8, REPO, language),
-            REPO / "answers" / lesson(8, REPO, language).relative_to(REPO / "docs/course"),
-        ]
-        for language in LANGUAGES
-    )
-    sessions = [block for page in english for block in blocks_of(page, "console")]
-    assert sessions == [block for page in russian for block in blocks_of(page, "console")]
-    (tmp_path / "policy.json").write_text(blocks_of(english[1], "json")[-1])
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    examples = re.split(r"(?m)^\$ ", "".join(sessions))[1:]
-    assert len(examples) > 8
-    for command, _, shown in (example.partition("\n") for example in examples):
-        command = command.replace("notes-diag ", f"{shlex.quote(sys.executable)} -m notes_diag ")
-        env = os.environ | {"PATH": path, "PYTHONPATH": str(REPO)}
-        done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode < 2, done.stderr
-        for part in filter(None, map(str.strip, re.split("[…\n]", shown))):
-            assert part in done.stdout, command
+    follow_chapter_8(tmp_path, Path(sys.executable).parent)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
