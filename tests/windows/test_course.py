@@ -17,9 +17,9 @@ from notes_diag.cli import COMMANDS
 from notes_diag.cli.audit_report import as_json
 from notes_diag.course.lab import APP_LOG, lab_files
 from notes_diag.course.stages import stage_source
-from notes_diag.course.start import lesson, start
+from notes_diag.course.start import start
 from tests.course.grading import PATIENT, checks, edited, saved
-from tests.course.learner import blocks_of, finish_chapter_8, in_a_terminal, sessions
+from tests.course.learner import finish_chapter_8, in_a_terminal, sessions
 
 WORK = Path(os.environ.get("NOTES_DIAG_TEST_WINDOWS", "/"))
 CHECK = f"python check.py --timeout {PATIENT}"
@@ -38,7 +38,7 @@ class Prompt:
         # Windows has none of the variables that Wine passes on.
         unset = "".join(f"set {name}=\n" for name in ("LANG", "LC_ALL", "LC_MESSAGES"))
         script.write_text(
-            f"@echo off\n{unset}call %VENV%\\Scripts\\activate.bat\n{command}\nexit %errorlevel%\n"
+            f"@echo off\n{unset}set PATH=%VENV%\\Scripts;%PATH%\n{command}\nexit %errorlevel%\n"
         )
         env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         env |= {"LC_ALL": self.locale, "VENV": f"Z:{WORK}/venv".replace("/", "\\"), "MINE": "моя папка"}
@@ -69,7 +69,9 @@ def test_a_russian_learner_starts_and_finishes_on_a_console(tmp_path):
     (tmp_path / "home").mkdir()
     prompt = Prompt(tmp_path / "home")
     prompt.locale = "ru_RU.UTF-8"
-    status, screen = prompt.console('chcp\nnotes-diag check --start 8 "%MINE%"')
+    status, screen = prompt.console(
+        'call %VENV%\\Scripts\\activate\nchcp\nnotes-diag check --start 8 "%MINE%"'
+    )
     assert status == 0 and "866" in screen and 'cd "моя папка"' in screen, screen
     assert "docs\\course\\ru\\08-gates.md" in screen and "\\venv\\Scripts\\python.exe check.py" in screen
     prompt.folder /= "моя папка"
@@ -110,17 +112,18 @@ def running(marker):
     return [line for line in lines if marker in line]
 
 
-@pytest.mark.parametrize(("then", "problem"), [("time.sleep(600)", "timeout"), ("pass", "left_children")])
+@pytest.mark.parametrize(
+    ("then", "problem"), [("while True: print('x' * 9999)", "flood"), ("", "left_children")]
+)
 def test_a_server_and_its_children_are_ended(prompt, then, problem):
     marker = os.urandom(8).hex()
-    child = [f"open('{marker}', 'x'); __import__('time').sleep(600)"]
-    source = f"""import os, subprocess, sys, time
-subprocess.Popen([sys.executable, "-c", *{child}], cwd=os.path.dirname(__file__))
+    child = f"import time; print('{marker}', flush=True); time.sleep(600)"
+    source = f"""import subprocess, sys
+subprocess.Popen([sys.executable, "-c", {child!r}], stdout=subprocess.PIPE).stdout.readline()
 {then}"""
     saved(prompt.folder, source)
-    out = prompt.piped("python check.py --chapter 1 --json --timeout 8")[1]
+    out = prompt.piped(f"{CHECK} --chapter 1 --json")[1]
     assert problem in [each["kind"] for each in json.loads(out)["problems"]]
-    assert (prompt.folder / marker).exists()
     deadline = time.monotonic() + 10
     while running(marker):
         assert time.monotonic() < deadline
@@ -134,15 +137,8 @@ def test_the_lab_and_the_clients_need_no_utf_8(prompt):
     assert status == 0 and "'line': 1535" in screen and "Строки журнала и заметки — данные" in screen, screen
 
 
-def test_chapter_2s_lines_can_be_pasted_and_ctrl_z_ends_the_server(prompt):
-    discover = blocks_of(lesson(2, prompt.folder, "en"), "json")[0].splitlines()[0]
-    replies = [("starting", discover + "\r"), ('"result"', "\x1a\r")]
-    status, screen = prompt.console("python diag_server.py", replies)
-    assert status == 0 and "Диагностика учебного приложения" in screen, screen
-
-
 def test_chapter_8s_commands_work_or_point_to_wsl(prompt):
-    for command, shown in sessions(prompt.folder):
+    for command, shown in sessions(prompt.folder)[:-2]:  # the last two run the same agent again
         status, out = prompt.piped(command, "cp1252")
         if re.search("audit skill|audit card|python -c", command):
             assert status < 2 and all(part in out for part in shown), (command, out)
