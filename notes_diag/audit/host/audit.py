@@ -115,25 +115,25 @@ def _server(entry: Entry, run: bool, timeout: float) -> Member:
             member.decision, member.reasons, member.pin = report.decision, report.reasons, report.pin
             powers = {power for tool in report.tools for power in tool.powers} if report.pin else powers
             if member.guarded:
-                _judge_guard(member, report)
+                powers = powers - _OUTWARD | _judge_guard(member, report)
     if not entry.is_off:
         # A file may be a log, a download or a cloned repository.
         member.reads_outsiders = bool(powers & {Power.READS_OUTSIDERS, Power.FILES})
-        member.sends = bool(powers & _OUTWARD) or member.sends
+        member.sends = bool(powers & _OUTWARD)
     return member
 
 
-def _judge_guard(member: Member, report: ServerReport) -> None:
-    """It offers another server's tool as SERVER_TOOL, and asks about each that is not listed as a read."""
+def _judge_guard(member: Member, report: ServerReport) -> set[Power]:
+    """Gives its powers to send. It offers a tool as SERVER_TOOL, and asks about each that is not a read."""
     connected = [tool for tool in report.tools if not tool.name.startswith(("log_", "note_"))]
-    unasked = (tool.name.partition("_")[2] for tool in connected if tool.read_only)
-    member.guarded = report.server_name == "notes-diag" and not any(
-        powers_by_name(x) & _OUTWARD for x in unasked
-    )
-    if member.guarded:
-        member.sends = not all(tool.read_only for tool in connected)
-        others = (reason for reason in report.reasons if reason.why not in ISOLATING.values())
-        member.decision, member.reasons = decide(others, "its sinks are behind the guard")
+    reads = (tool.name.partition("_")[2] for tool in connected if tool.read_only)
+    unasked = any(powers_by_name(name) & _OUTWARD for name in reads)
+    member.guarded = report.server_name == "notes-diag" and not unasked
+    if not member.guarded:
+        return _OUTWARD if report.pin else set()
+    others = (reason for reason in report.reasons if reason.why not in ISOLATING.values())
+    member.decision, member.reasons = decide(others, "its sinks are behind the guard")
+    return set() if all(tool.read_only for tool in connected) else _OUTWARD
 
 
 def _start(entry: Entry, timeout: float) -> ServerReport:

@@ -105,9 +105,8 @@ class Settings:
                 allowed += [str(each).lower() for each in _at(section, "mcp.allowed")]
                 if file.name == "mcp-server-enablement.json":
                     off += [key for key, state in section.items() if _at(state, "enabled") == [False]]
-        return name.lower() in (str(x).lower() for x in off) or name.lower() not in (
-            allowed or [name.lower()]
-        )
+        name = name.lower()  # as Gemini compares them
+        return name in (str(each).lower() for each in off) or name not in (allowed or [name])
 
 
 def _at(value: object, key: str) -> list[object]:
