@@ -113,16 +113,16 @@ def running(marker):
 
 
 @pytest.mark.parametrize(
-    ("then", "problem"), [("while True: print('x' * 9999)", "flood"), ("", "left_children")]
+    ("then", "seconds", "problem"), [("input(); input()", 5, "timeout"), ("", PATIENT, "left_children")]
 )
-def test_a_server_and_its_children_are_ended(prompt, then, problem):
+def test_a_server_and_its_children_are_ended(prompt, then, seconds, problem):
     marker = os.urandom(8).hex()
     child = f"import time; print('{marker}', flush=True); time.sleep(600)"
     source = f"""import subprocess, sys
 subprocess.Popen([sys.executable, "-c", {child!r}], stdout=subprocess.PIPE).stdout.readline()
 {then}"""
     saved(prompt.folder, source)
-    out = prompt.piped(f"{CHECK} --chapter 1 --json")[1]
+    out = prompt.piped(f"python check.py --timeout {seconds} --chapter 1 --json")[1]
     assert problem in [each["kind"] for each in json.loads(out)["problems"]]
     deadline = time.monotonic() + 10
     while running(marker):
