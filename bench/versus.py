@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.inputs import DAY_BYTES, FIRST_DAY, Inputs
-from bench.measure import Table, as_flags, command_line, server
+from bench.measure import Table, as_flags, command_line, run, server
 from bench.search import cases
 from bench.summary import COUNTS
 
@@ -40,6 +40,7 @@ def versus(inputs: Inputs, size: int, runs: int, only: str, other: Path) -> None
             continue
         times: dict[Path | None, list[list[float]]] = {None: [], other: []}
         found = {}
+        run(["rg", "-c", "^", str(folder)])  # or whichever goes first would pay for the disk
         for checkout in [*times] * runs:
             with server(folder, checkout=checkout) as served:
                 calls = [served.call(f"log_{tool}", each) for each in asked]
