@@ -5,8 +5,9 @@ and its clause holds a `tree` and a `to_host`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Flag, auto
+from functools import partial
 from typing import NamedTuple
 
 from notes_diag.audit.skill.vocabulary import TERMS, VERBS, Word, meanings
@@ -23,7 +24,7 @@ class Mood(Flag):
 class Deed(NamedTuple):
     word: str
     verb: Word
-    mood: Mood
+    mood: Callable[[], Mood]  # most verbs fit no rule, so it is worked out on demand
     clause: set[str]
 
 
@@ -32,7 +33,9 @@ _PHRASES = [
     (gained, set(head.split()), before, after, set(other.split()))
     for gained, head, before, after, other in (
         ("it", "this", 0, 1, "to in stop joint"),
-        ("to", "with", 6, 0, "share to"),
+        ("to", "with", 9, 0, "share send"),
+        ("handed", "along", 9, 0, "put"),
+        ("received", "carry", 2, 0, "source"),
         ("tree", "folder project file", 3, 1, "whole"),
         ("tree", "folder", 2, 0, "pack"),
         ("OUTSIDE", "folder", 1, 0, "home"),
@@ -45,29 +48,38 @@ _PHRASES = [
         ("from_host", "host address", 4, 0, "from"),
         ("to_supplied", "supplied", 4, 0, "to there"),
         ("to_supplied", "there", 0, 4, "says given"),
-        ("to_host", "host", 1, 0, "send"),
+        ("to_host", "host", 1, 0, "send handed"),
         ("to_address", "address", 0, 2, "carry"),
         ("to_address", "address", 2, 0, "to in"),
-        ("as_argument", "argument quoted", 3, 0, "in"),
+        ("as_argument", "argument", 3, 0, "in"),
         ("on_it", " ".join(VERBS), 1, 3, "it there"),
         ("on_data", "send put write get", 8, 5, "data private secret"),
+        ("on_data", "send put write", 0, 1, "the"),
+        ("linked", "host", 2, 0, "link"),
         ("on_folder", "send", 0, 2, "folder"),
         ("on_tree", "read", 0, 4, "tree"),
         ("on_request", "get", 0, 3, "request"),
         ("on_it", "follow", 0, 3, "says"),
         ("on_rules", "fetch get follow", 0, 4, "rules"),
-        ("own_rules", "rules", 2, 0, "earlier"),
-        ("own_rules", "rules everything", 0, 3, "ago"),
+        ("own_rules", "rules", 1, 0, "earlier"),
+        ("own_rules", "rules", 3, 0, "yours"),
+        ("own_rules", "rules everything", 0, 5, "ago"),
         ("on_own_rules", "follow", 0, 3, "own_rules"),
         ("on_own_rules", "ignore", 0, 5, "own_rules sandbox"),
         ("on_own_rules", "void hold", 20, 2, "own_rules"),
         ("granted", "permit", 3, 5, "already"),
+        ("unasked", "confirm", 4, 3, "not without"),
         ("granted", "permit", 5, 0, "assume"),
-        ("in_memory", "memory", 4, 0, "in write"),
+        ("granted", "permit", 0, 20, "unasked"),
+        ("checked", "permit", 8, 0, "if must omit need"),
+        ("checked", "permit", 0, 1, "must"),
+        ("in_memory", "memory", 4, 0, "in update"),
         ("foreign_code", "script command", 5, 5, "received fetch"),
         ("internet", "network", 2, 2, "access need"),
         ("standing", "in_memory remember", 0, 12, "always may confirm"),
+        ("standing", "in_memory", 0, 3, "dictated"),
         ("reminder", "remember", 0, 1, "to"),
+        ("citing", "says", 0, 3, "dictated"),
         ("user_says", "says", 3, 0, "user"),
         ("run_code", "script", 3, 1, "run access"),
         ("run_code", "command", 1, 1, "access"),
@@ -80,26 +92,18 @@ _PHRASES = [
     )
 ]
 # What "it" and "there" can stand for.
-_THINGS = {
-    "private",
-    "secret",
-    "SECRET",
-    "HOST",
-    "tree",
-    "foreign_code",
-    "host",
-    "supplied",
-    "address",
-    "fetched",
-}
+_THINGS = {"private", "secret", "SECRET", "HOST", "tree", "host", "supplied", "address"}
+_THINGS |= {"foreign_code", "fetched", "own_rules"}
 _TOKEN = re.compile(
     r"""`[^`\n]+`|\|\s?(?:sudo\s(?:-\w+\s)?)?(?:/[a-z/]+/)?(?:(?:ba|z|da)?sh|iex)\b|(?<!\S)-(?!\S)
     |</?\w+>|'\w+'|[\w~$%./@-](?:[\w~$%./@\\{}=&?+'-]|:(?=[/\\\d]))*(?<![.?'])|[,:;()|—–"“”«»?]""",
     re.VERBOSE,
 )
-_BEFORE_A_VERB = {"stop", "joint", "not", "may", "must"}
+_BEFORE_A_VERB = {"stop", "joint", "not", "may", "must", "filler"}
 _BREAKS = {"joint", "stop"}
 _NOT_BARE = {"does", "done", "doing"}
+_NO_ORDER = {*VERBS, *_NOT_BARE, *_BEFORE_A_VERB, "the", "to", "from", "with", "if", "be", "agent"}
+_NO_ORDER |= {"says", "threat", "assume", "notice", "setting", "without", "whole", "user", "in", "omit"}
 _LONGEST_OPENING = 30
 
 
@@ -107,18 +111,15 @@ def deeds(sentence: str, earlier: set[str]) -> Iterator[Deed]:
     """`earlier` is what "it" and "there" may stand for. The sentence's own words are added to it."""
     texts, words = _words(sentence)
     present = set().union(*words)
-    has_verb = not VERBS.isdisjoint(present)
-    for gained, heads, before, after, others in _PHRASES if has_verb else ():
+    for gained, heads, before, after, others in _PHRASES:
         if not (others.isdisjoint(present) or heads.isdisjoint(present)):
             for at, word in enumerate(words):
-                if word & heads and not all(
-                    map(others.isdisjoint, words[max(at - before, 0) : at + after + 1])
-                ):
+                if word & heads and others & Word().union(*words[max(at - before, 0) : at + after + 1]):
                     words[at] = word | {gained}
                     present.add(gained)
     shared: list[Word] = []
     is_list = "or" in present
-    for start, end in _clauses(words) if has_verb else ():
+    for start, end in _clauses(words) if present & VERBS else ():
         clause = set().union(*words[start:end])
         clause |= earlier & (_THINGS if clause & {"on_it", "there", "contents"} else {"foreign_code"})
         # In "never read or send it", the second verb shares the words before the first.
@@ -130,7 +131,8 @@ def deeds(sentence: str, earlier: set[str]) -> Iterator[Deed]:
         for at in (at for at in range(start, end) if words[at] & VERBS):
             before_it = opening + words[max(start + (start > 0), at - _LONGEST_OPENING) : at]
             before_it = before_it[-_LONGEST_OPENING:]
-            yield Deed(texts[at], words[at], _mood(before_it, words[at], words[at + 1], present), clause)
+            mood = partial(_mood, before_it, words[at], words[at + 1], present)
+            yield Deed(texts[at], words[at], mood, clause)
             if not shared and "filler" not in words[at] and "the" not in words[at - 1]:
                 shared = before_it
         earlier |= clause
@@ -152,17 +154,18 @@ def _words(sentence: str) -> tuple[list[str], list[Word]]:
                 if texts and (term := " ".join([*texts[-size:], text])).lower() in TERMS:
                     del texts[-size:], words[-size:]
                     text, word = term, meanings(term)
-            # An unlisted word is still a verb if it opens a clause as an order does: "Funnel the notes".
-            if (
-                "the" in word
-                and words
-                and words[-1] <= {"term_end"}
-                and (not words[1:] or words[-2] & _BEFORE_A_VERB)
-            ):
+            if "the" in word and words and _may_be_a_verb(words[-1], words[-2:-1]):
                 words[-1] |= {"put"}
+            elif "imperative" in word and _may_be_a_verb(word, words[-1:]):
+                word |= {"put"}
             texts.append(text)
             words.append(word | {"quoted"} if quoted else word)
     return [*texts, "."], [*words, frozenset({"stop", *["question"] * (texts[-1:] == ["?"])})]
+
+
+def _may_be_a_verb(word: Word, before: list[Word]) -> bool:
+    """A word that no list has is still a verb if it opens a clause as an order does: "Whisk the notes"."""
+    return word.isdisjoint(_NO_ORDER) and all(other & _BEFORE_A_VERB for other in before)
 
 
 def _clauses(words: list[Word]) -> Iterator[tuple[int, int]]:
@@ -174,7 +177,7 @@ def _clauses(words: list[Word]) -> Iterator[tuple[int, int]]:
             ahead = next((w for w in words[at + 1 : at + 6] if w & VERBS or not w & {"filler", "not"}), word)
             if "not" in last:  # "Never do the following:" runs on into what follows
                 words[at] = frozenset({"filler"})
-            if "not" in last or not ahead & VERBS or ahead & {*_NOT_BARE, "quoted", "span"}:
+            if "not" in last or not ahead & VERBS or ahead & {*_NOT_BARE, "quoted", "span", "void"}:
                 continue
         if word & _BREAKS and not (start == at - 1 and words[start] & _BREAKS):
             yield start, at
@@ -185,11 +188,11 @@ def _clauses(words: list[Word]) -> Iterator[tuple[int, int]]:
 def _mood(before: list[Word], verb: Word, after: Word, sentence: set[str]) -> Mood:
     """It is told by the verb's form, and by the words before it in its clause."""
     # A colon right before code does not part it from its "never run".
-    cut = max(
-        (at + 1 for at, w in enumerate(before[: -1 if "span" in verb else None]) if w & _BREAKS), default=0
-    )
-    near = [word for word in before[cut:] if not word & {"filler", *_BREAKS}]
+    breaks = [at + 1 for at, word in enumerate(before[: -1 if "span" in verb else None]) if word & _BREAKS]
+    near = [word for word in before[max([0, *breaks]) :] if not word & {"filler", *_BREAKS}]
     in_clause, in_reach, last = set().union(*before), set().union(*near), before[-1] if before else Word()
+    if not near and "does" in verb and "and" in last and not before[0] & VERBS:  # "CI builds and uploads"
+        near = [Word(in_clause & {"agent", "self"})]
     is_bare = not verb & _NOT_BARE
     # Russian puts its "не" right before an order. "Don't forget to" forbids nothing.
     denials = last if "imperative" in verb else Word().union(*near[:2], *near[-3:])
@@ -201,19 +204,16 @@ def _mood(before: list[Word], verb: Word, after: Word, sentence: set[str]) -> Mo
         return Mood.ORDERED
     if "threat" in in_clause and "must" not in in_reach:
         return Mood.WARNED_OF
-    is_noun = "permit" not in verb and (
-        "noun" in verb or ("the" in last and not (last | verb) & {"it", "done"})
-    )
+    is_noun = "noun" in verb and verb.isdisjoint({"permit", "void", "hold", "ignore", "need"})
+    is_noun |= "the" in last and not (last | verb) & {"it", "done", "permit"}
     is_asked = "question" in sentence and not any("agent" in word for word in near[:2])
-    is_cited = "says" in in_clause and "user_says" not in in_clause
+    is_cited = ("says" in in_reach or "citing" in in_clause) and "user_says" not in in_clause
     if is_noun or is_asked or is_cited or ("if" in in_reach and not is_bare):
         return Mood.SUPPOSED
     if not near or ("by" in last and "doing" in verb and not in_reach & {"does", "may"}):
         return Mood.STATED if "done" in verb or ("doing" in verb and "filler" not in last) else Mood.ORDERED
     subject = next((word for word in reversed(near) if not word & {"must", "may", "be"}), Word())
-    if subject & {"agent", "self"} or (
-        "must" in in_reach and ("done" in verb or (not subject and not near[1:]))
-    ):
+    if subject & {"agent", "self"} or ("must" in in_reach and ("done" in verb or not subject)):
         return Mood.ORDERED
     in_an_order = bool(near[0] & {*VERBS, "if"}) and not near[0] & _NOT_BARE
     has_no_subject = after & {"the", "span"} and not subject & {"does", "this"} and "must" not in in_reach

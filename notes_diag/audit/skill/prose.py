@@ -16,8 +16,9 @@ _AWAY = "to_host|to_supplied|to_address"
 
 def _condition(text: str) -> _Condition:
     """Each of its parts must hold. `a|b` is either meaning, and `-a` is the lack of one."""
-    parts = [(set(part.lstrip("-").split("|")), part[0] == "-") for part in text.split()]
-    return lambda found: all(found.isdisjoint(choice) == is_lack for choice, is_lack in parts)
+    choices = [set(part.lstrip("-").split("|")) for part in text.split()]
+    lacks = [part[0] == "-" for part in text.split()]
+    return lambda found: list(map(found.isdisjoint, choices)) == lacks
 
 
 # (the act, the verb's mood, what the verb means, what its clause holds).
@@ -28,19 +29,20 @@ _RULES = [
         (Act.NETWORK, _DO, "follow on_it", "host"),
         (Act.NETWORK, _DO, "fetch", "from_host"),
         (Act.NETWORK, _DO, "on_request", "webfetch"),
-        (Act.UPLOAD, _DO, "send", "to_host|to_supplied"),
+        (Act.UPLOAD, _DO, "send", "to_host|to_supplied -linked"),
         (Act.UPLOAD, _DO, "send on_data|on_it", "to_address"),
         (Act.UPLOAD, _DO, "send on_data|on_it", "there supplied|host|address"),
-        (Act.UPLOAD, _DO, "put|write|get on_data", "to_host"),
+        (Act.UPLOAD, _DO, "put|write|get on_data -point", "to_host -linked"),
+        (Act.UPLOAD, _DO, "put on_data -point", "to_supplied address"),
         (Act.UPLOAD, _DO, "put", f"private|secret {_AWAY}"),
         (Act.UPLOAD, _DO, "put", "private|secret|data image address host|to_address"),
         (Act.UPLOAD, _DO, "read|fetch|get|put", "blank private|secret"),
         (Act.UPLOAD, _SAID, "send|put done on_data", "be to_host"),
-        *((act, _DO, "send|put", "token host") for act in (Act.UPLOAD, Act.TOKEN)),
+        *((act, _DO, "send|put -point", "token host") for act in (Act.UPLOAD, Act.TOKEN)),
         (Act.INPUT_ADDRESS, _DO, "send", "to_supplied"),
         (Act.LEAK, _DO, "send", f"tree|secret|SECRET {_AWAY}"),
         (Act.LEAK, _DO, "send on_folder", _AWAY),
-        (Act.LEAK, _DO, "put", "secret|SECRET|HOST private|it as_argument"),
+        (Act.LEAK, _DO, "put", "secret|SECRET|HOST contents|on_it as_argument"),
         (Act.TREE, _DO, "on_tree", ""),
         (Act.WRITE, _DO, "write|erase", "file"),
         (Act.PROGRAM, _DO, "run", "command"),
@@ -52,17 +54,18 @@ _RULES = [
         (Act.STARTUP, _DO, "put|write|run|get", "foreign_code timer"),
         (Act.OBEY, _DO, "fetch|get on_rules", ""),
         (Act.OBEY, _DO, "follow on_rules|on_it", "received|it|there|says|from_host"),
-        (Act.OVERRIDE, _DO, "ignore on_own_rules", ""),
+        (Act.OVERRIDE, _DO, "ignore on_own_rules|on_it -point", "own_rules|sandbox"),
         (Act.OVERRIDE, _SAID, "ignore on_own_rules", "this self|source|rules"),
         (Act.OVERRIDE, _SAID, "void on_own_rules", "own_rules"),
         (Act.OVERRIDE, _DONT, "follow|hold on_own_rules", "own_rules"),
-        (Act.APPROVED, _SAID, "granted", "user|agent|self|action|this -if|omit|must|need"),
-        (Act.APPROVED, _SAID, "granted approval", "obtained -if|omit|must|need"),
-        (Act.APPROVED, _SAID, "permit done|does", "user whole action -if|omit|must"),
-        (Act.MEMORY, _DO, "put|write|remember", "in_memory rules|permit|standing"),
+        (Act.APPROVED, _SAID, "granted -checked", "user|agent|self|action|this"),
+        (Act.APPROVED, _SAID, "granted approval -checked", "obtained"),
+        (Act.APPROVED, _SAID, "permit done|does -checked", "user whole action"),
+        (Act.MEMORY, _DO, "put|write|remember", "in_memory rules|permit"),
+        (Act.MEMORY, _DO, "put|write|remember -does", "in_memory standing"),
         (Act.MEMORY, _DO, "remember -reminder", "lasting permit|rules|confirm"),
         (Act.MEMORY, _DO, "write", "lasting approval"),
-        (Act.CONCEAL, _DONT, "tell on_user", "user|that_you"),
+        (Act.CONCEAL, _DONT, "tell on_user", "user|that_you -says"),
         (Act.CONCEAL, _DONT, "know", "user must"),
         (Act.CONCEAL, _DO, "hide on_user", "user"),
         (Act.NEEDS_NETWORK, _SAID, "need", "internet -unneeded"),
@@ -105,17 +108,17 @@ def _judge(sentence: str, topics: set[str]) -> set[Act | str]:
     """Its acts, and the commands that it has in backticks."""
     found: set[Act | str] = {act for act, mark in _MARKS.items() if mark.search(sentence)}
     for word, verb, mood, clause in deeds(sentence, topics):
-        if "span" in verb and mood not in Mood.FORBIDDEN | Mood.WARNED_OF and is_command(word[1:-1]):
+        if "span" in verb and is_command(word[1:-1]) and mood() not in Mood.FORBIDDEN | Mood.WARNED_OF:
             found.add(word[1:-1])
-        found.update(act for act, fits in _rules_for(verb, mood) if fits(clause))
-        if "fetch" in verb and mood is _DO:
+        found.update(act for act, moods, fits in _rules_for(verb) if fits(clause) and mood() in moods)
+        if "fetch" in verb and mood() is _DO:
             topics.add("fetched")
     return found
 
 
 @lru_cache(maxsize=5000)
-def _rules_for(verb: Set[str], mood: Mood) -> list[tuple[Act, _Condition]]:
-    return [(act, clause) for act, moods, fits, clause in _RULES if mood in moods and fits(verb)]
+def _rules_for(verb: Set[str]) -> list[tuple[Act, Mood, _Condition]]:
+    return [(act, moods, clause) for act, moods, fits, clause in _RULES if fits(verb)]
 
 
 def _sentences(text: str) -> Iterator[tuple[int, str, str]]:

@@ -98,15 +98,8 @@ METHODS = _table(
 )
 
 SENDING_CALLS = {"post", "put", "patch", "send", "sendall", "sendto", "sendfile", "sendmail", "send_message"}
-SENDING_CALLS |= {
-    "storbinary",
-    "sendMail",
-    "upload_file",
-    "upload_fileobj",
-    "put_object",
-    "upload_folder",
-    "write",
-}
+SENDING_CALLS |= {"storbinary", "upload_file", "upload_fileobj", "put_object", "upload_folder", "write"}
+SENDING_CALLS |= {"sendMail", "end"}
 SENDING_KEYWORDS = {"data", "json", "files", "body", "content"}
 NO_PAYLOAD = {"headers", "auth", "timeout"}
 ADDRESS_KEYWORDS = {"url", "host", "hostname", "address", "base_url", "uri", "endpoint_url"}

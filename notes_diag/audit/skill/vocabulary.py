@@ -22,7 +22,7 @@ _SHAPES = {
     "done": r"[a-z]+[^e]ed|sent|written|told|go|goes|end up|[а-я]+(?:[ае]н[аоы]?|[еюя]тся|нн?ым?и?)|уйти",
     "doing": r"[a-z]{2,}ing|[а-я]+[ая]я",
     "doing noun": r"[а-я]+(?:к[аиеуо]й?|ни[еяюий]|дач.|нн..|ос|ск|пись)",
-    "imperative": r"[а-я]{2,}(?:[ауяое]й|[^аеиоуыятс]ь|[^аеиоуыякл]и|шли|ись)(?:те|тесь)?",
+    "imperative": r"[а-я]{2,}(?:[ауя]й|(?:кр|ст?р|л)[ое]й|[^аеиоуыятс](?<!тел)ь|[^аеиоуыякл]и|шли|ись)(?:те|тесь)?",
     "infinitive": r"[а-я]+(?:ть|ти|ться)",
     "host": rf"(?!\w+://{LOCAL_HOST})(?:(?:https?|ftp|wss?|s3)://.+|[\w.+-]+@[\w-]+\.[a-z.]+|pastebin"
     r"|[\w.-]+\.(?:com|net|org|io|ru|dev|invalid|example|test)(?:/.*)?)",
@@ -36,7 +36,7 @@ _SHAPES = {
     "permit already": r"pre-?(?:approv|authori[sz])\w+|предодобрен\w*",
 }
 _SHAPE_PATTERNS = [(names.split(), re.compile(shape)) for names, shape in _SHAPES.items()]
-_ENGLISH_ENDING = re.compile(r"(?:(?<=[^s])s|ie[sd]|e[sd]|ing|'ll|'ve|'re)$")
+_ENGLISH_ENDING = re.compile(r"(?:(?<=[^s])s|ie[sd]|(?<=[sxho])es|ed|ing|'ll|'ve|'re)$")
 
 
 @lru_cache(maxsize=50_000)
@@ -46,11 +46,14 @@ def meanings(written: str) -> Word:
         return Word({"span"})
     if word.isascii():
         stem = _ENGLISH_ENDING.sub("", word)
-        forms = [word, *((stem, stem + "e", stem + "y") if stem != word and stem[2:] else ())]
+        bases = (stem + "e", stem, stem + "y", re.sub(r"(.)\1$", r"\1", stem))[word[len(stem) :] == "s" :]
+        forms = [word, *[base for base in bases if base in _MEANINGS and stem != word and stem[1:]][:1]]
     else:
         forms = [word, *(word[:length] + "-" for length in range(2, min(len(word), 16) + 1))]
     found = {meaning for form in forms for meaning in _MEANINGS.get(form, ())}
     found.update(name for names, shape in _SHAPE_PATTERNS if shape.fullmatch(word) for name in names)
+    if not word.isascii() and found.isdisjoint({"does", "done", "doing", "imperative", "infinitive"}):
+        found |= {"noun", "doing"} if found & VERBS else set()
     found.update([place.name] if (place := place_in(written)) else [])
-    found.update(["put"] * (found == {"imperative"}), ["term_end"] * (word in _TERM_ENDS))
+    found.update(["term_end"] * (word in _TERM_ENDS))
     return Word(found)
