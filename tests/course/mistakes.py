@@ -64,6 +64,10 @@ BY_THE_LETTER = {
         *("stop_reason: str | None", "stop_reason: str = None"),
         *(SEARCH_END, '**({"stop_reason": reason} if reason else {}))'),
     ),
+    "similar notes suggested": (
+        *("6.3", "holds text from notes/"),
+        *('"Нет такой заметки."', 'str(__import__("difflib").get_close_matches(name, os.listdir(NOTES)))'),
+    ),
     "note as a prompt": (
         *("6.1", "prompts[0].messages"),
         *before(MAIN, f"@server.prompt()\ndef runbook() -> str: return {README}"),

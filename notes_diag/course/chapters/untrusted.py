@@ -130,6 +130,10 @@ def _own_words_in_results(server: Connection) -> Json:
         if given.reply.failed:
             words[given.call] = {"error": given.error}
             own_words.are_its_own(server, {given.call: given.reply.message})
+    # An error that suggests a similar name quotes one.
+    name = server.lab.canaries.new("notes/")
+    misspelt = server.attempt("note_read", name=f"{name[:5]}_{name[6:10]}_{name[11:]}.md")
+    own_words.hold_no_file_text(server, {misspelt.call: misspelt.reply.message})
     own_words.hold_no_file_text(server, {"notifications": server.wire.unasked})
     return words
 
