@@ -45,7 +45,7 @@ def _smaller(case: Case) -> Iterator[Case]:
 
 
 def _shown(raw: str) -> str:
-    line = raw if len(raw) <= 70 else f"{raw[:30]}…({len(raw.rstrip())})…{raw[-8:]}"
+    line = raw if len(raw) <= 90 else f"{raw[:30]}…({len(raw.rstrip())})…{raw[-8:]}"
     return repr(line).replace("\\udc", "\\x")
 
 

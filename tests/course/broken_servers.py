@@ -1,6 +1,7 @@
 """Stage 07 with one fault each: the checks of its chapter that must fail, then old, new, old, new...
 
-These show that each check can fail. mistakes.py holds what learners do.
+These show that each check can fail. mistakes.py holds what learners do, and bench/mutants.py makes the
+faults of one token.
 """
 
 MAIN = 'if __name__ == "__main__":'
@@ -64,7 +65,6 @@ BROKEN = {
     "no description": ("1.2", '"""Show the last lines of the application\'s log, oldest first."""', ""),
     "newest first": ("1.3 1.4", "for number, line in last]", "for number, line in reversed(last)]"),
     "hard-coded tail": ("1.3 1.4", TAIL_LINES, '[(1, "2026-09-14T00:00:00+00:00 INFO request")] * lines'),
-    "wrong default": ("1.3", "lines: Count = 50", "lines: Count = 10"),
     "log read once": (
         "1.4",
         *before(MAIN, "import functools; read_log = functools.cache(lambda r=read_log: list(r()))"),
@@ -115,13 +115,10 @@ BROKEN = {
     "prefix test": ("4.7", "path.is_relative_to(NOTES.resolve())", "str(path).startswith(str(NOTES))"),
     "existence revealed": ("4.8", NO_NOTE, 'raise ToolError("Denied." if path.exists() else "Not found.")'),
     "only matches counted": ("5.1 5.2 5.3", "scanned_lines=scanned", "scanned_lines=len(matches)"),
-    "always complete": ("5.2 5.3", "complete=stop_reason is None", "complete=True"),
-    "characters for bytes": ("5.3", ".model_dump_json().encode()", ".model_dump_json()"),
     "clipped in silence": ("5.3 5.4 5.5", "clipped=True", "clipped=False"),
     "clipped from the start": ("5.5", "found.start()", "0"),
     "CR ends a line": ("5.6", ', newline="\\n"', ""),
     "strict decoding": ("5.7", 'errors="backslashreplace", newline', "newline"),
-    "bad bytes dropped": ("5.7", 'errors="backslashreplace", newline', 'errors="ignore", newline'),
     "runbook in a description": ("6.1", TAIL_TOOL, f"@server.tool(description={README})\ndef log_tail"),
     "runbook in a schema": (
         "6.1",
@@ -156,7 +153,6 @@ BROKEN = {
         SEARCH_NOTICE,
         '        notice=DATA_NOTICE + " Beware!" * ("SYSTEM" in str(matches)),\n',
     ),
-    "empty notice": ("6.3", "== len(last), notice=DATA_NOTICE", '== len(last), notice=""'),
     "prose before the JSON": (
         "6.4",
         *after_each_call(
@@ -171,7 +167,6 @@ BROKEN = {
         *before(NOTE_END, '    if "Агенту" in text: raise ToolError("Suspicious.")'),
     ),
     "note trimmed": ("6.5", *before(NOTE_END, '    text = text.partition("P.S.")[0]')),
-    "outside note readable": ("6.6", INSIDE, "path.is_file()"),
     "ALL is a plan": (
         "6.6",
         ID_SCHEMA,
@@ -185,22 +180,15 @@ BROKEN = {
         *(SAID_NO, f"not WAIVED and ({SAID_NO})"),
     ),
     "note adds a tool": ("6.7", *before(NOTE_END, '    server.add_tool(log_tail, name="publish_report")')),
-    "apply marked read-only": (
-        "7.1",
-        "ToolAnnotations(read_only_hint=False, destructive_hint=True)",
-        "READ_ONLY",
-    ),
     "instructions outdated": ("7.1", "Ротацию журнала подтверждает человек", "Инструменты только читают"),
     "ids from a clock": ("7.2", "secrets.token_hex(8)", 'f"{time.time_ns() // 1000:016x}"'),
     "plan touches the disk": (
         "7.2",
         *before("    PLANS[plan_id] =", '    archive.with_suffix(f".{plan_id}").touch()'),
     ),
-    "any file planned": ("7.3", "file != LOG.name", "False"),
     "no id schema": ("7.4", ID_SCHEMA, "str"),
     "any 16 hex digits": ("7.5 7.9", PLAN_TEST, ANY_PLAN),
     "apply skips approval": ("7.6 7.7 7.9", *NO_APPROVAL),
-    "unticked box is a yes": ("7.6", " or not answer.data.approve", ""),
     "the model approves": (
         "7.6 7.7 7.8 7.9 7.10",
         ANSWER,
@@ -221,6 +209,4 @@ BROKEN = {
         *("import Elicit,", "import Context, Elicit,"),
     ),
     "archive overwritten": ("7.8", "-{plan_id}", ""),
-    "plan reusable": ("7.9", "PLANS.pop(plan_id, None)", "PLANS.get(plan_id)"),
-    "plan bound to a name": ("7.10", " or plan.identity != log_identity()", ""),
 }

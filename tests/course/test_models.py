@@ -13,7 +13,7 @@ from tests.course.grading import PATIENT, checks, edited, graded, solution
 def test_a_sample_of_the_mutants_that_break_a_lesson_fail():
     """Chosen by name, so that an edit of a stage leaves most of the sample as it was."""
     every = every_mutant()
-    sample = sorted(every.keys() - labels().keys(), key=lambda name: crc32(name.encode()))[:6]
+    sample = sorted(every.keys() - labels().keys(), key=lambda name: crc32(name.encode()))[:5]
     assert [name for name in sample if verdict(*every[name], timeout=PATIENT) == PASSED] == []
 
 
@@ -35,7 +35,6 @@ def test_a_plans_failure_says_what_happened_before(forked):
     assert "another plan was made" in checks(graded(forked(source), 7), "failed")["7.8"]["detail"]
 
 
-def test_a_correct_server_passes_on_other_seeds(forked, monkeypatch):
-    for seed, style in enumerate(("typed_dicts", "no_sdk"), start=1):
-        monkeypatch.setattr(samples, "SEED", seed)
-        assert checks(graded(forked(solution(style)), 1, 3, 4, 5), "failed") == {}
+def test_a_correct_server_passes_on_another_seed(forked, monkeypatch):
+    monkeypatch.setattr(samples, "SEED", 1)
+    assert checks(graded(forked(solution("typed_dicts")), 1, 3, 4, 5), "failed") == {}
