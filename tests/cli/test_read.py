@@ -172,7 +172,11 @@ def test_a_pipes_copy_goes_however_the_command_ends(tmp_path, spooling, ending):
             assert time.monotonic() < deadline
             time.sleep(0.01)
 
-    with subprocess.Popen([*COMMAND, "summary"], stdin=subprocess.PIPE, env=spooling) as process:
+    def heed_ctrl_c():  # a suite that was started in the background passes on that it ignores it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [*COMMAND, "summary"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=spooling, preexec_fn=heed_ctrl_c) as process:
         os.write(process.stdin.fileno(), b"line\n")
         until(lambda: list((tmp_path / "tmp").rglob("stdin")))
         process.send_signal(ending)
