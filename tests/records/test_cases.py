@@ -39,3 +39,21 @@ def test_a_new_exception_does_not_hide_under_an_old_one(tools):
         ("psycopg_pool.PoolTimeout", 5, 0),
         ("KeyError", 1, 1),
     ]
+
+
+@pytest.mark.parametrize("above", [b"```json\n", b"// exported\n", b"# from the console\n\n"])
+def test_a_fence_or_a_comment_above_an_export_changes_no_record(tmp_path, above):
+    def records(log, data):
+        (tmp_path / log.name).write_bytes(data)
+        found = Tools(tmp_path)("log_search", file=log.name, limit=50)["matches"]
+        return [(each.get("time"), each.get("level"), each["text"]) for each in found]
+
+    is_fenced = above.startswith(b"`")
+    for log in (CASES / "logs").glob("*.[jc]s*" if is_fenced else "*.json"):
+        if (data := log.read_bytes()).endswith(b"\n") and data.isascii():
+            assert records(log, above + data + b"```\n" * is_fenced) == records(log, data) != [], log.name
+
+
+def test_a_crashs_banner_above_json_is_no_comment(tmp_path):
+    (tmp_path / "app.log").write_text('#\n# java.lang.OutOfMemoryError: Java heap space\n{"msg":"started"}\n')
+    assert len(Tools(tmp_path)("log_search", text="OutOfMemoryError")["matches"]) == 1

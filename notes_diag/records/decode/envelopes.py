@@ -14,6 +14,7 @@ import stringzilla as sz
 from notes_diag.records.decode.documents import begins_with_batch, has_streamed_batch
 from notes_diag.records.decode.splits import cri_splits, docker_splits
 from notes_diag.records.formats import level_of
+from notes_diag.records.formats.titles import below_titles
 from notes_diag.records.lines import count_newlines, ends_lines_in_cr
 
 _TIME = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)"
@@ -169,7 +170,7 @@ _JOURNAL = Envelope("journal", b"", b"", None, lambda stored: [b""] * sz.contain
 
 def detect(sample: bytes) -> Envelope | None:
     """From a file's first clean lines. Most must agree, so that one forged line changes nothing."""
-    lines = sample.split(b"\n", 5 * _SAMPLED_LINES)[: 5 * _SAMPLED_LINES]
+    lines = below_titles(sample)[1].split(b"\n", 5 * _SAMPLED_LINES)[: 5 * _SAMPLED_LINES]
     viewers = (b"+ ", b"- ", b"Attaching to ", b" Container ", b" Network ", b" Volume ")
     lines = [line for line in lines if line and not line.startswith(viewers)][:_SAMPLED_LINES]
     for envelope in ENVELOPES if any(map(_any_sign().match, lines[:: len(lines) // 3 or 1])) else ():
@@ -180,6 +181,7 @@ def detect(sample: bytes) -> Envelope | None:
 
 
 def _of_batches(sample: bytes) -> Envelope | None:
+    _, sample = below_titles(sample)
     if sample.startswith(b"{") and (at := sample.find(b'"__REALTIME_TIMESTAMP"', 0, 4096)) > 0:
         return _JOURNAL if sample.startswith(b':"', at + 22) else BATCHES
     return BATCHES if has_streamed_batch(sample) or begins_with_batch(sample) else None

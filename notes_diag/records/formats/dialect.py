@@ -17,6 +17,7 @@ from notes_diag.records.formats.opening import read_opening
 from notes_diag.records.formats.patterns import Pattern, decoded
 from notes_diag.records.formats.prefixes import CR, PREFIXED, has_prefixes, redrawn
 from notes_diag.records.formats.stamps import REGIONS
+from notes_diag.records.formats.titles import below_titles
 from notes_diag.trust.masking import Columns, secret_columns
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Dialect:
     """Lines are decoded and masked, and have no line end.
 
     A line that fits one of the file's own `layouts` is read by it, and any other as in any file.
-    `headings` matches the lines that only name columns. With a `level_column`, the word after a
+    `headings` matches the lines that are titles or only name columns. With a `level_column`, the word after a
     time is a level however it is spelled.
     """
 
@@ -66,6 +67,7 @@ class Dialect:
             layouts, headings = find_table(head, tail, blocks, declared)
             if layouts and layouts[0].name == "w3c":  # also for rows whose #Fields line was not seen
                 clock = clock._replace(zone=declared.timezone if declared and declared.timezone else UTC)
+        head = head if layouts else below_titles(head)[1]
         if declared and not layouts:
             from notes_diag.records.formats.declared import declared_layouts
 

@@ -4,6 +4,7 @@ Only a file's beginning tells which depth that is: a line alone looks like any n
 """
 
 from notes_diag.records.formats.patterns import Pattern
+from notes_diag.records.formats.titles import below_titles
 
 LIST_KEYS = ("Records", "records", "events", "logEvents", "entries", "logs")  # CloudTrail, Azure, CloudWatch
 
@@ -15,6 +16,7 @@ _FIRST_ITEM = Pattern(
 
 def record_opening(head: bytes) -> bytes:
     """The line that begins each record of a file that starts with `head`, or b"" if it is no such file."""
+    _, head = below_titles(head)
     if head.startswith((b"[{\n", b"[ {\n")):  # Jackson and protobuf begin a record where the last one ends
         return b"}, {"
     if not head[:64].lstrip().startswith((b"[\n", b"{\n")):

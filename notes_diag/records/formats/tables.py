@@ -15,6 +15,7 @@ from notes_diag.records.formats.instants import ASSUMED_DATE, Clock, read_value
 from notes_diag.records.formats.layout import Layout, Match
 from notes_diag.records.formats.levels import level_of, level_of_word
 from notes_diag.records.formats.patterns import Pattern, decoded, first_line
+from notes_diag.records.formats.titles import any_title
 
 if TYPE_CHECKING:
     from notes_diag.trust.policy.formats import Declared
@@ -162,11 +163,10 @@ def find_table(
             break
         for delimiter in sorted(_DELIMITERS, key=lambda mark: -line.count(ord(mark)))[:2]:
             if ord(delimiter) in line and (rows := _csv(line, delimiter, lines[nth + 1 :], declared)):
-                known = "|".join(re.escape(decoded(title)) for title in (*titles, line) if title)
                 mark = re.escape(delimiter)
                 # Empty rows, rules and a row of sums are no records either.
                 empty = rf'[" -]*+{mark}[" {delimiter}-]*+|{_TOTAL}{mark}[\d"., {delimiter}-]*+'
-                return rows, Pattern(f"(?:{known}|{empty})$")
+                return rows, Pattern(f"(?:{any_title([*titles, line])}|{empty})$")
     return (), None
 
 

@@ -142,7 +142,8 @@ class Scanner:
             self._unknown.append(at)
             if not self._runtime or (len(self._unknown) > _LONGEST_MESSAGE and not self._joins):
                 self._settle()
-        elif not self._unknown and (not last or last.entry):  # the brackets around an export
+        elif not self._unknown and (not last or last.entry or self._dialect.is_heading(text[:at])):
+            # These are the brackets around an export.
             self._begin(Mark(at, entry=Entry(at, b"", NO_RECORD)))
         return end
 

@@ -15,6 +15,8 @@ from notes_diag.records.decode.streams import Stream
 from notes_diag.records.formats import Clock, Header
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.formats.exports import record_opening
+from notes_diag.records.formats.patterns import Pattern
+from notes_diag.records.formats.titles import any_title, below_titles
 from notes_diag.records.lines import line_starts
 from notes_diag.records.passage import StreamRow
 from notes_diag.records.record import Record
@@ -60,6 +62,8 @@ class LogFile:
         declared = settings.declared(generation.name, log)
         version = generation.status, settings.zone, settings.masks, declared
         self.dialect = self._detect(declared, version)
+        if not self.dialect.headings and (titles := below_titles(clean(head))[0]):
+            self.dialect.headings = Pattern(f"(?:{any_title(titles)})$")  # which no envelope holds
         if self.envelope is envelopes.BATCHES:
             self.dialect.wraps = True
             self.dialect.record_opening = record_opening(clean(head))  # for one too long to be read whole
