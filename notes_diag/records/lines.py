@@ -18,12 +18,10 @@ def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
     view, total = memoryview(data), 0
     for at in range(start, end, _CACHED):
         part = view[at : min(at + _CACHED, end)]
-        if _TRANSLATES_FAST or "numpy" not in sys.modules:
+        if _TRANSLATES_FAST or not (np := sys.modules.get("numpy")):
             total += sz.bytesum(sz.translate(part, _IS_NEWLINE))
         else:
-            import numpy as np
-
-            total += int(np.count_nonzero(np.frombuffer(part, np.uint8) == 10))
+            total += sz.bytesum(np.equal(np.frombuffer(part, np.uint8), 10).data)
     return total
 
 

@@ -25,9 +25,8 @@ from notes_diag.sources.files.index import counts, entry, verifying
 from notes_diag.sources.files.io import window
 from notes_diag.sources.files.scan import indexing, merge, piece, sinks
 from notes_diag.sources.files.scan import run as runner
-from notes_diag.sources.files.skip import facts, hiding, sieve
+from notes_diag.sources.files.skip import facts, hiding, sieve, text_filter
 from notes_diag.sources.files.skip.probe import Probe
-from notes_diag.sources.files.skip.text_filter import TextFilter
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.log_summary import NoNumbers
 from notes_diag.trust.escape import escape
@@ -41,7 +40,7 @@ GROUPINGS = ["status", "level", "minute", "5m,level", "status,took", "level,hour
 SHORTCUTS = {
     "facts": (facts, "cannot_match"),
     "stretches": (facts, "part_that_may_match"),
-    "text filter": (TextFilter, "cannot_match"),
+    "text filter": (text_filter, "cannot_match"),
     "probe": (Probe, "cannot_match"),
     "kept tallies": (counts, "serves"),
     "unmasked headers": (framed, "unmasked_columns"),
@@ -52,7 +51,7 @@ SHORTCUTS = {
 
 def switch_off(monkeypatch, shortcut):
     if shortcut := os.environ.get("WITHOUT", shortcut):
-        monkeypatch.setattr(*SHORTCUTS[shortcut], lambda *_: False)
+        monkeypatch.setattr(*SHORTCUTS[shortcut], lambda *_: ())
 
 
 @pytest.fixture(params=["records", "tables", "workers"])

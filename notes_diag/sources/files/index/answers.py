@@ -10,8 +10,7 @@ from notes_diag.sources.files.index import counts
 from notes_diag.sources.files.index.entry import Entry
 from notes_diag.sources.files.index.report import Blob
 from notes_diag.sources.files.io.reader import Ending
-from notes_diag.sources.files.skip import facts
-from notes_diag.sources.files.skip.text_filter import TextFilter, can_judge
+from notes_diag.sources.files.skip import facts, text_filter
 
 
 class Known(NamedTuple):
@@ -31,13 +30,13 @@ class Answers:
         self._entry, self._query = entry, query
         self.blocks = min(blocks, max(entry.facts if query is None else entry.checks, default=-1) + 1)
         self._left_out: dict[int, int | None] = {}
-        self._filters: dict[int, tuple[Blob, TextFilter]] = {}  # by block
+        self._filters: dict[int, Blob] = {}  # by block
+        self._looked_into: set[Blob] = set()
         self._tallies: dict[int, Blob] = {}  # by first block, the longest that serves
         blobs = sorted(entry.blobs.values(), key=lambda each: (each.stop, -each.size))
-        for blob in blobs if query and can_judge(query) else ():
+        for blob in blobs if query and text_filter.can_judge(query) else ():
             if not blob.kind:
-                text_filter = TextFilter(f"{entry.folder}/{blob.name}", blob.blocks, blob.size)
-                self._filters |= dict.fromkeys(blob.blocks, (blob, text_filter))
+                self._filters |= dict.fromkeys(blob.blocks, blob)
         if query and grouping:
             kinds = {each.kind for each in blobs if each.kind}
             kinds = {kind for kind in kinds if counts.serves(kind, query, grouping)}
@@ -67,14 +66,21 @@ class Answers:
             return None
         if self._query is None:
             return 0
-        if block in self._filters:
-            blob, text_filter = self._filters[block]
-            try:
-                if text_filter.cannot_match(block, self._query):
-                    return 0
-            except OSError:
-                self._entry.lose([blob])
+        if (blob := self._filters.get(block)) and blob not in self._looked_into:
+            self._look_into(blob, self._query)
+            if block in self._left_out:
+                return 0
         return known.unrecognised if facts.cannot_match(known, self._query) else None
+
+    def _look_into(self, blob: Blob, query: Query) -> None:
+        self._looked_into.add(blob)
+        try:
+            blocks = text_filter.cannot_match(
+                f"{self._entry.folder}/{blob.name}", blob.blocks, blob.size, query
+            )
+            self._left_out |= {block: 0 for block in blocks if block < self.blocks}
+        except OSError:
+            self._entry.lose([blob])
 
     def known_from(self, first: int, direction: Direction) -> Known | None:
         """As many blocks as it can answer for."""

@@ -72,12 +72,10 @@ class Index:
         has_grown = bool(earlier and earlier.generation.size < generation.size)
         entry = earlier.entry if earlier and has_grown else Entry(folder)
         version = b"" if has_grown else verifying.version_of(reader, self._settings.block_bytes)
-        day = int(generation.modified // _DAY)
+        day, times = int(generation.modified // _DAY), (None, generation.modified)
         if entry.day != day and any(facts.yearless for facts in entry.facts.values()):
             entry.forget()
-        if moved := [
-            n for n, facts in entry.facts.items() if facts.modified not in (None, generation.modified)
-        ]:
+        if moved := [block for block, facts in entry.facts.items() if facts.modified not in times]:
             entry.drop_blocks(moved)
             entry.ending = entry.stored_digest = None
         expiry.note_owner(folder, reader)

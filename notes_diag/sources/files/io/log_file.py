@@ -6,6 +6,8 @@ from itertools import chain, islice
 from time import gmtime
 from typing import Any
 
+import stringzilla as sz
+
 from notes_diag.query.matcher import Matcher
 from notes_diag.records.decode import envelopes
 from notes_diag.records.decode.cleaning import clean
@@ -32,9 +34,11 @@ SAMPLE_BYTES = 1 << 13
 _LONG_SAMPLE = 1 << 16  # for a file whose first lines are long
 _BATCH_SAMPLE = 1 << 17  # from each end of a file that does not begin with a batch
 _SAMPLED_LINES = 100
-_HARD_WON: dict[tuple[object, ...], Dialect] = {}
+# Each piece of a file opens it anew, so what was worked out for a large one, or by reading far, is kept.
+_KNOWN: dict[object, tuple[envelopes.Envelope | None, Dialect, Header | None]] = {}
+_MOST_KNOWN = 100
 _KEPT_STRETCHES = 6
-_mask_remembered = lru_cache(maxsize=8)(mask)  # each piece of a file opens it anew, with the same sample
+_mask_remembered = lru_cache(maxsize=8)(mask)  # a file that has grown still has the same sample
 
 
 class LogFile:
@@ -54,19 +58,15 @@ class LogFile:
         head = reader.read(reader.origin, reader.origin + SAMPLE_BYTES)
         if len(head) == SAMPLE_BYTES and (head.count(b"\n") < 4 or head[:2] in (b"{\n", b"{\r")):
             head = reader.read(reader.origin, reader.origin + _LONG_SAMPLE)
-        self.envelope = envelopes.detect(clean(head)) or self._later_batches()
-        head = head[: head.rfind(b"\n") + 1 or None] if reader.origin + len(head) < reader.end else head
-        self._sample = self._streams(reader.origin, head)
-        mask_sample = _mask_remembered if settings.masks else bytes
-        self._masked_sample = {stream.text: mask_sample(stream.text) for stream in self._sample}
         declared = settings.declared(generation.name, log)
         version = generation.status, settings.zone, settings.masks, declared
-        self.dialect = self._detect(declared, version)
-        if not self.dialect.headings and (titles := below_titles(clean(head))[0]):
-            self.dialect.headings = Pattern(f"(?:{any_title(titles)})$")  # which no envelope holds
-        if self.envelope is envelopes.BATCHES:
-            self.dialect.wraps = True
-            self.dialect.record_opening = record_opening(clean(head))  # for one too long to be read whole
+        self._masked_sample: dict[bytes, bytes] = {}
+        if known := _KNOWN.get(key := (version, reader.encoding, sz.hash(head))):
+            self.envelope, self.dialect, self.first_timed = known
+        elif self._detect(head, declared) or reader.end > settings.block_bytes:
+            if len(_KNOWN) >= _MOST_KNOWN:
+                _KNOWN.clear()
+            _KNOWN[key] = self.envelope, self.dialect, self.first_timed
         size = None if reader.sequential else generation.size
         timeline = Timeline(self.dialect, self._lines_from, size, generation.modified, previous, version)
         origin = Origin(generation.name, self.dialect, settings.masks, dict(generation.fields), timeline)
@@ -83,24 +83,29 @@ class LogFile:
         found = any(has_streamed_batch(reader.read(at, at + size)) for at in starts)
         return envelopes.BATCHES if found else None
 
-    def _detect(self, declared: Any, version: tuple[object, ...]) -> Dialect:
-        """Each piece of a file is opened anew, so a dialect that took more than the file's ends is kept."""
-        head, read_far = b"".join(self._masked_sample[each.text] for each in self._sample), False
-        if known := _HARD_WON.get(version):
-            return known
+    def _detect(self, head: bytes, declared: Any) -> bool:
+        """Work out its envelope and dialect. Returns whether that took more than the file's ends."""
+        reader, read_far = self.reader, False
 
         def blocks() -> Iterator[bytes]:
             nonlocal read_far
             read_far = True
-            return map(self._masked, self._stretches(self.reader.origin, SAMPLE_BYTES, 1 << 18))
+            return map(self._masked, self._stretches(reader.origin, SAMPLE_BYTES, 1 << 18))
 
-        clock = Clock(self.settings.zone, self.reader.generation.modified)
-        dialect = Dialect.detect(clock, head, self._tail, declared, blocks)
-        if read_far:
-            if len(_HARD_WON) >= 100:
-                _HARD_WON.clear()
-            _HARD_WON[version] = dialect
-        return dialect
+        self.envelope = envelopes.detect(clean(head)) or self._later_batches()
+        head = head[: head.rfind(b"\n") + 1 or None] if reader.origin + len(head) < reader.end else head
+        self._sample = self._streams(reader.origin, head)
+        mask_sample = _mask_remembered if self.settings.masks else bytes
+        self._masked_sample = {stream.text: mask_sample(stream.text) for stream in self._sample}
+        sample = b"".join(self._masked_sample[each.text] for each in self._sample)
+        clock = Clock(self.settings.zone, reader.generation.modified)
+        self.dialect = dialect = Dialect.detect(clock, sample, self._tail, declared, blocks)
+        if not dialect.headings and (titles := below_titles(clean(head))[0]):
+            dialect.headings = Pattern(f"(?:{any_title(titles)})$")  # which no envelope holds
+        if self.envelope is envelopes.BATCHES:
+            dialect.wraps = True
+            dialect.record_opening = record_opening(clean(head))  # for one too long to be read whole
+        return read_far
 
     def _streams(self, start: int, stored: bytes) -> list[Stream]:
         return decode(stored, start, self.envelope, (True, True), self.reader.encoding, 0) if stored else []

@@ -81,6 +81,7 @@ class Planner:
 
     def piece(self, mark: Mark, at: int) -> Piece:
         if known := self._known_piece(mark, at):
+            self._step = max(self._step, self._block_bytes)  # a match may lie anywhere in the next block
             return known
         if self._sequential:
             stop = self._next_known(at, self._stop)

@@ -22,16 +22,17 @@ _ANY_COLOUR = COLOUR.replace(rb"\x1b", rb"(?:\x1b|\\+u001b)")  # as it is, or in
 _COLOUR_WITH_ESCAPE = rb"\\u001[bB][\[(0-9;:]{0,49}\\"
 _SMALL = 0x20
 _LOWERED = bytes(code | _SMALL for code in range(256))
-_BYTES_PER_LINE = 1 << 11  # a regex searches this much in the time that it takes to cut out one line
+# How many bytes a regex searches, and how many a few signs are looked for in, while one line is cut out.
+_REGEX_BYTES, _SIGN_BYTES = 1 << 11, 1 << 13
 _WORTH_HYPERSCAN = 1 << 16
 
 
-def lines_with(find: Callable[[int], int], data: bytes) -> bytes:
+def lines_with(find: Callable[[int], int], data: bytes, bytes_per_line: int = _REGEX_BYTES) -> bytes:
     """The lines in which something is found, searching on from an offset; or all the data, if many."""
     lines: list[bytes] = []
     end = 0
     while (at := find(end)) >= 0:
-        if len(lines) > 8 + at // _BYTES_PER_LINE:
+        if len(lines) > 4 + at // bytes_per_line:
             return data
         end = data.find(b"\n", at) + 1 or len(data)
         lines.append(data[data.rfind(b"\n", 0, at) + 1 : end])
@@ -103,12 +104,12 @@ def _ways_to_hide(needle: Needle) -> list[tuple[bytes, bytes]]:
 
 
 @lru_cache(maxsize=16)
-def _ways_by_opening(needles: tuple[Needle, ...]) -> dict[bytes, set[tuple[bytes, bytes]]]:
-    """By the first two bytes of their signs, which are then looked for only once."""
+def _ways_by_opening(needles: tuple[Needle, ...]) -> tuple[bytes, dict[bytes, set[tuple[bytes, bytes]]]]:
+    """The signs' first bytes; and the ways by the first two, which are then looked for only once."""
     ways: dict[bytes, set[tuple[bytes, bytes]]] = {}
     for way in (way for needle in needles for way in _ways_to_hide(needle)):
         ways.setdefault(way[0][:2], set()).add(way)
-    return ways
+    return bytes({opening[0] for opening in ways}), ways
 
 
 @lru_cache(maxsize=32)
@@ -132,10 +133,10 @@ def _matches(expression: bytes, data: bytes) -> bool:
 
 def may_hide(needles: tuple[Needle, ...], data: bytes) -> bool:
     """A few lines in a thousand have an escape or a colour, so only those are looked at closely."""
-    by_opening = _ways_by_opening(needles)
-    is_ascii = not max(by_opening).isascii() and data.isascii()
+    first_bytes, by_opening = _ways_by_opening(needles)
+    data = lines_with(partial(sz.find_first_of, data, first_bytes), data, _SIGN_BYTES)
     for opening, ways in by_opening.items():
-        if (opening.isascii() or not is_ascii) and (lines := lines_with_sign(opening, data)):
+        if opening[0] in data and (lines := lines_with_sign(opening, data)):
             for sign, expression in ways:
                 signed = lines if sign == opening else lines_with_sign(sign, lines)
                 if signed and (not expression or _matches(expression, signed)):

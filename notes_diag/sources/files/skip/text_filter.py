@@ -7,7 +7,9 @@ of the blocks have a gram.
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import compress
+from operator import or_
 from zlib import crc32
 
 import stringzilla as sz
@@ -35,7 +37,7 @@ def _folded(text: bytes) -> bytes:
 
 
 def _checksum(cells: bytes, path: str, row: int) -> bytes:
-    return crc32(cells, crc32(os.fsencode(path[-12:]), row)).to_bytes(_CHECKSUM)
+    return crc32(cells, crc32(path[-12:].encode(), row)).to_bytes(_CHECKSUM)
 
 
 def bits_of(texts: Iterable[bytes], block_bytes: int) -> bytes:
@@ -77,37 +79,28 @@ def can_judge(query: Query) -> bool:
     return any(all(map(_hashes, needles)) for needles in (query.matcher.required if query.matcher else ()))
 
 
-class TextFilter:
-    """A stored table. Raises OSError if it is missing or damaged."""
+def cannot_match(path: str, blocks: range, size: int, query: Query) -> Iterable[int]:
+    """Those of the blocks, by the table that is stored for them. Raises OSError if it is lost or damaged."""
+    row_bytes = len(blocks) * _CELL + _CHECKSUM
+    bits = size // row_bytes * _CELL * 8
+    possible = every = int.from_bytes(b"\1" * len(blocks))  # a byte for each block
 
-    def __init__(self, path: str, blocks: range, size: int) -> None:
-        self._path, self._blocks = path, blocks
-        self._row_bytes = len(blocks) * _CELL + _CHECKSUM
-        self._bits = size // self._row_bytes * _CELL * 8
-        self._possible: dict[Query, int] = {}  # a byte for each block: 1 if it may match
-
-    def cannot_match(self, block: int, query: Query) -> bool:
-        if query not in self._possible:
-            self._possible[query] = self._look_up(query)
-        return not self._possible[query] >> 8 * (block - self._blocks.start) & 1
-
-    def _look_up(self, query: Query) -> int:
-        possible = int.from_bytes(b"\1" * len(self._blocks))
-        with open(os.open(self._path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
-            for needles in query.matcher.required if query.matcher else ():
-                among, possible = possible, 0
-                for needle in needles:
-                    possible |= self._holding(file.fileno(), needle, among)
-        return possible
-
-    def _holding(self, descriptor: int, needle: Needle, among: int) -> int:
+    def holding(needle: Needle, among: int) -> int:
         for each in _hashes(needle):
             if not among:
                 break
-            row, bit = divmod(each * self._bits >> 32, _CELL * 8)
-            data = os.pread(descriptor, self._row_bytes, row * self._row_bytes)
+            row, bit = divmod(each * bits >> 32, _CELL * 8)
+            data = os.pread(descriptor, row_bytes, row * row_bytes)
             cells = data[:-_CHECKSUM]
-            if data[-_CHECKSUM:] != _checksum(cells, self._path, row):
+            if data[-_CHECKSUM:] != _checksum(cells, path, row):
                 raise Damaged
             among &= int.from_bytes(cells[bit >> 3 :: _CELL], "little") >> (bit & 7)
         return among
+
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        for needles in query.matcher.required if query.matcher else ():
+            possible = reduce(or_, [holding(needle, possible) for needle in needles])
+    finally:
+        os.close(descriptor)
+    return compress(blocks, (every - possible).to_bytes(len(blocks), "little"))
