@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from notes_diag.cli.options import fail, open_workspace, uses_lab
-from notes_diag.sources.files.io.scratch import private_folder
+from notes_diag.sources.scratch import private_folder
 from notes_diag.tools.workspace import Workspace
 
 PIPE = "-"

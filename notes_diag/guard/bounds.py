@@ -12,6 +12,7 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from notes_diag.trust.escape import escape_line
+from notes_diag.trust.paths import split_glob
 from notes_diag.trust.policy.guard import Only
 
 LONGEST_PATH = 4096
@@ -73,11 +74,11 @@ def _spelling_fits(text: str, glob: str) -> bool:
 
 def _stays_inside(text: str, glob: str, folders: Sequence[str]) -> bool:
     """A link in the glob's own folder is the operator's choice. One below it must not lead out."""
-    top = os.path.dirname(re.split(r"[*?[]", glob)[0])
+    top, rest = split_glob(glob)
     if not top or _ADDRESS.match(glob):
         return True
     for folder in folders:
-        real = os.path.join(escape(os.path.realpath(os.path.join(folder, top))), glob[len(top) :].lstrip("/"))
+        real = os.path.join(escape(os.path.realpath(os.path.join(folder, top))), rest)
         found = real_paths(text, [folder])
         if not found or not all(fnmatchcase(x, real) or fnmatchcase(f"{x}/", real) for x in found):
             return False

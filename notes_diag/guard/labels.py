@@ -13,7 +13,7 @@ from notes_diag.sources import kind_of
 from notes_diag.sources.files.discover.generations import BUNDLE_ENDING, annex_of, place_of
 from notes_diag.sources.files.discover.selector import parent_of
 from notes_diag.tools.workspace import Workspace
-from notes_diag.trust.paths import as_stored, fold, real_path
+from notes_diag.trust.paths import as_stored, fold, real_path, split_glob
 from notes_diag.trust.policy.guard import Label, offered_name
 from notes_diag.trust.refusal import Refusal
 from notes_diag.trust.walk import walk
@@ -51,8 +51,8 @@ def _pattern(typed: str) -> re.Pattern[str]:
     globs = {os.path.normpath(os.path.expanduser(x)).replace("**/", "*") for x in (typed, _as_meant(typed))}
     for glob in [glob for glob in globs if glob.startswith("/")]:
         # It may go through a link, as /var and /tmp are on a Mac.
-        folder = os.path.dirname(re.split(r"[*?[]", glob + "/")[0])
-        globs.add(os.path.normpath(f"{escape(real_path(folder))}/{glob[len(folder) :]}"))
+        folder, rest = split_glob(glob + "/")
+        globs.add(os.path.normpath(f"{escape(real_path(folder))}/{rest}"))
     forms = (f"{translate(x)}|{translate(x + '/*')}|{re.escape(x)}$" for x in {*globs, *map(fold, globs)})
     return re.compile("|".join(forms), re.IGNORECASE)
 

@@ -1,6 +1,7 @@
 """One spelling for each path. A Mac's or Windows' disk opens `Logs/app.log` as `LOGS/App.log` too."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from functools import lru_cache
@@ -63,6 +64,12 @@ def real_path(path: str) -> str:
             finally:
                 os.close(descriptor)
     return as_stored(real)
+
+
+def split_glob(glob: str) -> tuple[str, str]:
+    """The folder that it names before any wildcard, and the rest: `/var/log` and `app*/out.log`."""
+    folder = os.path.dirname(re.split(r"[*?[]", glob)[0])
+    return folder, glob[len(folder) :].lstrip("/")
 
 
 def real_folder(path: str) -> str:

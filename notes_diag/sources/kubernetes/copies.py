@@ -4,10 +4,6 @@ A copy is the end of the kubelet's file, as far back as a call has needed it. Th
 what was written since. Its blocks are compressed, in a temporary file with no name.
 """
 
-import os
-import tempfile
-import threading
-import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -23,6 +19,7 @@ from notes_diag.records.instants import SECOND
 from notes_diag.sources.kubernetes.kubectl import Kubectl, Silent
 from notes_diag.sources.kubernetes.pods import Run, instant
 from notes_diag.sources.remote.program import LineSplitter
+from notes_diag.sources.scratch import Spool
 
 BLOCK_BYTES = 1 << 15
 RECENT_LINES = 500
@@ -64,6 +61,11 @@ class Block(NamedTuple):
         text = b"\n".join(lines)
         last = times[1], text.count(b"\n" + lines[-1][:_TO_THE_MICROSECOND]) - (times[0] != times[1])
         return cls(partial(bytes, text), len(lines), (times[0], 0), last, min(times), max(times))
+
+    def moved_to(self, spool: Spool) -> "Block":
+        start = spool.add(packed := isal_zlib.compress(self.text(), 0))
+        end = start + len(packed)
+        return self._replace(text=lambda: isal_zlib.decompress(spool.read(start, end)))
 
     def lines(self) -> list[Line]:
         found, seen, time = [], Counter[int](), self.earliest
@@ -108,30 +110,12 @@ class Copy(NamedTuple):
         return None
 
 
-class _Spool:
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._size, self._lock = 0, threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def store(self, block: Block) -> Block:
-        packed = isal_zlib.compress(block.text(), 0)
-        with self._lock:
-            at, self._size = self._size, self._size + len(packed)
-        if os.pwrite(self._file.fileno(), packed, at) < len(packed):
-            raise OSError
-        return block._replace(text=partial(self._read, at, len(packed)))
-
-    def _read(self, at: int, size: int) -> bytes:
-        return isal_zlib.decompress(os.pread(self._file.fileno(), size, at))
-
-
 class Copies:
     """Of one source's runs. A copy is never changed, so calls may share them."""
 
     def __init__(self, kubectl: Kubectl) -> None:
         self.held: dict[str, Copy] = {}  # by a run's id
-        self._kubectl, self._spool = kubectl, _Spool()
+        self._kubectl, self._spool = kubectl, Spool()
         self._silent_nodes: dict[str, float] = {}
 
     def _blocks(self, batches: Iterable[list[bytes]]) -> tuple[Block, ...]:
@@ -139,7 +123,7 @@ class Copies:
         blocks, lines, size = [], list[bytes](), 0
         for batch in batches:
             if size >= BLOCK_BYTES and (cut := _last_time_starts(lines)):
-                blocks.append(self._spool.store(Block.of(lines[:cut])))
+                blocks.append(Block.of(lines[:cut]).moved_to(self._spool))
                 lines, size = lines[cut:], 0
             lines += batch
             size += sum(map(len, batch))

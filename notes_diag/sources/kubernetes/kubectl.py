@@ -9,11 +9,10 @@ import os
 import shutil
 import socket
 import subprocess
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from select import POLLIN, poll
 from time import monotonic
 from typing import Any, Generic, TypeVar
@@ -22,6 +21,7 @@ from urllib.parse import urlencode
 from notes_diag.query.work import Work
 from notes_diag.sources.remote.feed import POLL_SECONDS, NoAnswer, wait_limit
 from notes_diag.sources.remote.program import MOST_SAID, users_environment
+from notes_diag.sources.scratch import private_folder
 from notes_diag.trust.refusal import Refusal
 
 T = TypeVar("T")
@@ -33,8 +33,8 @@ _FILTER = (
     "--accept-paths=^/api/v1/(namespaces/[^/]+/)?(pods|events)$,^/api/v1/namespaces/[^/]+/pods/[^/]+/log$",
     "--reject-methods=^[^G]",
 )
-# Its input ends however the server does, even by SIGKILL. Then the folder and the process group go.
-_KEEPER = '"$@" </dev/null & exec >/dev/null; read _; command -p rm -rf -- "$0"; kill -9 0'
+# Its input ends however the server does, even by SIGKILL. Then the process group goes.
+_KEEPER = '"$@" </dev/null & exec >/dev/null; read _; kill -9 0'
 
 
 class NoKubectl(Refusal):
@@ -152,18 +152,18 @@ class _Proxy:
     def __init__(self, context: str) -> None:
         if not (program := shutil.which("kubectl")):
             raise NoKubectl
-        folder = tempfile.mkdtemp(prefix="notes-diag-")
-        self.path = os.path.join(folder, "k8s")
+        weakref.finalize(self, (stack := ExitStack()).close)
+        self.path = os.path.join(stack.enter_context(private_folder()), "k8s")
         command = [program, "proxy", f"--unix-socket={self.path}", "--append-server-path", *_FILTER]
         self._keeper = subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER, folder, *command, *[f"--context={context}"] * bool(context)],
+            ["/bin/sh", "-c", _KEEPER, "sh", *command, *[f"--context={context}"] * bool(context)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=users_environment(),
             start_new_session=True,
         )
-        weakref.finalize(self, _stop, self._keeper)
+        stack.callback(_stop, self._keeper)
 
     def wait_until_ready(self, work: Work) -> None:
         """It prints a line once it listens, and closes the pipe if it fails."""

@@ -22,8 +22,8 @@ from notes_diag.sources.files.io import members, unpacker
 from notes_diag.sources.files.io.generation import Generation, Stretch
 from notes_diag.sources.files.io.members import BLOCK, MOST_MEMBERS, ZIP_MAGIC, Member, Read, Unread
 from notes_diag.sources.files.io.reader import open_generation
-from notes_diag.sources.files.io.scratch import private_folder
 from notes_diag.sources.files.io.unpacker import Unpacker
+from notes_diag.sources.scratch import private_folder
 from notes_diag.trust.roots import Roots
 from notes_diag.trust.walk import Skipped
 

@@ -6,9 +6,11 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
+from notes_diag.sources.scratch import Spool
 from notes_diag.trust.walk import Skipped
 from notes_diag.workers.caches import when_idle
 
@@ -120,8 +122,8 @@ class Unpacker:
         self._decompressor = decompressor
         self.compressed = bool(self._decompressor)
         self._window = _SMALL_WINDOW
-        self._restarts = self._spooled = 0
-        self._spool: IO[bytes] | None = None
+        self._restarts = 0
+        self._spool: Spool | None = None
         self._begin()
 
     def _begin(self) -> None:
@@ -130,6 +132,10 @@ class Unpacker:
         self._coming: Future[list[bytes]] | None = None
         self._kept: deque[bytes] = deque()
         self._start = self._stop = 0
+
+    @property
+    def _spooled(self) -> int:
+        return self._spool.size if self._spool else 0
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -149,7 +155,7 @@ class Unpacker:
 
     def read(self, lo: int, hi: int, check: Callable[[], object], roomy: bool) -> bytes:
         if self._spool and lo < min(self._spooled, self._start if self._stop >= self._spooled else hi):
-            data = os.pread(self._spool.fileno(), min(hi, self._spooled) - lo, lo)
+            data = self._spool.read(lo, min(hi, self._spooled))
             return data + self.read(self._spooled, hi, check, roomy) if hi > self._spooled else data
         if lo < self._start:
             self.wait()
@@ -174,11 +180,8 @@ class Unpacker:
     def _restart(self) -> None:
         if self._restarts == 2:
             self._restarts += 1
-            import tempfile
-            from contextlib import suppress
-
             with suppress(OSError):
-                self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                self._spool = Spool()
         self._begin()
 
     def _next_chunk(self) -> bytes | None:
@@ -204,10 +207,10 @@ class Unpacker:
             return
         if self._spool and self._stop == self._spooled < _MOST_SPOOLED:
             try:
-                self._spooled += os.pwrite(self._spool.fileno(), chunk, self._spooled)
+                self._spool.add(chunk)
             except OSError:  # a full disk, of which none should stay taken
                 self._spool.close()
-                self._spool, self._spooled = None, 0
+                self._spool = None
         self._kept.append(chunk)
         self._stop += len(chunk)
         while self._start + len(self._kept[0]) <= min(wanted, self._stop - _KEEP):
