@@ -1,3 +1,4 @@
+import gc
 import os
 from collections import Counter
 
@@ -8,6 +9,16 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection():
+    gc.disable()  # collecting makes many objects and little garbage
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.set_threshold(50_000)  # as the command line has it
+    gc.enable()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,4 +1,4 @@
-"""Imports the SDK once and forks for each server, since that import is most of a server's start.
+"""Imports the SDK, or all of notes-diag, once and forks for each server, since that is most of a start.
 
 A test runs a stub, which hands over its pipes, arguments and environment, and waits. So the server's code,
 its stdio and its exit status are real, but it is not the stub's child: a test of the process itself, or of
@@ -8,8 +8,8 @@ its children, starts the server in the ordinary way.
 import atexit
 import contextlib
 import gc
-import json
 import logging
+import marshal
 import os
 import runpy
 import select
@@ -24,31 +24,32 @@ import traceback
 import warnings
 from functools import cache
 
+# Importing `socket` and `json` would take longer than all the rest of it.
 _STUB = """
-import json, os, socket, sys
+import _socket, _struct, marshal, os, sys
 cores = list(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-with socket.socket(socket.AF_UNIX) as link:
-    link.connect({address!r})
-    socket.send_fds(link, [b"!"], [0, 1, 2])
-    request = [[{script!r}, *sys.argv[1:]], os.getcwd(), dict(os.environ), cores]
-    link.sendall(json.dumps(request).encode() + b"\\n")
-    sys.exit(link.recv(1)[0])
+link = _socket.socket(_socket.AF_UNIX)
+link.connect({address!r})
+link.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, _struct.pack("3i", 0, 1, 2))])
+link.sendall(marshal.dumps([[{script!r}, *sys.argv[1:]], os.getcwd(), dict(os.environ), cores]))
+sys.exit(link.recv(1)[0])
 """
 _running = contextlib.ExitStack()
 atexit.register(_running.close)
 
 
-def stub_source(script):
-    return _STUB.format(address=_address(), script=str(script))
+def stub_source(script, loaded="sdk"):
+    """`loaded` is what the script finds imported already: "sdk" or "product"."""
+    return _STUB.format(address=_address(loaded), script=str(script))
 
 
-def forked_command(script):
+def forked_command(script, loaded="sdk"):
     """Stands for `python SCRIPT`."""
-    return [sys.executable, "-S", "-c", stub_source(script)]
+    return [sys.executable, "-S", "-c", stub_source(script, loaded)]
 
 
 @cache
-def _address():
+def _address(loaded):
     # Not tmp_path: a socket's path may have only about 100 characters.
     address = f"{_running.enter_context(tempfile.TemporaryDirectory())}/fork"
     with socket.socket(socket.AF_UNIX) as listener:
@@ -56,7 +57,7 @@ def _address():
         listener.listen()
         command = [sys.executable, "-P", "-X", "warn_default_encoding", __file__, str(listener.fileno())]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(command, pass_fds=[listener.fileno()], **pipes)
+        process = subprocess.Popen([*command, loaded], pass_fds=[listener.fileno()], **pipes)
     _running.enter_context(process)
     _running.callback(process.kill)
     return address
@@ -90,7 +91,7 @@ def _run(arguments, folder, environment, cores):
 def _serve(link):
     """Run one server in a child, and end it if the stub is killed."""
     _, pipes, *_ = socket.recv_fds(link, 1, 3)
-    request = json.loads(link.makefile("rb").readline())
+    request = marshal.load(link.makefile("rb"))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if not (server := os.fork()):
         os.setsid()
@@ -116,12 +117,28 @@ def _serve(link):
     link.send(bytes([status % 256]))
 
 
+def _load_the_product():
+    """Only what a server does as it starts, and whatever its arguments and environment are."""
+    import notes_diag.cli.serve
+    import notes_diag.server.guarded
+    import notes_diag.server.rotation
+    import notes_diag.server.start  # noqa: F401
+    from notes_diag.sources.files import warm
+
+    warm.for_small_scans()
+    warm.for_real_messages()
+    warm.for_large_scans()
+    warm.for_the_index()
+
+
 def main():
     gc.disable()
     listener, tests = socket.socket(fileno=int(sys.argv[1])), os.getppid()
     from mcp.server.mcpserver import MCPServer
 
     MCPServer("warm-up").run()  # stdin is empty, so this only imports what a run needs
+    if sys.argv[2] == "product":
+        _load_the_product()
     logging.root.handlers.clear()
     logging.root.setLevel(logging.WARNING)
     gc.freeze()

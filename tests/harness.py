@@ -89,7 +89,8 @@ class Served(Paging):
 @contextmanager
 def served(*flags, handshake="discover", command=None, elicit=None, max_output=MAX_OUTPUT, **environment):
     """A test that looks at the process or its children gives `command=SERVER`: see fork_server.py."""
-    command = command or (forked_command(SERVER[1]) if "PYTEST_CURRENT_TEST" in os.environ else SERVER)
+    if not command:
+        command = forked_command(SERVER[1], "product") if "PYTEST_CURRENT_TEST" in os.environ else SERVER
     with Wire(
         [*command, *map(str, flags)],
         env=os.environ | {"TZ": "UTC"} | environment,
