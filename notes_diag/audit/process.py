@@ -1,25 +1,27 @@
 """A server's process, trusted with nothing: every wait is bounded and so is its output."""
 
+import asyncio
 import contextlib
 import locale
+import os
 import signal
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 if sys.platform == "win32":
-    from notes_diag.audit.child_windows import Child
+    from notes_diag.audit.family_windows import START_OPTIONS, Family
 else:
-    from notes_diag.audit.child_posix import Child
+    from notes_diag.audit.family_posix import START_OPTIONS, Family
 
 Fault = Literal["cannot_start", "exited", "timeout", "flood", "protocol"]
 
 MAX_OUTPUT = 32 << 20
 _STDERR_KEPT = 256 << 10
-_EXIT_POLL = 0.02
+_LINGER = 1.0  # seconds for which a process that is ending may still count as running
 
 
 class WireError(Exception):
@@ -45,83 +47,118 @@ def unwinding_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-class ServerProcess:
-    """Starts at once, in a process group of its own. One thread at a time may use it."""
+class ServerProcess(asyncio.SubprocessProtocol):
+    """Starts at once. One thread at a time may use it, and its pipes move only while that thread waits."""
 
-    def __init__(
-        self, command: Sequence[str], env: Mapping[str, str] | None, cwd: Path | None, max_output: int
-    ) -> None:
-        try:
-            self._child = Child(command, env, cwd)
-        except OSError as error:
-            raise WireError("cannot_start", f"the command could not be started: {error.strerror}") from error
-        self.pid = self._child.pid
-        self._allowance = max_output
-        self._partial = bytearray()
-        self._stderr = bytearray()
+    left_children = had_to_be_killed = False  # known once it is closed
+
+    def __init__(self, command: Sequence[str], env: Mapping[str, str] | None, cwd: Path | None, room: int):
+        self._room = room  # bytes that it may still write
+        self._partial, self._stderr = bytearray(), bytearray()
         self._lines: deque[bytes] = deque()
-        self._closed = False
-        self.left_children = False
-        self.had_to_be_killed = False
+        self._loop = asyncio.new_event_loop()
+        start = self._loop.subprocess_exec(lambda: self, *command, env=env, cwd=cwd, **START_OPTIONS)
+        try:
+            self._child, _ = self._loop.run_until_complete(start)
+        except OSError as error:
+            self._loop.close()
+            raise WireError("cannot_start", f"the command could not be started: {error.strerror}") from error
+        self.pid = self._child.get_pid()
+        self._stdin = cast("asyncio.WriteTransport", self._child.get_pipe_transport(0))
+        self._family = Family(self.pid)
 
     @property
     def exit_code(self) -> int | None:
-        return self._child.poll()
+        self._wait(0)
+        return self._child.get_returncode()
 
     @property
     def stderr(self) -> str:
-        """The last 256 KiB of stderr that have been read, unescaped."""
+        """The last 256 KiB of stderr, unescaped. What was logged before a reply is there with it."""
+        while self._wait(0):
+            pass
         return self._stderr.decode(locale.getpreferredencoding(False), "replace")
 
     def send(self, line: bytes) -> None:
         """Queue a line. It never waits for the server to read."""
-        self._child.send(line + b"\n")
+        if not self._stdin.is_closing():
+            self._stdin.write(line + b"\n")
 
     def receive(self, deadline: float) -> bytes:
         """The next line of stdout, by a `time.monotonic()` deadline."""
-        while True:
-            if self._allowance < 0:
-                raise WireError("flood", "the server wrote more output than is allowed")
+        while self._room >= 0:
             if time.monotonic() > deadline:
                 raise WireError("timeout", "the server did not answer in time")
             if self._lines:
                 return self._lines.popleft()
-            if self._closed or not self._exchange():
+            if not self._may_say_more(deadline):
                 raise WireError("exited", f"the server exited with status {self.exit_code}")
+        raise WireError("flood", "the server wrote more output than is allowed")
+
+    def close_input(self) -> None:
+        if self.exit_code is None:
+            self._family.take_stock()
+        self._stdin.close()
+        self._wait(0)
 
     def close(self, grace: float) -> list[bytes]:
         """End stdin, wait `grace` seconds, kill whatever is left, and return the unread lines."""
-        if self._closed:
+        if self._loop.is_closed():
             return []
-        self._closed = True
+        deadline = time.monotonic() + grace
         try:
-            self._child.end_input()
-            deadline = time.monotonic() + grace
-            while time.monotonic() < deadline and self._allowance >= 0 and self._exchange():
+            self.close_input()
+            while time.monotonic() < deadline and self._room >= 0 and self._may_say_more(deadline):
                 pass
         finally:
             self.had_to_be_killed = self.exit_code is None
-            self.left_children = self._child.finish()
+            self.left_children = not self.had_to_be_killed and self._outlasts(self._family.is_running)
+            self._family.kill()
+            # Windows deletes no folder while a process works in it.
+            self._outlasts(lambda: self.exit_code is None or (os.name == "nt" and self._family.is_running()))
+            self._child.close()
+            self._wait(0)
+            self._loop.close()
         return [*self._lines, bytes(self._partial)]
 
     def kill(self) -> None:
         """Make a wait in another thread end now. That thread still calls `close`."""
-        if self.exit_code is None:
-            self._child.kill_all()
+        if self._child.get_returncode() is None:
+            self._family.take_stock()
+            self._family.kill()
 
-    def _exchange(self) -> bool:
-        """Move what can be moved. False once the server has exited and its pipes are empty."""
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._room -= len(data)
+        self._loop.stop()
+        if fd == 2:
+            self._stderr += data
+            del self._stderr[:-_STDERR_KEPT]
+        elif self._room >= 0:
+            self._partial += data
+            if b"\n" in data:
+                *whole, self._partial = self._partial.split(b"\n")
+                self._lines.extend(bytes(line).removesuffix(b"\r") for line in whole)
+
+    def process_exited(self) -> None:
+        self._loop.stop()
+
+    def _outlasts(self, is_running: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + _LINGER
+        while (is_left := is_running()) and time.monotonic() < deadline:
+            self._wait(0.001)
+        return is_left
+
+    def _may_say_more(self, deadline: float) -> bool:
         # The exit status decides, not end of file: a child may keep the pipes open.
-        running = self.exit_code is None
-        pieces = self._child.read(_EXIT_POLL if running else 0)
-        for stream, data in pieces:
-            self._allowance -= len(data)
-            if stream is self._child.stderr:
-                self._stderr += data
-                del self._stderr[:-_STDERR_KEPT]
-            else:
-                self._partial += data
-                if b"\n" in data:
-                    *whole, self._partial = self._partial.split(b"\n")
-                    self._lines.extend(bytes(line).removesuffix(b"\r") for line in whole)
-        return running or bool(pieces)
+        is_running = self._child.get_returncode() is None
+        return self._wait(deadline - time.monotonic() if is_running else 0) or is_running
+
+    def _wait(self, seconds: float) -> bool:
+        """Until output comes or the server exits. True if output came, and no more than is allowed."""
+        room = self._room
+        # What one turn of the loop reads, the next one hands over.
+        for delay in () if self._loop.is_closed() else (seconds, 0):
+            timer = self._loop.call_later(delay, self._loop.stop)
+            self._loop.run_forever()
+            timer.cancel()
+        return 0 <= self._room < room

@@ -181,5 +181,5 @@ def test_no_child_outlives_the_server(site, killed):
         if killed:
             os.kill(server.wire.process.pid, signal.SIGKILL)
         else:
-            server.wire.process._child.end_input()
+            server.wire.process.close_input()
         eventually(lambda: not any(map(alive, pids)))
