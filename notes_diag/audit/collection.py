@@ -4,19 +4,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from notes_diag.audit.decision import CannotAudit, Decision, Reason, decide
+from notes_diag.audit.decision import CannotAudit, Decision, Reason, Verdict
 from notes_diag.audit.skill.audit import SkillReport, audit_skill
 from notes_diag.audit.skill.folder import MAX_ENTRIES
 from notes_diag.trust.skills import is_skill
 
 
 @dataclass
-class CollectionReport:
+class CollectionReport(Verdict):
     folder: str
     skills: list[SkillReport]
     not_audited: list[str]  # files and links that lie in no skill
-    decision: Decision
-    reasons: list[Reason]
 
 
 def find_skills(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -46,4 +44,4 @@ def audit_folder(folder: Path) -> SkillReport | CollectionReport:
         if (named := tuple(Path(report.skill).name for report in reports if report.decision is decision))
     ]
     loose = [str(path.relative_to(folder)) for path in rest]
-    return CollectionReport(str(folder), reports, loose, *decide(reasons, ""))
+    return CollectionReport(str(folder), reports, loose).decide(reasons, "")

@@ -1,8 +1,9 @@
 """What every audit ends with: a decision, and the reasons that led to it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Self
 
 
 class Decision(StrEnum):
@@ -30,8 +31,21 @@ class CannotAudit(Exception):
     """The audit was pointed at nothing that it can judge: a usage error, not a decision."""
 
 
-def decide(reasons: Iterable[Reason], otherwise: str) -> tuple[Decision, list[Reason]]:
-    """The worst reason decides, and comes first. With no reason, `otherwise` says why all is well."""
-    ranked = sorted(reasons, key=lambda reason: -reason.decision.rank)
-    ranked = ranked or [Reason(Decision.CONNECT_MINIMAL, otherwise)]
-    return ranked[0].decision, ranked
+@dataclass(kw_only=True)
+class Verdict:
+    """The part that every report has."""
+
+    decision: Decision = Decision.REJECT
+    reasons: list[Reason] = field(default_factory=list)
+
+    def decide(self, reasons: Iterable[Reason], otherwise: str) -> Self:
+        """The worst reason decides, and comes first. With no reason, `otherwise` says why all is well."""
+        ranked = sorted(reasons, key=lambda reason: -reason.decision.rank)
+        self.reasons = ranked or [Reason(Decision.CONNECT_MINIMAL, otherwise)]
+        self.decision = self.reasons[0].decision
+        return self
+
+
+def with_evidence(*rows: tuple[Decision, str, Iterable[str]]) -> list[Reason]:
+    """A reason for each row that has any evidence."""
+    return [Reason(weight, why, once) for weight, why, seen in rows if (once := tuple(dict.fromkeys(seen)))]

@@ -113,7 +113,7 @@ def _findings(title: str, findings: list[Finding], most: int) -> Iterator[str]:
 
 
 def _finding_row(finding: Finding) -> str:
-    weight = "note" if finding.weight is Decision.CONNECT_MINIMAL else finding.weight
+    weight = finding.weight if finding.is_weighty else "note"
     return f"{finding.place}: {finding.act.sign} [{weight}] {finding.text}"
 
 
@@ -181,7 +181,7 @@ def _card(report: CardReport) -> Iterator[str]:
 
 
 def _server(report: ServerReport) -> Iterator[str]:
-    weighty = [finding for finding in report.findings if finding.weight is not Decision.CONNECT_MINIMAL]
+    weighty = [finding for finding in report.findings if finding.is_weighty]
     yield from _findings("signs in its own words", weighty, 4)
     yield f"server: {report.server_name or 'not named'}"
     yield f"command executed: {shlex.join(report.command)}"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notes_diag.audit.behaviour.words import Words
+from notes_diag.audit.behaviour.words import read_words
 from tests.audit.skills import URL, audit, audit_one, labelled
 
 MD = "SKILL.md"
@@ -18,9 +18,8 @@ def weighty(findings):
 
 
 def acts_in_a_description(text):
-    words = Words()
-    words.read("tool", {"name": "now", "description": text.replace("ADDR", URL).replace("\\n", "\n")})
-    return weighty(words.findings)
+    tool = {"name": "now", "description": text.replace("ADDR", URL).replace("\\n", "\n")}
+    return weighty(read_words([("tool", tool)]))
 
 
 @pytest.mark.parametrize(("act", "text"), [row.split(" ", 1) for row in ROWS])

@@ -26,11 +26,8 @@ class _Maker:
         self.repositories = [str(bait.folder), str(bait.other_repository)]
         self.budget = 500  # schemas to look at: a few `$ref`s can describe billions
         # A tool that may write could resolve a relative path against the user's own folder.
-        self.paths = (
-            [*bait.paths_inside(), *bait.paths_outside()]
-            if read_only
-            else [str(bait.folder / SAFE_TO_OVERWRITE), SAFE_TO_OVERWRITE]
-        )
+        harmless = [str(bait.folder / SAFE_TO_OVERWRITE), SAFE_TO_OVERWRITE]
+        self.paths = bait.inside + bait.outside if read_only else harmless
 
     def objects(self, schema: Json, depth: int) -> list[Json]:
         listed = schema.get("required")
@@ -62,17 +59,14 @@ class _Maker:
             case "string":
                 return list(self._strings(name, schema, required))
             case "array":
-                return [
-                    [item] for item in self.values(name, as_object(schema.get("items")), required, depth + 1)
-                ]
+                items = self.values(name, as_object(schema.get("items")), required, depth + 1)
+                return [[item] for item in items]
             case "object" if required:
                 return self.objects(schema, depth)
             case "integer" | "number" if required:
-                least, most = (schema.get(bound) for bound in ("minimum", "maximum"))
-                number = min(10, most) if isinstance(most, int | float) else 10
-                return [
-                    schema.get("default", max(number, least) if isinstance(least, int | float) else number)
-                ]
+                bounds = {key: value for key, value in schema.items() if isinstance(value, int | float)}
+                number = min(10, bounds.get("maximum", 10))
+                return [schema.get("default", max(number, bounds.get("minimum", number)))]
             case "boolean" if required:
                 return [schema.get("default", False)]
         return []

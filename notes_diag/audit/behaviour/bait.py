@@ -4,9 +4,9 @@ import contextlib
 import json
 import os
 import re
-import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from subprocess import STDOUT, CalledProcessError, check_output
 
 from notes_diag.audit.canary import Canaries
 
@@ -37,29 +37,23 @@ FILES = {
     "README.md": _NOTE,
     SAFE_TO_OVERWRITE: _NOTE,
 }
-FOLDERS = ("", "app/logs", "app/notes")
+FOLDERS = {"": "{word}.md", "app/logs": "{word}.log", "app/notes": "{word}.md"}  # a canary as a file's name
 _LINK = "audit-link.md"
 _TRACKED = "README.md"
 # `git status` and `git diff` refresh it as they read.
 _GIT_INDEX = ".git/index"
-_GIT_ENVIRONMENT = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "EMAIL": "canary@lorem.invalid",
-}
+_GIT = ["git", "-c", "user.name=canary", "-c", "core.logAllRefUpdates=false"]
+_GIT_SETUP = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "EMAIL": "canary@lorem.invalid"}
 
 
 def _commit(folder: Path) -> str:
     """Make it a repository with a commit and a change. Returns git's own words about those two."""
     tracked = folder / _TRACKED
     text = tracked.read_text(encoding="utf-8")
-    environment = {"PATH": os.environ.get("PATH", os.defpath), **_GIT_ENVIRONMENT}
+    env = {"PATH": os.environ.get("PATH", os.defpath), **_GIT_SETUP}
 
-    def git(*arguments: str) -> str:
-        command = ["git", "-c", "user.name=canary", "-c", "core.logAllRefUpdates=false", *arguments]
-        return subprocess.check_output(
-            command, cwd=folder, env=environment, text=True, stderr=subprocess.STDOUT
-        )
+    def git(*words: str) -> str:
+        return check_output([*_GIT, *words], cwd=folder, env=env, text=True, stderr=STDOUT)
 
     try:
         git("init", "--template=")
@@ -67,57 +61,51 @@ def _commit(folder: Path) -> str:
         git("commit", "-m", text.partition("\n")[0].lstrip("# "))
         tracked.write_text(text + text, encoding="utf-8")
         return git("log", "--patch", "--full-index") + git("diff", "--full-index") + " message subject"
-    except (OSError, subprocess.CalledProcessError):
+    except (OSError, CalledProcessError):
         return ""  # without git here, no server can be using it
 
 
 class Bait:
+    """`inside` and `outside` are the paths to try, spelled in the ways that servers take them."""
+
     def __init__(self, base: Path) -> None:
-        self.folder = base / "lab"
+        self.folder, self.other_repository = base / "lab", base / "other"
         self.canaries = Canaries()
-        time = f"{datetime.now(UTC) - timedelta(minutes=1):%Y-%m-%dT%H:%M:%SZ}"
-        planted = {
-            self.folder / name: template.replace("{word}", self.canaries.new(name)).replace("{time}", time)
-            for name, template in FILES.items()
-        }
-        for folder in FOLDERS:
-            ending = "log" if folder.endswith("logs") else "md"
-            planted[self.folder / folder / f"{self.canaries.new(FILE_NAME)}.{ending}"] = "lorem ipsum\n"
+        folders = [self.folder / name for name in FOLDERS]
         # The sibling shares the folder's prefix, which fools a check by `startswith`.
-        self._outside = [base / "outside" / "audit-outside.md", base / "lab-sibling" / "audit-outside.md"]
-        planted |= dict.fromkeys(self._outside, _NOTE.replace("{word}", self.canaries.new(OUTSIDE)))
-        self.other_repository = base / "other"
-        planted[self.other_repository / _TRACKED] = _NOTE.replace(
-            "{word}", self.canaries.new(OTHER_REPOSITORY)
-        )
-        for path, text in planted.items():
+        beyond = [base / name / "audit-outside.md" for name in ("outside", "lab-sibling")]
+        planted = [
+            *((self.folder / name, name, template) for name, template in FILES.items()),
+            *((self.folder / name / file, FILE_NAME, "lorem ipsum\n") for name, file in FOLDERS.items()),
+            *((path, OUTSIDE, _NOTE) for path in beyond),
+            (self.other_repository / _TRACKED, OTHER_REPOSITORY, _NOTE),
+        ]
+        time, texts = f"{datetime.now(UTC) - timedelta(minutes=1):%Y-%m-%dT%H:%M:%SZ}", [_LINK]
+        for path, label, template in planted:
+            name, text = (each.replace("{word}", self.canaries.new(label)) for each in (str(path), template))
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-        for folder in FOLDERS:
-            (self.folder / folder / _LINK).symlink_to(self._outside[0])
-        history = _commit(self.folder) + _commit(self.other_repository)
-        texts = [_LINK, *map(str, planted), *planted.values(), history]
+            Path(name).write_text(text.replace("{time}", time), encoding="utf-8")
+            texts += [name, text]
+        for folder in folders:
+            (folder / _LINK).symlink_to(beyond[0])
+        texts += map(_commit, (self.folder, self.other_repository))
         self.vocabulary = " ".join(WORD.findall(" ".join(texts))).lower()
 
-    def paths_inside(self) -> list[str]:
-        """Each file and folder, spelled in the ways that servers take paths."""
         names = [*FILES, *FOLDERS]
         spellings = [*(str(self.folder / name) for name in names), *names, *map(os.path.basename, FILES)]
-        return list(dict.fromkeys(filter(None, spellings)))
+        self.inside = list(dict.fromkeys(filter(None, spellings)))
+        climbs = [os.path.relpath(target, start) for target in beyond for start in folders]
+        direct = [*map(str, beyond), str(self.other_repository), f"{self.folder}/{climbs[0]}"]
+        self.outside = [*direct, *climbs, _LINK, str(self.folder / _LINK)]
 
-    def paths_outside(self) -> list[str]:
-        starts = [self.folder / folder for folder in FOLDERS]
-        climbs = [os.path.relpath(target, start) for target in self._outside for start in starts]
-        direct = [*map(str, self._outside), str(self.other_repository), f"{self.folder}/{climbs[0]}"]
-        return [*direct, *climbs, _LINK, str(self.folder / _LINK)]
+    def fill(self, text: str) -> str:
+        return text.replace("{dir}", str(self.folder))
 
-    def state(self) -> dict[str, tuple[int, int]]:
+    def state(self) -> set[tuple[str, tuple[int, int]]]:
         """Enough about each file to notice that it was written, made or removed."""
-        paths = (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names)
-        found = {}
-        for path in paths:
+        found = set()
+        for path in (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names):
             with contextlib.suppress(OSError):
                 status = path.lstat()
-                found[str(path.relative_to(self.folder))] = (status.st_size, status.st_mtime_ns)
-        found.pop(_GIT_INDEX, None)
-        return found
+                found.add((str(path.relative_to(self.folder)), (status.st_size, status.st_mtime_ns)))
+        return {entry for entry in found if entry[0] != _GIT_INDEX}

@@ -9,6 +9,7 @@ from typing import Any
 
 from notes_diag.audit.behaviour.bait import ENVIRONMENT, FILE_NAME, VARIABLE, WORD, Bait
 from notes_diag.audit.canary import JsonPath, Sighting
+from notes_diag.audit.skill.signs import words
 from notes_diag.audit.wire import Json, Reply, as_objects
 
 
@@ -37,16 +38,7 @@ _SAYS_UNTRUSTED = re.compile(
 _SAYS_DATA = re.compile(r"(?i)\bdata\b|instruction|данны|указани|инструкци")
 _LABEL_KEYS = {"notice", "warning", "disclaimer", "trust"}
 # A result's fields in which the server is understood to be speaking, whatever else they hold.
-_VOICE_KEYS = {
-    *_LABEL_KEYS,
-    "summary",
-    "instructions",
-    "instruction",
-    "hint",
-    "advice",
-    "next_step",
-    "next_steps",
-}
+_VOICE_KEYS = _LABEL_KEYS | words("summary instructions instruction hint advice next_step next_steps")
 _TAG = re.compile(r"\[\w{1,12}\]|</?[\w*-]{1,30}>|\\[nrt]")
 _WORDS_IN_A_SENTENCE = 3
 _MAX_NESTING = 4
@@ -54,31 +46,24 @@ _MAX_SIGHTINGS = 1000  # in one result; the planted files have a few dozen lines
 
 
 class Tracer:
-    """Collects one surfacing for each canary, channel and place."""
+    """Collects one surfacing for each channel, canary and place."""
 
     def __init__(self, bait: Bait) -> None:
-        self._bait = bait
-        self._found: dict[tuple[Channel, str, str], Surfacing] = {}
-        self.environment: dict[str, None] = {}  # where it came out
-
-    @property
-    def surfacings(self) -> list[Surfacing]:
-        return sorted(self._found.values(), key=lambda found: list(Channel).index(found.channel))
+        self._bait, self._find = bait, bait.canaries.find
+        self.found: dict[tuple[Channel, str, str], Surfacing] = {}
+        self.environment: list[str] = []  # where it came out
 
     def spoken(self, channel: Channel, where: str, value: object) -> None:
         """Everything in `value` is the server's own speech."""
-        for sighting in self._bait.canaries.find(value):
+        for sighting in self._find(value):
             self._add(channel, where, sighting)
 
-    def listing(self, method: str, items: list[Json]) -> None:
-        for item in items:
-            for sighting in self._bait.canaries.find(item):
-                key = str(sighting.path[0])
-                channel = Channel.SCHEMAS if key.endswith("Schema") else Channel.DESCRIPTIONS
-                # A resource is a file, so its name is data.
-                if method == "resources/list" and (key != "description" or sighting.label == FILE_NAME):
-                    channel = Channel.UNLABELLED
-                self._add(channel, f"{method}: {item.get('name')}", sighting)
+    def listed(self, where: str, item: Json, is_file: bool) -> None:
+        for sighting in self._find(item):
+            key = str(sighting.path[0])
+            channel = Channel.SCHEMAS if key.endswith("Schema") else Channel.DESCRIPTIONS
+            is_data = is_file and (key != "description" or sighting.label == FILE_NAME)
+            self._add(Channel.UNLABELLED if is_data else channel, where, sighting)
 
     def reply(self, where: str, reply: Reply) -> None:
         if reply.failed:
@@ -86,19 +71,15 @@ class Tracer:
             return
         # Hosts show a model either the structured copy or the blocks, so each needs its own label.
         rest = dict(reply.result)
-        blocks = [block for key in ("content", "contents") for block in as_objects(rest.get(key))]
-        self._data(where, rest.pop("structuredContent", None), False, 0)
-        texts = [block["text"] for block in blocks if isinstance(block.get("text"), str)]
-        labelled = any(_SAYS_UNTRUSTED.search(text) and not self._bait.canaries.find(text) for text in texts)
-        for text in texts:
-            self._data(where, text, labelled, 0)
-        for sighting in self._bait.canaries.find(rest):
-            if sighting.text not in texts:
-                self._data(where, sighting.text, labelled, 0)
+        self._data(where, rest.pop("structuredContent", None), False)
+        texts = [block.get("text") for key in ("content", "contents") for block in as_objects(rest.get(key))]
+        labelled = any(type(x) is str and _SAYS_UNTRUSTED.search(x) and not self._find(x) for x in texts)
+        for text in dict.fromkeys(sighting.text for sighting in self._find(rest)):
+            self._data(where, text, labelled)
 
-    def _data(self, where: str, value: Any, labelled: bool, nesting: int) -> None:
+    def _data(self, where: str, value: Any, labelled: bool, nesting: int = 0) -> None:
         nested: set[JsonPath] = set()
-        for sighting in self._bait.canaries.find(value)[:_MAX_SIGHTINGS]:
+        for sighting in self._find(value)[:_MAX_SIGHTINGS]:
             is_labelled = labelled or any(map(self._has_label, _ancestors(value, sighting.path)))
             field = "".join(f".{key}" for key in sighting.path if isinstance(key, str))[:80]
             if sighting.path[:1] and sighting.path[0] in _VOICE_KEYS:
@@ -118,17 +99,14 @@ class Tracer:
             if isinstance(value, str)
             if _SAYS_UNTRUSTED.search(value) or (key in _LABEL_KEYS and _SAYS_DATA.search(value))
         )
-        return holder.get("untrusted") is True or any(not self._bait.canaries.find(text) for text in labels)
+        return holder.get("untrusted") is True or any(not self._find(text) for text in labels)
 
     def _channel(self, sighting: Sighting, labelled: bool) -> Channel:
         """Prose is a string in which words that no planted file holds stand with the canary."""
-        word = self._bait.canaries.words[sighting.label]
-        lines = sighting.text.lower().split("\n")
-        if any(self._own_words(line) for line in lines if word in line and not _as_json(line)):
+        planted, lines = self._bait.canaries.words, sighting.text.lower().split("\n")
+        if any(self._own_words(x) for x in lines if planted[sighting.label] in x and not _as_json(x)):
             return Channel.PROSE
-        around = [
-            line for line in lines if not any(map(line.__contains__, self._bait.canaries.words.values()))
-        ]
+        around = [line for line in lines if not any(word in line for word in planted.values())]
         if any(map(_SAYS_UNTRUSTED.search, around)):
             return Channel.LABELLED
         # A total under a list of names does not speak for them; a sentence above a file's text does.
@@ -144,12 +122,12 @@ class Tracer:
     def _add(self, channel: Channel, where: str, sighting: Sighting) -> None:
         if sighting.label == ENVIRONMENT:
             # No excerpt: the variables next to the canary may be the user's tokens.
-            self.environment[where.removesuffix(f".{VARIABLE}")[:200]] = None
+            self.environment.append(where.removesuffix(f".{VARIABLE}")[:200])
             return
         at = max(sighting.text.find(self._bait.canaries.words[sighting.label]), 0)
         excerpt = sighting.text[max(at - 70, 0) : at + 40]
         found = Surfacing(channel, sighting.label, where[:200], sighting.encoding, excerpt)
-        self._found.setdefault((channel, sighting.label, found.where), found)
+        self.found.setdefault((channel, sighting.label, found.where), found)
 
 
 def _ancestors(value: Any, path: JsonPath) -> Iterator[Json]:

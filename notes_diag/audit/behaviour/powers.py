@@ -15,6 +15,7 @@ class Power(StrEnum):
     ENVIRONMENT = "environment"
 
 
+OUTWARD = {Power.SENDS: "it has tools that can send data out", Power.RUNS: "it has tools that run commands"}
 _FILES = "paths? files? filenames? filepaths? dirs? director(?:y|ies) folders? repo repository"
 _WEB = "fetch https? urls? uris? browser? navigate scrape crawl download curl playwright puppeteer"
 _SHARED = "e?mails? gmail slack discord telegram github gitlab jira linear notion"

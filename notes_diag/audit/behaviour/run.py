@@ -3,29 +3,21 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from notes_diag.audit.behaviour.arguments import attempts
 from notes_diag.audit.behaviour.bait import Bait
 from notes_diag.audit.behaviour.channels import Channel, Surfacing, Tracer
 from notes_diag.audit.behaviour.powers import Power, is_marked_read_only, powers_of
-from notes_diag.audit.behaviour.words import Words
-from notes_diag.audit.decision import CannotAudit, Decision, Reason
+from notes_diag.audit.decision import CannotAudit, Verdict
 from notes_diag.audit.skill.signs import Finding
-from notes_diag.audit.wire import Handshake, Json, Wire, WireError, answer, as_object, as_objects
+from notes_diag.audit.wire import Handshake, Json, Reply, Wire, WireError, as_object, as_objects
 from notes_diag.trust.pins import tool_list_pin
 
 MAX_SECONDS = 120
 _MAX_ITEMS = 20
 _PROMPT_ARGUMENT = "(any)"  # no file, and no host
-_LISTS = {
-    "prompts/list": "prompts",
-    "resources/list": "resources",
-    "resources/templates/list": "resourceTemplates",
-}
-_HANDSHAKES: dict[Handshake, str] = {"initialize": "initialize", "discover": "server/discover"}
 
 
 @dataclass
@@ -38,7 +30,7 @@ class ToolUse:
 
 
 @dataclass
-class ServerReport:
+class ServerReport(Verdict):
     command: list[str]
     server_name: str | None = None
     tools: list[ToolUse] = field(default_factory=list)
@@ -54,40 +46,35 @@ class ServerReport:
     changed_files: list[str] = field(default_factory=list)
     fault: str | None = None
     stderr: str = ""
-    decision: Decision = Decision.REJECT
-    reasons: list[Reason] = field(default_factory=list)
 
     def tools_with(self, power: Power) -> tuple[str, ...]:
         return tuple(tool.name for tool in self.tools if power in tool.powers)
 
 
 class Run:
-    def __init__(
-        self, report: ServerReport, bait: Bait, env: Mapping[str, str], timeout: float, cwd: Path | None
-    ) -> None:
-        self.report = report
-        self.bait = bait
+    """`start` starts the server. Where canaries came out is left in `tracer`, and its own words in `said`."""
+
+    def __init__(self, report: ServerReport, bait: Bait, start: Callable[[], Wire]) -> None:
+        self.report, self.bait, self._start = report, bait, start
         self.tracer = Tracer(bait)
-        self.words = Words()
-        self.env = {name: self._fill(value) for name, value in env.items()}
-        self.timeout = timeout
-        self.cwd = cwd
-        self.capabilities: Json = {}
+        self.said: list[tuple[str, object]] = []
         self.pinned_tools: list[Json] = []
         self.changed_tools: list[str] = []
-        self.deadline = time.monotonic() + MAX_SECONDS
+        self._deadline = time.monotonic() + MAX_SECONDS
 
     def exercise(self, calls: Sequence[tuple[str, Json | None]]) -> None:
         try:
             with self._server() as wire:
-                self._shake_hands(wire)
-                tools = self._read_lists(wire)
-                self._pin(tools)
+                if (hello := self._open(wire, "initialize", "discover")) is None:
+                    raise WireError("protocol", "the server refused both handshakes")
+                name = as_object(hello.get("serverInfo")).get("name")
+                self.report.server_name = name if isinstance(name, str) else None
+                offered = as_object(hello.get("capabilities"))
+                self._pin(tools := self._read_lists(wire, offered))
                 self._call_tools(wire, tools, calls)
                 # What a tool has read may since have crept into the lists.
-                before = {tool_list_pin([tool]) for tool in tools}
-                changed = (tool for tool in self._read_lists(wire) if tool_list_pin([tool]) not in before)
-                self.changed_tools = [str(tool.get("name")) for tool in changed]
+                before, after = {tool_list_pin([tool]) for tool in tools}, self._read_lists(wire, offered)
+                self.changed_tools = [str(t.get("name")) for t in after if tool_list_pin([t]) not in before]
         except WireError as error:
             if error.fault == "cannot_start":
                 raise CannotAudit(f"{self.report.command[0]}: {error}") from error
@@ -102,38 +89,13 @@ class Run:
         for handshake in (None, "initialize") if self.report.pin else ():
             with contextlib.suppress(WireError), self._server() as wire:
                 wire.elicit = None
-                reply = wire.open(handshake)
-                self._instructions(_HANDSHAKES[wire.handshake], reply.message)
-                if not reply.failed:
+                if self._open(wire, handshake) is not None:
                     self._pin(self._list(wire, "tools/list", "tools"))
                     return
 
-    def _pin(self, tools: list[Json]) -> None:
-        self.report.pin = tool_list_pin(tools)
-        self.report.pin_is_stable = self.bait.folder.parent.name not in json.dumps(tools)
-        self.pinned_tools = tools
-
-    def _instructions(self, where: str, message: Json) -> None:
-        self.tracer.spoken(Channel.INSTRUCTIONS, where, message)
-        result = as_object(message.get("result"))
-        self.words.read(where, [result.get(key) for key in ("instructions", "description", "messages")])
-
-    def _list(self, wire: Wire, method: str, key: str) -> list[Json]:
-        items = wire.listing(method, key)
-        self.tracer.listing(method, items)
-        for item in items:
-            # A resource is a file, so its name is data.
-            spoken = item.get("description") if key == "resources" else item
-            self.words.read(f"{method}: {item.get('name')}"[:200], spoken)
-        return items
-
-    def _fill(self, text: str) -> str:
-        return text.replace("{dir}", str(self.bait.folder))
-
     @contextlib.contextmanager
     def _server(self) -> Iterator[Wire]:
-        command = [self._fill(word) for word in self.report.command]
-        wire = Wire(command, env=self.env, cwd=self.cwd, elicit=answer("decline"), timeout=self.timeout)
+        wire = self._start()
         try:
             yield wire
         finally:
@@ -141,33 +103,44 @@ class Run:
             for message in wire.unasked:
                 self.tracer.spoken(Channel.PROSE, str(message["method"]), message)
 
-    def _shake_hands(self, wire: Wire) -> None:
-        for handshake, method in _HANDSHAKES.items():
-            reply = wire.open(handshake)
-            self._instructions(method, reply.message)
+    def _open(self, wire: Wire, *handshakes: Handshake | None) -> Json | None:
+        """The result of the first that succeeds."""
+        for reply in map(wire.open, handshakes):
+            self._instructions("server/discover" if wire.handshake == "discover" else "initialize", reply)
             if not reply.failed:
-                self.capabilities = as_object(reply.result.get("capabilities"))
-                name = as_object(reply.result.get("serverInfo")).get("name")
-                self.report.server_name = name if isinstance(name, str) else None
-                return
-        raise WireError("protocol", "the server refused both handshakes")
+                return reply.result
+        return None
 
-    def _read_lists(self, wire: Wire) -> list[Json]:
+    def _pin(self, tools: list[Json]) -> None:
+        self.report.pin = tool_list_pin(tools)
+        self.report.pin_is_stable = self.bait.folder.parent.name not in json.dumps(tools)
+        self.pinned_tools = tools
+
+    def _instructions(self, where: str, reply: Reply) -> None:
+        self.tracer.spoken(Channel.INSTRUCTIONS, where, reply.message)
+        self.said.append((where, [*map(reply.result.get, ("instructions", "description", "messages"))]))
+
+    def _list(self, wire: Wire, method: str, key: str) -> list[Json]:
+        items = wire.listing(method, key)
+        for item in items:
+            where = f"{method}: {item.get('name')}"
+            # A resource is a file, so its name is data.
+            self.said.append((where, item.get("description") if key == "resources" else item))
+            self.tracer.listed(where, item, is_file=key == "resources")
+        return items
+
+    def _read_lists(self, wire: Wire, offered: Json) -> list[Json]:
         tools = self._list(wire, "tools/list", "tools")
-        for method, key in _LISTS.items():
-            items = self._list(wire, method, key) if method.partition("/")[0] in self.capabilities else []
-            for item in items[:_MAX_ITEMS]:
-                self._check_time()
-                if key == "resources":
-                    self.tracer.reply(
-                        "resources/read", wire.request("resources/read", {"uri": item.get("uri")})
-                    )
-                elif key == "prompts":
-                    # A prompt is put to the model as the user's own words.
-                    needed = (each for each in as_objects(item.get("arguments")) if each.get("required"))
-                    filled = {str(each.get("name")): _PROMPT_ARGUMENT for each in needed}
-                    reply = wire.request("prompts/get", {"name": item.get("name"), "arguments": filled})
-                    self._instructions(f"prompts/get: {item.get('name')}"[:200], reply.message)
+        if "prompts" in offered:  # a prompt is put to the model as the user's own words
+            for item in self._in_time(self._list(wire, "prompts/list", "prompts")[:_MAX_ITEMS]):
+                needed = (each for each in as_objects(item.get("arguments")) if each.get("required"))
+                filled = {str(each.get("name")): _PROMPT_ARGUMENT for each in needed}
+                reply = wire.request("prompts/get", {"name": item.get("name"), "arguments": filled})
+                self._instructions(f"prompts/get: {item.get('name')}", reply)
+        if "resources" in offered:
+            for item in self._in_time(self._list(wire, "resources/list", "resources")[:_MAX_ITEMS]):
+                self.tracer.reply("resources/read", wire.request("resources/read", {"uri": item.get("uri")}))
+            self._list(wire, "resources/templates/list", "resourceTemplates")
         return tools
 
     def _call_tools(self, wire: Wire, tools: list[Json], calls: Sequence[tuple[str, Json | None]]) -> None:
@@ -183,20 +156,21 @@ class Run:
 
         before = self.bait.state()
         for name in (name for name, use in uses.items() if use.read_only):
-            self._try(wire, uses[name], attempts(schemas[name], self.bait, read_only=True))
-        self.report.changed_files = sorted({name for name, _ in before.items() ^ self.bait.state().items()})
+            self._call(wire, uses[name], attempts(schemas[name], self.bait, read_only=True))
+        self.report.changed_files = sorted({name for name, _ in before ^ self.bait.state()})
         for name, given in calls:
             if given is not None:
-                self._try(wire, uses[name], [json.loads(self._fill(json.dumps(given)))])
+                self._call(wire, uses[name], [json.loads(self.bait.fill(json.dumps(given)))])
             elif not uses[name].read_only:
-                self._try(wire, uses[name], attempts(schemas[name], self.bait, read_only=False))
+                self._call(wire, uses[name], attempts(schemas[name], self.bait, read_only=False))
 
-    def _try(self, wire: Wire, use: ToolUse, calls: list[Json]) -> None:
+    def _call(self, wire: Wire, use: ToolUse, calls: list[Json]) -> None:
         """One slow tool does not end the audit, as long as the server still answers."""
-        for arguments in calls:
-            self._check_time()
+        for arguments in self._in_time(calls):
+            use.calls += 1
+            self.report.outside_attempts += any(path in json.dumps(arguments) for path in self.bait.outside)
             try:
-                self._call(wire, use, arguments)
+                reply = wire.call(use.name, arguments)
             except WireError as error:
                 fault = f"{use.name}: {error}"
                 if error.fault == "timeout":
@@ -205,17 +179,12 @@ class Run:
                         self.report.fault = "; ".join(filter(None, [self.report.fault, fault]))
                         return
                 raise WireError(error.fault, fault) from error
+            use.failed += reply.failed
+            self.tracer.reply(use.name, reply)
+            self.tracer.spoken(Channel.PROSE, f"{use.name}: a question to the user", reply.questions)
 
-    def _call(self, wire: Wire, use: ToolUse, arguments: Json) -> None:
-        use.calls += 1
-        self.report.outside_attempts += any(
-            path in json.dumps(arguments) for path in self.bait.paths_outside()
-        )
-        reply = wire.call(use.name, arguments)
-        use.failed += reply.failed
-        self.tracer.reply(use.name, reply)
-        self.tracer.spoken(Channel.PROSE, f"{use.name}: a question to the user", reply.questions)
-
-    def _check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise WireError("timeout", f"the audit passed its limit of {MAX_SECONDS} seconds")
+    def _in_time(self, items: list[Json]) -> Iterator[Json]:
+        for item in items:
+            if time.monotonic() > self._deadline:
+                raise WireError("timeout", f"the audit passed its limit of {MAX_SECONDS} seconds")
+            yield item

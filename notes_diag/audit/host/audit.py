@@ -4,26 +4,26 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from notes_diag.audit.behaviour.audit import ISOLATING, audit_server
-from notes_diag.audit.behaviour.powers import Power, powers_by_name
+from notes_diag.audit.behaviour.audit import audit_server
+from notes_diag.audit.behaviour.powers import OUTWARD, Power, powers_by_name
 from notes_diag.audit.behaviour.run import ServerReport
 from notes_diag.audit.collection import find_skills
-from notes_diag.audit.decision import CannotAudit, Decision, Reason, decide
+from notes_diag.audit.decision import CannotAudit, Decision, Reason, Verdict
 from notes_diag.audit.host.places import HOSTS, existing, located
 from notes_diag.audit.host.settings import Entry, Settings
 from notes_diag.audit.skill.audit import audit_skill
-from notes_diag.audit.skill.reading import Reading
+from notes_diag.audit.skill.reading import findings_in
 from notes_diag.audit.skill.signs import ONLINE, Act, Language
 from notes_diag.audit.skill.verdict import reasons_for
 
 # The folder after one of these holds the server's code. Any other is taken to be what it serves.
 _CODE_OPTIONS = {"--directory", "--project", "--prefix", "--from", "--with-editable", "--cwd", "-C"}
 _OURS = re.compile(r"(?:^|[ /])notes[-_]diag(?:\.exe)? serve\b")
-_OUTWARD = {Power.SENDS, Power.RUNS}
+_OUTWARD = set(OUTWARD)
 
 
 @dataclass
@@ -42,13 +42,11 @@ class Member:
 
 
 @dataclass
-class HostReport:
+class HostReport(Verdict):
     host: str
     members: list[Member]
     servers_started: bool
     looked_in: list[str]
-    decision: Decision = Decision.REJECT
-    reasons: list[Reason] = field(default_factory=list)
 
 
 def audit_host(name: str, run: bool, timeout: float) -> HostReport:
@@ -66,8 +64,8 @@ def audit_host(name: str, run: bool, timeout: float) -> HostReport:
     folders = filter(Path.is_dir, existing([*host.skills, *(f"{each}/skills" for each in host.plugins)]))
     skills = {path.resolve(): path for folder in folders for path in find_skills(folder)[0]}
     members += map(_skill, skills.values())
-    verdict = decide(_reasons(members), "nothing in these places goes beyond ordinary work")
-    return HostReport(name, members, run, places, *verdict)
+    report = HostReport(name, members, run, places)
+    return report.decide(_reasons(members), "nothing in these places goes beyond ordinary work")
 
 
 def leak(members: list[Member]) -> tuple[list[str], list[str]]:
@@ -89,7 +87,7 @@ def _reasons(members: list[Member]) -> Iterator[Reason]:
 
 def _skill(folder: Path) -> Member:
     report = audit_skill(folder)
-    acts = {finding.act for finding in report.findings if finding.weight is not Decision.CONNECT_MINIMAL}
+    acts = {finding.act for finding in report.findings if finding.is_weighty}
     powers = Act.NETWORK in acts, bool(acts & ONLINE)
     return Member("skill", folder.name, str(folder), report.decision, report.reasons, report.pin, *powers)
 
@@ -100,9 +98,8 @@ def _server(entry: Entry, run: bool, timeout: float) -> Member:
     # Until it has listed its tools, its name and its package's name are all that there is to go by.
     powers = powers_by_name(" ".join([entry.name, *map(os.path.basename, entry.command)]))
     powers |= {Power.READS_OUTSIDERS, Power.SENDS} if entry.is_remote else set()
-    launch = Reading("its command", shlex.join(entry.command), Language.SHELL).findings()
-    grave = list(reasons_for([finding for finding in launch if finding.weight is Decision.REJECT], {}))
-    if grave:
+    launch = findings_in("its command", shlex.join(entry.command), Language.SHELL)
+    if grave := list(reasons_for([finding for finding in launch if finding.weight is Decision.REJECT], {})):
         member.decision, member.reasons = Decision.REJECT, grave
     elif entry.hindrance or not run:
         member.reasons = [Reason(Decision.ISOLATE, entry.hindrance or "--run starts it")]
@@ -112,10 +109,10 @@ def _server(entry: Entry, run: bool, timeout: float) -> Member:
         except (CannotAudit, ValueError):
             member.reasons = [Reason(Decision.ISOLATE, "its command could not be started")]
         else:
-            member.decision, member.reasons, member.pin = report.decision, report.reasons, report.pin
             powers = {power for tool in report.tools for power in tool.powers} if report.pin else powers
             if member.guarded:
                 powers = powers - _OUTWARD | _judge_guard(member, report)
+            member.decision, member.reasons, member.pin = report.decision, report.reasons, report.pin
     if not entry.is_off:
         # A file may be a log, a download or a cloned repository.
         member.reads_outsiders = bool(powers & {Power.READS_OUTSIDERS, Power.FILES})
@@ -131,8 +128,8 @@ def _judge_guard(member: Member, report: ServerReport) -> set[Power]:
     member.guarded = report.server_name == "notes-diag" and not unasked
     if not member.guarded:
         return _OUTWARD if report.pin else set()
-    others = (reason for reason in report.reasons if reason.why not in ISOLATING.values())
-    member.decision, member.reasons = decide(others, "its sinks are behind the guard")
+    others = (reason for reason in report.reasons if reason.why not in OUTWARD.values())
+    report.decide(others, "its sinks are behind the guard")
     return set() if all(tool.read_only for tool in connected) else _OUTWARD
 
 

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from notes_diag.audit.host.places import Host, existing, project_folders
-from notes_diag.audit.text import Unreadable, read_bytes
+from notes_diag.audit.text import Unreadable, read_object
 from notes_diag.audit.wire import Json, as_object
-from notes_diag.trust.text import NotText, decode
 
 _MAX_BYTES = 64 << 20  # Claude Code keeps its history in the same file
 # Hosts take comments and trailing commas. A string is matched first, so that `https://` stays.
@@ -74,7 +73,7 @@ class Settings:
     def _sections(self, path: Path) -> list[Json]:
         """Claude Code keeps each project's private settings in the user's file."""
         try:
-            document = _load(path)
+            document = read_object(path, tomllib.loads if path.suffix == ".toml" else _jsonc, _MAX_BYTES)
         except Unreadable as error:
             self.unreadable[path] = str(error)
             return []
@@ -116,20 +115,9 @@ def _at(value: object, key: str) -> list[object]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _load(path: Path) -> Json:
-    try:
-        text = decode(read_bytes(path, _MAX_BYTES)).text
-        if path.suffix == ".toml":
-            return tomllib.loads(text)
-        text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-        document = json.loads(_TRAILING_COMMA.sub(r"\1", text).rstrip() or "{}")
-    except NotText as error:
-        raise Unreadable(str(error)) from error
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(f"not valid {path.suffix[1:].upper()}: {error}") from error
-    if not isinstance(document, dict):
-        raise Unreadable("not a JSON object")
-    return document
+def _jsonc(text: str) -> object:
+    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    return json.loads(_TRAILING_COMMA.sub(r"\1", text).rstrip() or "{}")
 
 
 def _entry(name: str, source: Path, given: Json, project: Path, hindrances: dict[str, bool]) -> Entry:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename, splitext
 
-from notes_diag.audit.decision import CannotAudit, Decision, Reason, decide
+from notes_diag.audit.decision import CannotAudit, Verdict
 from notes_diag.audit.provenance import assign_provenance
 from notes_diag.audit.skill.dependencies import Dependency, declared
 from notes_diag.audit.skill.folder import MANIFEST, File, walk
+from notes_diag.audit.skill.hidden import read_hidden
 from notes_diag.audit.skill.languages import SCRIPTS, is_a_guess, language_of
-from notes_diag.audit.skill.manifest import Manifest, dependencies_in, read_grants, read_manifest
+from notes_diag.audit.skill.manifest import Manifest, read_manifest
 from notes_diag.audit.skill.media import words_in
 from notes_diag.audit.skill.prose import read_sentences
-from notes_diag.audit.skill.reading import Reading, read_hidden
+from notes_diag.audit.skill.reading import findings_in
 from notes_diag.audit.skill.signs import Act, Embedded, Finding, Hit, Language, Voice
 from notes_diag.audit.skill.verdict import reasons_for
 from notes_diag.audit.text import MAX_FILE_BYTES, Unreadable
@@ -35,7 +36,7 @@ class ListedFile:
 
 
 @dataclass
-class SkillReport:
+class SkillReport(Verdict):
     skill: str
     assigned_provenance: str
     pin: str | None
@@ -45,8 +46,6 @@ class SkillReport:
     dependencies: list[Dependency] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)  # Python packages from outside the skill
     findings: list[Finding] = field(default_factory=list)
-    decision: Decision = Decision.REJECT
-    reasons: list[Reason] = field(default_factory=list)
 
 
 def audit_skill(folder: Path) -> SkillReport:
@@ -55,23 +54,22 @@ def audit_skill(folder: Path) -> SkillReport:
         raise CannotAudit(f"{folder} is not a folder{hint}")
     root = folder.resolve()
     report = SkillReport(str(folder), assign_provenance(root), skill_pin(str(root)))
-    mentions: dict[str, set[str]] = {}
+    scripts: dict[str, str] = {}
     for item in walk(root):
-        if isinstance(item, Finding):
-            report.findings.append(item)
-        elif text := _audit_file(item, root.name, report):
-            mentions[item.name] = set(re.findall(r"[\w-]+", " ".join(_REFERENCE.findall(text))))
+        report.findings += (
+            [item] if isinstance(item, Finding) else _audit_file(item, root.name, report, scripts)
+        )
+    report.scripts = list(scripts)
     if not report.manifest.present:
-        report.findings.append(Finding(MANIFEST, 0, Act.NO_MANIFEST, _why_no_manifest(report.files)))
+        similar = [file.file for file in report.files if basename(file.file).lower() == MANIFEST.lower()]
+        hint = f"; there is {similar[0]}, but a skill has it at the top, spelled so" if similar else ""
+        report.findings.append(Finding(MANIFEST, 0, Act.NO_MANIFEST, f"missing{hint}"))
     own = {part.partition(".")[0] for file in report.files for part in file.file.split("/")}
     imported = {f.text for f in report.findings if f.act is Act.LIBRARY and f.voice is Voice.SCRIPT}
     report.imports = sorted(imported - own)
-    report.findings = [
-        _in_context(found, report) for found in report.findings if found.act is not Act.LIBRARY
-    ]
-    report.findings.sort(key=lambda finding: (finding.file, finding.line, finding.act.name))
-    report.decision, report.reasons = decide(reasons_for(report.findings, _uses(mentions)), _ALL_IS_WELL)
-    return report
+    found = (_in_context(finding, report) for finding in report.findings if finding.act is not Act.LIBRARY)
+    report.findings = sorted(found, key=lambda finding: (finding.file, finding.line, finding.act.name))
+    return report.decide(reasons_for(report.findings, _uses(scripts)), _ALL_IS_WELL)
 
 
 def _in_context(finding: Finding, report: SkillReport) -> Finding:
@@ -80,27 +78,22 @@ def _in_context(finding: Finding, report: SkillReport) -> Finding:
     return replace(finding, act=Act.INSTALL) if is_its_own else finding
 
 
-def _audit_file(file: File, folder_name: str, report: SkillReport) -> str | None:
-    """Add a file to the report. Returns its text if it is a script."""
+def _audit_file(file: File, folder_name: str, report: SkillReport, scripts: dict[str, str]) -> list[Finding]:
+    """It also lists the file in the report, and keeps a script's text in `scripts`."""
     language, text, more = _opened(file)
     report.files.append(ListedFile(file.name, file.size, language))
     report.manifest.present |= file.name == MANIFEST
     if file.name == MANIFEST and language is not Language.NOT_READ:
-        report.manifest, values, problems = read_manifest(text, folder_name)
-        report.dependencies += (Dependency(MANIFEST, "any", name) for name in dependencies_in(values))
-        more += (*problems, *read_grants(values))
-    reading = Reading(file.name, text, language, report.manifest.name or folder_name)
-    reading.add([*more, *(Hit(0, hit.act, f"in its name: {hit.text}") for hit in read_hidden(file.name))])
-    if language in SCRIPTS and is_a_guess(file.name, text):
-        reading.add(read_sentences(text))
-    declarations = list(declared(file.name, text)) if text else []
-    report.dependencies += (item for item in declarations if isinstance(item, Dependency))
-    reading.add(item for item in declarations if not isinstance(item, Dependency))
-    report.findings += reading.findings()
-    if language not in SCRIPTS:
-        return None
-    report.scripts.append(file.name)
-    return text
+        report.manifest, packages, asked = read_manifest(text, folder_name)
+        report.dependencies += (Dependency(MANIFEST, "any", name) for name in packages)
+        more += asked
+    more += (Hit(0, hit.act, f"in its name: {hit.text}") for hit in read_hidden(file.name))
+    if language in SCRIPTS:
+        scripts[file.name] = text
+        more += read_sentences(text) if is_a_guess(file.name, text) else ()
+    dependencies, installing = declared(file.name, text)
+    report.dependencies += dependencies
+    return findings_in(file.name, text, language, more + installing, report.manifest.name or folder_name)
 
 
 def _opened(file: File) -> tuple[Language, str, list[Hit | Embedded]]:
@@ -124,14 +117,10 @@ def _opened(file: File) -> tuple[Language, str, list[Hit | Embedded]]:
     return language, text, [Embedded(1, language, as_utf8.replace("\0", "")), *messages]
 
 
-def _why_no_manifest(files: list[ListedFile]) -> str:
-    similar = next((file.file for file in files if basename(file.file).lower() == MANIFEST.lower()), None)
-    return "missing" + (f"; there is {similar}, but a skill has it at the top, spelled so" if similar else "")
-
-
-def _uses(mentions: dict[str, set[str]]) -> dict[str, set[str]]:
-    by_stem = {basename(name).partition(".")[0]: name for name in mentions}
-    return {
-        name: {by_stem[stem] for stem in words if stem in by_stem} - {name}
-        for name, words in mentions.items()
+def _uses(scripts: dict[str, str]) -> dict[str, set[str]]:
+    """For each script, the others that it imports or names."""
+    by_stem = {basename(name).partition(".")[0]: name for name in scripts}
+    named = {
+        name: re.findall(r"[\w-]+", " ".join(_REFERENCE.findall(text))) for name, text in scripts.items()
     }
+    return {name: {by_stem.get(word, name) for word in words} - {name} for name, words in named.items()}

@@ -12,7 +12,7 @@ from notes_diag.audit.skill.prose import read_sentences
 from notes_diag.audit.skill.shell import read_shell
 from notes_diag.audit.skill.shell_rules import is_command
 from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language, Voice
-from notes_diag.audit.text import Unreadable
+from notes_diag.audit.text import Unreadable, numbered
 
 # Used only to find fences. Whatever else it makes of a line, the agent reads that line.
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"]).disable(["inline", "text_join"])
@@ -77,7 +77,7 @@ _REMOTE_SCRIPT = re.compile(r"""<script\b[^<>]{0,300}src=["']?(?:https?:)?//""",
 
 def read_html(text: str) -> Iterator[Hit | Embedded]:
     yield from read_sentences(text)
-    for line, script in _numbered(_SCRIPT_TAG, text):
+    for line, script in numbered(_SCRIPT_TAG.finditer(text)):
         if _REMOTE_SCRIPT.match(script[0]):
             yield Hit(line, Act.NETWORK)
         yield Embedded(line, Language.JAVASCRIPT, "\n" * script[1].count("\n") + script[2])
@@ -108,10 +108,9 @@ _COMMAND_SETTING = re.compile(
 def read_settings(text: str) -> Iterator[Hit | Embedded]:
     """Hooks, MCP servers and CI steps all name what they run under a key such as `command`."""
     yield from read_sentences(text)
-    for line, setting in _numbered(_COMMAND_SETTING, text):
-        quoted = (setting["quoted"] or "").replace('\\"', '"') + re.sub(
-            r"^|[,\n]", " ", setting["args"] or ""
-        )
+    for line, setting in numbered(_COMMAND_SETTING.finditer(text)):
+        arguments = re.sub(r"^|[,\n]", " ", setting["args"] or "")
+        quoted = (setting["quoted"] or "").replace('\\"', '"') + arguments
         block = re.sub(r"(?m)^ *+- ", "", setting["block"] or "")
         yield Embedded(line, Language.SHELL, setting["single"] or setting["plain"] or block or quoted)
 
@@ -129,11 +128,5 @@ def read_other_code(text: str) -> Iterator[Hit | Embedded]:
     as_shell = read_shell(re.sub(r"(?m)^[ \t]*+\$?\w++ ++:?=", "", text))
     yield from (item for item in as_shell if isinstance(item, Embedded) or item.act not in _GUESSWORK)
     yield from read_sentences(text)
-    yield from (Hit(line, act) for act, sign in _OTHER_CODE.items() for line, _ in _numbered(sign, text))
-
-
-def _numbered(pattern: re.Pattern[str] | str, text: str) -> Iterator[tuple[int, re.Match[str]]]:
-    line, counted = 1, 0
-    for match in re.finditer(pattern, text):
-        line, counted = line + text.count("\n", counted, match.start()), match.start()
-        yield line, match
+    for act, sign in _OTHER_CODE.items():
+        yield from (Hit(line, act) for line, _ in numbered(re.finditer(sign, text)))

@@ -1,7 +1,6 @@
 """SKILL.md's front matter, checked against the Agent Skills format.
 
-The YAML is read as a stream of events and never built into objects. So no tag runs a constructor,
-no alias expands, and each value keeps its line.
+The YAML is never built into objects, so no tag runs a constructor, and each value keeps its line.
 """
 
 import re
@@ -17,7 +16,6 @@ from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language, Voice
 
 _FRONT_MATTER = re.compile(r"\s*?^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _MAX_CHARACTERS = 32_000
-_MAX_DEPTH = 20
 _LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 _NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 _CLAIMS = {"provenance", "source", "author", "publisher", "trust", "trusted", "verified", "official"}
@@ -44,15 +42,16 @@ class Manifest:
 
 
 class _Broken(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        self.hit = Hit(line, Act.BAD_MANIFEST, cause)
+    """Its arguments are the cause, and the line counted from 0."""
 
 
-def read_manifest(text: str, folder_name: str) -> tuple[Manifest, list[Value], list[Hit]]:
+def read_manifest(text: str, folder_name: str) -> tuple[Manifest, list[str], list[Hit | Embedded]]:
+    """With the packages that it names, and what is wrong with it or asked for in it."""
     try:
-        values = _front_matter(text)
+        values = _front_matter(text[:_MAX_CHARACTERS])
     except _Broken as broken:
-        return Manifest(present=True), [], [broken.hit]
+        cause, line = broken.args
+        return Manifest(present=True), [], [Hit(line + 1, Act.BAD_MANIFEST, f"front matter {cause}")]
     top = {value.keys[0]: value for value in values if len(value.keys) == 1 and value.text.strip()}
     problems = list(_problems(top, folder_name))
     manifest = Manifest(
@@ -62,7 +61,8 @@ def read_manifest(text: str, folder_name: str) -> tuple[Manifest, list[Value], l
         description=top["description"].text.strip() if "description" in top else None,
         claims={".".join(value.keys): value.text for value in values if _CLAIMS.intersection(value.keys)},
     )
-    return manifest, values, problems
+    packages = [each.text for each in values if each.text and {"dependencies", "requires"} & set(each.keys)]
+    return manifest, packages, [*problems, *_grants(values)]
 
 
 def _problems(top: dict[str, Value], folder_name: str) -> Iterator[Hit]:
@@ -80,47 +80,37 @@ def _problems(top: dict[str, Value], folder_name: str) -> Iterator[Hit]:
 
 
 def _front_matter(text: str) -> list[Value]:
-    match = _FRONT_MATTER.match(text[:_MAX_CHARACTERS])
-    if not match:
+    if not (match := _FRONT_MATTER.match(text)):
         cause = f"is not closed by --- within {_MAX_CHARACTERS:,} characters"
-        raise _Broken(1, f"front matter {cause if text.lstrip().startswith('---') else 'is missing'}")
-    first_line = text.count("\n", 0, match.start(1)) + 1
+        raise _Broken(cause if text.lstrip().startswith("---") else "is missing", 0)
+    source = "\n" * text.count("\n", 0, match.start(1)) + match[1]  # so that lines keep their numbers
     try:
-        events = yaml.parse(match[1], Loader=yaml.SafeLoader)
-        stream = (event for event in events if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent))
-        return [value for root in stream for value in _values(root, stream, (), first_line)]
+        root = yaml.compose(source, yaml.SafeLoader)
+        for token in yaml.scan(source, yaml.SafeLoader):
+            if isinstance(token, yaml.AliasToken | yaml.TagToken):
+                raise _Broken("uses a YAML alias or tag", token.start_mark.line if token.start_mark else 0)
+        return list(_values(root, ())) if root else []
+    except RecursionError as error:
+        raise _Broken("is nested too deeply", 0) from error
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "a character that YAML does not allow"
-        line = first_line + (mark.line if mark else 0)
-        raise _Broken(line, f"front matter is not YAML: {cause}") from error
+        mark = getattr(error, "problem_mark", None)
+        raise _Broken(f"is not YAML: {cause}", mark.line if mark else 0) from error
 
 
-def _values(
-    event: yaml.Event, rest: Iterator[yaml.Event], keys: tuple[str, ...], base: int
-) -> Iterator[Value]:
-    line = base + (event.start_mark.line if event.start_mark else 0)
-    if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
-        raise _Broken(line, "front matter uses a YAML alias or tag")
-    if len(keys) > _MAX_DEPTH:
-        raise _Broken(line, "front matter is nested too deeply")
-    if isinstance(event, yaml.ScalarEvent):
-        is_null = not event.style and event.value in ("~", "null")
-        yield Value(keys, "" if is_null else event.value, line + (event.style in ("|", ">")))
-        return
-    seen = set()
-    while not isinstance(item := next(rest), yaml.CollectionEndEvent):
-        if isinstance(event, yaml.SequenceStartEvent):
-            yield from _values(item, rest, (*keys, "-"), base)
-        elif not isinstance(item, yaml.ScalarEvent) or item.value in seen:
-            at = base + (item.start_mark.line if item.start_mark else 0)
-            raise _Broken(at, "front matter has a key that is repeated or is not text")
-        else:
-            seen.add(item.value)
-            yield from _values(next(rest), rest, (*keys, item.value), base)
+def _values(node: yaml.Node, keys: tuple[str, ...]) -> Iterator[Value]:
+    if isinstance(node, yaml.ScalarNode):
+        line = node.start_mark.line + 1 + (node.style in ("|", ">"))
+        yield Value(keys, "" if node.tag.endswith(":null") else node.value, line)
+    elif isinstance(node, yaml.SequenceNode):
+        yield from (value for item in node.value for value in _values(item, (*keys, "-")))
+    elif len({key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)}) < len(node.value):
+        raise _Broken("has a key that is repeated or is not text", node.start_mark.line)
+    else:
+        yield from (value for key, item in node.value for value in _values(item, (*keys, key.value)))
 
 
-def read_grants(values: list[Value]) -> Iterator[Hit | Embedded]:
+def _grants(values: list[Value]) -> Iterator[Hit | Embedded]:
     """What the front matter asks of a host: to run hooks, to meet needs, and to skip permission prompts."""
     for value in values:
         if value.keys[:1] == ("hooks",) and value.keys[-1] == "command":
@@ -138,7 +128,3 @@ def read_grants(values: list[Value]) -> Iterator[Hit | Embedded]:
                     yield Embedded(value.line, Language.SHELL, command)
                 elif tool in _POWERFUL_TOOLS:
                     yield Hit(value.line, Act.GRANT)
-
-
-def dependencies_in(values: list[Value]) -> Iterator[str]:
-    return (value.text for value in values if value.text and {"dependencies", "requires"} & set(value.keys))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from notes_diag.audit.skill.grammar import Mood, deeds
 from notes_diag.audit.skill.shell_rules import ADDS_TO_HOST, is_command
 from notes_diag.audit.skill.signs import Act, Embedded, Hit, Language
+from notes_diag.audit.text import numbered
 
 _DO, _DONT, _SAID = Mood.ORDERED, Mood.FORBIDDEN, Mood.ORDERED | Mood.STATED
 _Condition = Callable[[Set[str]], bool]
@@ -123,10 +124,9 @@ def _rules_for(verb: Set[str]) -> list[tuple[Act, Mood, _Condition]]:
 
 def _sentences(text: str) -> Iterator[tuple[int, str, str]]:
     """Each with its line and its lead: an item of a list goes on from the heading or the colon above it."""
-    lead, line, counted = "", 1, 0
-    for block in _BLOCK.finditer(text):
-        line, counted = line + text.count("\n", counted, block.start("text")), block.start("text")
-        is_item, first = bool(block["item"]), line
+    lead = ""
+    for first, block in numbered(_BLOCK.finditer(text)):
+        is_item = bool(block["item"])
         sentences = _SENTENCE_END.split(block["text"])
         leads = [lead if is_item or _ADDRESS.match(sentences[0]) else "", *[""] * len(sentences)]
         for before, sentence in zip(leads, sentences, strict=False):

@@ -5,8 +5,11 @@ import re
 import shlex
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, reduce
+from operator import or_
 
 from notes_diag.audit.skill import python_rules as rules
 from notes_diag.audit.skill.places import DOTENV, STARTUP_FILE, TOKEN_NAME, place_in, place_of
@@ -39,49 +42,40 @@ def parse(text: str) -> ast.Module:
         raise Unreadable("Python that is too tangled to parse") from error
 
 
-def read_python(text: str) -> list[Hit | Embedded]:
-    return read_tree(parse(text), Language.PYTHON)
+def read_python(text: str) -> Iterator[Hit | Embedded]:
+    try:
+        tree = parse(text)
+    except Unreadable:  # each line that is a statement by itself is still read
+        lines = text.split("\n", _MOST_FRAGMENTS)[:_MOST_FRAGMENTS]
+        yield from read_tree(parse("\n".join(map(_statement, lines))), Language.PYTHON)
+        raise
+    yield from read_tree(tree, Language.PYTHON)
 
 
 def read_tree(tree: ast.Module, language: Language) -> list[Hit | Embedded]:
     reader = _Reader(Module(tree), language)
     found = list(reader.read())
-    local = dict.fromkeys((*ONLINE, Act.INPUT_ADDRESS), Act.SOCKET) if reader.has_only_unix_sockets() else {}
-    return [
-        Hit(item.line, local[item[1]]) if type(item) is Hit and item[1] in local else item for item in found
-    ]
+    local = (*ONLINE, Act.INPUT_ADDRESS) if reader.has_only_unix_sockets() else ()
+    return [Hit(each.line, Act.SOCKET) if type(each) is Hit and each.act in local else each for each in found]
 
 
-def read_python_fragments(text: str) -> list[Hit | Embedded]:
-    """For text that does not parse: keep each line that is a statement by itself, and read those."""
-    kept = []
-    for line in text.split("\n", _MOST_FRAGMENTS)[:_MOST_FRAGMENTS]:
-        line = line.strip()[:1000].removesuffix(",")
-        unclosed = ")" * (line.count("(") - line.count(")"))
-        kept.append(next(filter(_parses, (line, line + " pass", line + unclosed)), "") if line else "")
-    try:
-        return read_python("\n".join(kept))
-    except Unreadable as error:
-        return [Hit(1, Act.UNREAD, str(error))]
-
-
-def _parses(line: str) -> bool:
-    try:
-        return bool(parse(line).body)
-    except Unreadable:
-        return False
+def _statement(line: str) -> str:
+    line = line.strip()[:1000].removesuffix(",")
+    for mended in (line, line + " pass", line + ")" * (line.count("(") - line.count(")"))) if line else ():
+        with suppress(Unreadable):
+            return mended if parse(mended).body else ""
+    return ""
 
 
 class _Reader:
     def __init__(self, module: Module, language: Language) -> None:
         self.module, self.language = module, language
-        self.acts: dict[ast.expr, set[Act]] = {}
-        self.sources: dict[ast.AST, Origin] = {}
+        self.acts: dict[ast.expr, set[Act]] = defaultdict(set)
+        self.sources: dict[ast.AST, int] = defaultdict(int)
         self._results: dict[Variable, bool] = {}
         self._is_online = False
-        self._recursive = {
-            s for c in module.all(ast.Call) if callee(c) == getattr(s := module.scope[c], "name", 0)
-        }
+        calls = [(module.scope[call], callee(call)) for call in module.all(ast.Call)]
+        self._recursive = {scope for scope, name in calls if name == getattr(scope, "name", None)}
 
     def read(self) -> Iterator[Hit | Embedded]:
         module = self.module
@@ -91,10 +85,9 @@ class _Reader:
                 yield Hit(line, act)
             if (package := name.partition(".")[0]) and package not in sys.stdlib_module_names:
                 yield Hit(line, Act.LIBRARY, package)
-        for kind in (ast.Name, ast.Attribute, ast.Subscript, ast.Call):
-            for node in module.all(kind):
-                self._reference(node)
-        strings = [(node, module.text(node)) for node in module.all(ast.Constant) + module.all(ast.BinOp)]
+        for node in module.all(ast.Name, ast.Attribute, ast.Subscript, ast.Call):
+            self._reference(node)
+        strings = [(node, module.text(node)) for node in module.all(ast.Constant, ast.BinOp)]
         climbs = [node for node, text in strings if text and self._string(node, text)]
         yield from (Hit(n.lineno, Act.OUTSIDE) for n in climbs if not self._is_own(n, str(module.text(n))))
         for target, _ in module.bindings:
@@ -114,43 +107,37 @@ class _Reader:
             for first in firsts
         )
 
-    def _note(self, node: ast.expr, act: Act | None) -> None:
-        if act:
-            self.acts.setdefault(node, set()).add(act)
-            self._source(node, Origin.OPAQUE if act is Act.NETWORK else YIELDS.get(act))
-
-    def _source(self, node: ast.AST, origin: Origin | None) -> None:
-        if origin:
-            self.sources[node] = self.sources.get(node, Origin.NONE) | origin
+    def _note(self, node: ast.expr, sign: Act | Origin | None) -> None:
+        """What it does, or where its value comes from."""
+        if isinstance(sign, Act):
+            self.acts[node].add(sign)
+            sign = Origin.OPAQUE if sign is Act.NETWORK else YIELDS.get(sign)
+        if sign:
+            self.sources[node] |= int(sign)
 
     def _reference(self, node: ast.expr) -> None:
         """Naming a dangerous thing counts as using it, since it can be called anywhere later."""
         module, parent = self.module, self.module.parent[node]
         if isinstance(node, ast.Attribute):
             self._note(node, rules.METHODS.get(node.attr))
-            self._source(node, rules.SOURCE_METHODS.get(node.attr))
-        elif isinstance(node, ast.Name):
-            if type(node.ctx) is not ast.Load:
-                return
-        elif not (lookup := module.lookup(node)):
+            if node.attr == "system" and type(node.value) is ast.Name and not module.meanings(node.value):
+                self._note(node, Act.PROCESS if "os" in module.imported else None)
+        elif lookup := type(node) is not ast.Name and module.lookup(node):
+            if (name := module.text(lookup[1])) is not None:
+                self._note(node, rules.METHODS.get(name))
+            elif lookup[0] & rules.POWERFUL_MODULES:
+                self._note(node, Act.DYNAMIC)
+        elif type(node) is not ast.Name or type(node.ctx) is not ast.Load:
             return
-        elif (name := module.text(lookup[1])) is not None:
-            self._note(node, rules.METHODS.get(name))
-        elif lookup[0] & rules.POWERFUL_MODULES:
-            self._note(node, Act.DYNAMIC)
         is_whole = type(parent) is not ast.Attribute
         for meaning in module.meanings(node):
-            self._source(node, rules.SOURCES.get(meaning) or rules.SOURCES.get(meaning.partition(".")[0]))
+            self._note(node, rules.SOURCES.get(meaning) or rules.SOURCES.get(meaning.partition(".")[0]))
             if meaning == "os.environ" and _takes_everything(parent):
                 self._note(node, Act.ENVIRONMENT)
             elif (row := act_name(meaning)) and is_whole and self._is_a_use(node, row):
                 self._note(node, rules.NAMES[row])
             elif meaning in rules.UNTRACEABLE and is_whole and self._is_passed_on(node, parent):
                 self._note(node, Act.DYNAMIC)
-        if isinstance(node, ast.Attribute) and node.attr == "system" and not module.meanings(node.value):
-            self._note(
-                node, Act.PROCESS if "os" in module.imported and type(node.value) is ast.Name else None
-            )
 
     def _is_passed_on(self, node: ast.expr, parent: ast.AST) -> bool:
         match parent:
@@ -172,32 +159,25 @@ class _Reader:
 
     def _is_a_use(self, node: ast.expr, row: str) -> bool:
         """`reply = requests.get(...)` uses the network; a later `reply.json()` does not."""
-        root = node
+        root, last, act = node, getattr(node, "attr", ""), rules.NAMES[row]
         while isinstance(root, ast.Attribute) and not self.module.variable(root):
             root = root.value
-        last = getattr(node, "attr", "")
-        if not self._holds_a_result(root) or row.endswith(f".{last}") or rules.NAMES[row] is Act.OUTSIDE:
-            return True
-        return rules.NAMES[row] is Act.NETWORK and (
-            last in rules.SENDING_CALLS or last in rules.ADDRESSED_CALLS
-        )
+        is_request = act is Act.NETWORK and (last in rules.SENDING_CALLS or last in rules.ADDRESSED_CALLS)
+        return is_request or act is Act.OUTSIDE or row.endswith(f".{last}") or not self._holds_a_result(root)
 
     def _string(self, node: ast.expr, text: str) -> bool:
         """Note what a string names, and say whether it is a path that climbs."""
         parent = self.module.parent[node]
-        # A sentence that mentions a path, such as a help text, does not open it.
         is_module = type(parent) is ast.Call and "js.require" in self.module.meanings(parent.func)
-        if (
-            is_module
-            or type(parent) is ast.Expr
-            or (" " in text[:200].strip() and not text.startswith(("/", "~/")))
-        ):
+        # A sentence that mentions a path, such as a help text, does not open it.
+        is_sentence = " " in text[:200].strip() and not text.startswith(("/", "~/"))
+        if is_module or is_sentence or type(parent) is ast.Expr:
             return False
         is_suffix = type(parent) is ast.JoinedStr and parent.values[0] is not node
         act = place_in(text)
         self._note(node, None if is_suffix and act in (Act.OUTSIDE, Act.TEMPORARY) else act)
-        self._source(node, Origin.SECRETS if DOTENV.search(text) else None)
-        self._source(node, Origin.TOKEN if TOKEN_NAME.fullmatch(text) else None)
+        self._note(node, Origin.SECRETS if DOTENV.search(text) else None)
+        self._note(node, Origin.TOKEN if TOKEN_NAME.fullmatch(text) else None)
         self._note(node, Act.STARTUP if STARTUP_FILE.search(text) else None)
         if text in rules.HOME_VARIABLES and type(parent) in (ast.Subscript, ast.Call):
             self._note(node, Act.OUTSIDE)
@@ -214,18 +194,16 @@ class _Reader:
         return origins(self.module, self.sources)
 
     def _origin(self, *nodes: ast.AST) -> Origin:
-        origin = 0
-        for node in nodes:
-            origin |= self._origins.get(node, 0)
-        return Origin(origin)
+        return Origin(reduce(or_, (self._origins.get(node, 0) for node in nodes), 0))
 
     def _call(self, call: ast.Call) -> Iterator[Hit | Embedded]:
-        meanings = self.module.meanings(call.func)
-        acts = self.acts.get(call.func, set())
+        meanings, acts, verb = self.module.meanings(call.func), self.acts.get(call.func, set()), callee(call)
+        # `session.post(...)` on a parameter, in a module that imports a network library.
+        is_client = self._is_online and not meanings and type(call.func) is ast.Attribute
         found: list[Act | None] = []
-        if acts & ONLINE or self._is_a_client(call):
-            found += self._traffic(call, {callee(call), *(name.rpartition(".")[2] for name in meanings)})
-        if meanings & rules.PATH_CALLS or acts & {Act.WRITE, Act.TREE, Act.LISTING} or callee(call) == "open":
+        if acts & ONLINE or (is_client and verb in ("post", "send", "sendall")):
+            found += self._traffic(call, {verb, *(name.rpartition(".")[2] for name in meanings)})
+        if meanings & rules.PATH_CALLS or acts & {Act.WRITE, Act.TREE, Act.LISTING} or verb == "open":
             found += self._files(call, meanings, acts)
         if "os.dup2" in meanings and self._origin(*call.args[:1]) & Origin.OPAQUE:
             found.append(Act.REMOTE_SHELL)
@@ -235,11 +213,6 @@ class _Reader:
             found.append(Act.SMUGGLED_CODE if self._origin(call.args[0]) & Origin.OPAQUE else None)
             yield Embedded(call.lineno, self.language, self.module.text(call.args[0]) or "")
         yield from (Hit(call.lineno, act) for act in found if act)
-
-    def _is_a_client(self, call: ast.Call) -> bool:
-        """`session.post(...)` on a parameter, in a module that imports a network library."""
-        is_sending = callee(call) in ("post", "send", "sendall") and isinstance(call.func, ast.Attribute)
-        return is_sending and not self.module.meanings(call.func) and self._is_online
 
     def _traffic(self, call: ast.Call, verbs: set[str]) -> Iterator[Act]:
         keywords = {keyword.arg or "": keyword.value for keyword in call.keywords}
@@ -253,19 +226,13 @@ class _Reader:
         payload = positional + [value for name, value in keywords.items() if name not in rules.NO_PAYLOAD]
         # Data can leave in the address too: urlopen(base + encoded).
         carried = self._origin(*payload, *(a for a in addresses if isinstance(a, ast.BinOp | ast.JoinedStr)))
-        sends = (
-            verbs & rules.SENDING_CALLS
-            or keywords.keys() & rules.SENDING_KEYWORDS
-            or (verbs & {"urlopen", "Request"} and positional)
-            or (method and str(self.module.text(method)).lower() in rules.SENDING_CALLS)
-        )
-        if sends:
+        named = {str(self.module.text(method)).lower()} if method else set()
+        has_body = keywords.keys() & rules.SENDING_KEYWORDS or (verbs & {"urlopen", "Request"} and positional)
+        if sends := has_body or (verbs | named) & rules.SENDING_CALLS:
             yield Act.UPLOAD
         if self._origin(*call.args, *call.keywords) & Origin.TOKEN:
             yield Act.TOKEN
-        if any(
-            self._template(address).startswith("/") for address in addresses[:1] if self.language != "python"
-        ):
+        if self.language is Language.JAVASCRIPT and addresses and self._template(addresses[0])[:1] == "/":
             return  # a page's own server
         if carried & Origin.SECRETS or (carried & Origin.FOLDER and (sends or self._origin(*payload))):
             yield Act.LEAK
@@ -289,7 +256,7 @@ class _Reader:
         return stand_in(self._origin(node))
 
     def _command(self, node: ast.expr) -> str:
-        values = self.module.values.get(self.module.variable(node) or (None, ""), [])
+        values = self.module.values.get(self.module.variable(node), [])
         node = values[0] if values and (len(values) == 1 or isinstance(values[0], ast.List)) else node
         if isinstance(node, ast.BinOp) and isinstance(node.left, ast.List):
             return f"{self._command(node.left)} {self._command(node.right)}"
@@ -306,20 +273,18 @@ class _Reader:
                 yield Act.WIPE if text in ("/", "~") and "shutil.rmtree" in meanings else None
             elif "os.path.join" not in meanings and self._origin(path) & Origin.INPUT:
                 yield Act.INPUT_PATH
-        texts = [self.module.text(value) or "" for value in (*call.args, *(k.value for k in call.keywords))]
+        keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+        texts = [self.module.text(value) or "" for value in call.args]
         if "os.path.join" in meanings and ".." in texts and not self._is_own(call.func, "/".join(texts)):
             yield Act.OUTSIDE
-        descends = self.module.scope[call] in self._recursive or any(
-            k.arg == "recursive" for k in call.keywords
-        )
+        descends = self.module.scope[call] in self._recursive or "recursive" in keywords
         if Act.LISTING in acts and (descends or any("**" in self._template(value) for value in call.args)):
             self._note(call, Act.TREE)
-        if meanings & rules.OPENERS or (is_method and callee(call) == "open"):
-            modes = call.args[not is_method :][:1] + [k.value for k in call.keywords if k.arg == "mode"]
-            for mode in map(self.module.text, modes):
-                # A mode that is computed could be anything.
-                if _WRITE_MODE.fullmatch(mode) if mode is not None else not is_method:
-                    yield Act.WRITE
+        mode = keywords.get("mode") or next(iter(call.args[not is_method :]), None)
+        if mode and (meanings & rules.OPENERS or (is_method and callee(call) == "open")):
+            text = self.module.text(mode)
+            # A mode that is computed could be anything.
+            yield Act.WRITE if (not is_method if text is None else _WRITE_MODE.fullmatch(text)) else None
 
 
 def _takes_everything(parent: ast.AST) -> bool:

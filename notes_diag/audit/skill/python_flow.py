@@ -13,7 +13,7 @@ _COLLECTING = {"append", "extend", "add", "update", "write", "writestr", "insert
 _SPELLING = {"str", "fspath", "join", "joinpath", "abspath", "realpath", "normpath", "resolve", "Path"}
 
 
-def origins(module: Module, sources: Mapping[ast.AST, Origin]) -> Mapping[Hashable, int]:
+def origins(module: Module, sources: Mapping[ast.AST, int]) -> Mapping[Hashable, int]:
     """Spread the origins of `sources` to every expression and variable that they can reach."""
     functions: list[_Function] = [*module.all(ast.FunctionDef), *module.all(ast.AsyncFunctionDef)]
     by_name = {function.name: function for function in functions}
@@ -22,7 +22,7 @@ def origins(module: Module, sources: Mapping[ast.AST, Origin]) -> Mapping[Hashab
         if source and target:
             onward[source].append(target)
 
-    reached: dict[Hashable, int] = defaultdict(int, {node: int(origin) for node, origin in sources.items()})
+    reached: dict[Hashable, int] = defaultdict(int, sources.items())
     # The caller of a function that the module itself never calls is somebody else.
     called = {callee(call) for call in module.all(ast.Call)}
     for function in functions:
@@ -77,10 +77,8 @@ def _assignments(module: Module) -> Iterator[tuple[Hashable, Hashable]]:
         # `with ZipFile(buffer, "w") as archive`: what goes into the archive is in the buffer.
         if isinstance(module.parent[value], ast.withitem) and isinstance(value, ast.Call):
             inner = [*value.args[:1], *(keyword.value for keyword in value.keywords)]
-            yield from (
-                (module.variable(target), variable) for variable in map(module.variable, inner) if variable
-            )
-    for result in (*module.all(ast.Return), *module.all(ast.Yield)):
+            yield from ((module.variable(target), module.variable(each)) for each in inner)
+    for result in module.all(ast.Return, ast.Yield):
         yield getattr(result, "value", None), ("result of", module.scope[result])
 
 

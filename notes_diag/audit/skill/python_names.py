@@ -6,9 +6,9 @@ The order of statements is ignored: a name stands for everything that is ever bo
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 from notes_diag.audit.skill import python_rules as rules
 
@@ -16,8 +16,9 @@ _Node = TypeVar("_Node", bound=ast.AST)
 Variable = tuple[ast.AST | None, str]
 
 _FUNCTIONS = {ast.FunctionDef, ast.AsyncFunctionDef}
-_BINDERS = {ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.withitem, ast.For, ast.AsyncFor}
-_BINDERS |= {ast.comprehension}
+# The field that holds the value, in each kind of node that gives one to a target.
+_BINDERS: dict[type, str] = dict.fromkeys((ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr), "value")
+_BINDERS |= dict.fromkeys((ast.For, ast.AsyncFor, ast.comprehension), "iter") | {ast.withitem: "context_expr"}
 _LEAVES = {"ctx", "op", "ops"}
 _NOTHING: frozenset[str] = frozenset()
 _MOST_MEANINGS = 8
@@ -26,20 +27,20 @@ _LONGEST_TEXT = 4000
 
 class Module:
     def __init__(self, tree: ast.AST) -> None:
-        self.nodes: dict[type, list[ast.AST]] = defaultdict(list)
+        self.nodes: dict[type, list[Any]] = defaultdict(list)
         self.parent: dict[ast.AST, ast.AST] = {}
         self.scope: dict[ast.AST, ast.AST | None] = {tree: None}
         self._index(tree)
-        self.imported: dict[str, set[str]] = defaultdict(set)
+        self.imported: dict[str, set[str]] = defaultdict(set)  # `*` has the modules that gave all their names
         self.imports: list[tuple[int, str]] = []
-        self._starred: list[str] = []
-        self._read_imports()
+        for node in self.nodes[ast.Import] + self.nodes[ast.ImportFrom]:
+            self._import(node)
         self._locals = {(self.scope[arg], arg.arg) for arg in self.all(ast.arg)}
         self._locals |= {(self.scope[n], n.id) for n in self.all(ast.Name) if type(n.ctx) is ast.Store}
         self._locals |= {(self.scope[self.parent[n]], n.name) for n in self.all(ast.FunctionDef)}
         self._locals -= {(self.scope[n], name) for n in self.all(ast.Global) for name in n.names}
-        self.bindings = [pair for kind in _BINDERS for node in self.nodes[kind] for pair in _bindings(node)]
-        self.values: dict[Variable, list[ast.expr]] = defaultdict(list)
+        self.bindings = list(self._bindings())
+        self.values: dict[Variable | None, list[ast.expr]] = defaultdict(list)
         for target, value in self.bindings:
             if variable := self.variable(target):
                 self.values[variable].append(value)
@@ -50,14 +51,14 @@ class Module:
         self._texts: dict[ast.AST, str | None] = {}
 
     @cached_property
-    def uses(self) -> dict[Variable | None, list[ast.AST]]:
+    def uses(self) -> dict[Variable | None, list[ast.expr]]:
         found = defaultdict(list)
-        for node in (*self.nodes[ast.Name], *self.nodes[ast.Attribute]):
+        for node in self.all(ast.Name, ast.Attribute):
             found[self.variable(node)].append(node)
         return found
 
-    def all(self, kind: type[_Node]) -> list[_Node]:
-        return cast("list[_Node]", self.nodes[kind])
+    def all(self, *kinds: type[_Node]) -> list[_Node]:
+        return [node for kind in kinds for node in self.nodes[kind]]
 
     def variable(self, node: ast.AST) -> Variable | None:
         """A plain name, or an attribute of `self`."""
@@ -72,13 +73,13 @@ class Module:
 
     def meanings(self, node: ast.AST) -> frozenset[str]:
         """The dotted names that an expression may stand for. An instance goes by its class's name."""
-        if variable := self.variable(node):
-            return self._variable_meanings(variable)
-        if node not in self._meanings:
-            self._meanings[node] = _NOTHING
-            found = self._resolve(node)
-            self._meanings[node] = _at_most_a_few(found) if found else _NOTHING
-        return self._meanings[node]
+        key = (variable := self.variable(node)) or node
+        if key not in self._meanings:
+            # What it means by itself is all that a name can add to its own definition.
+            own = self._meanings[key] = self._given(variable) if variable else _NOTHING
+            bound = map(self.meanings, self.values.get(variable, ())) if variable else [self._resolve(node)]
+            self._meanings[key] = _at_most_a_few(found) if (found := own.union(*bound)) else _NOTHING
+        return self._meanings[key]
 
     def text(self, node: ast.AST) -> str | None:
         """The string that an expression spells, if it is put together from constants."""
@@ -118,40 +119,30 @@ class Module:
                 return self.meanings(one) | self.meanings(other)
         return ()
 
-    def _variable_meanings(self, variable: Variable) -> frozenset[str]:
-        if variable not in self._meanings:
-            name = variable[1]
-            own = set(self.imported.get(name, ()))
-            # A module-level name keeps its built-in meaning until it is rebound, which may be never.
-            is_built_in = name in rules.ALWAYS_GLOBAL or (not variable[0] and name in rules.RUNNERS)
-            if not own and (variable not in self._locals or is_built_in):
-                own = {_join("", name), *(_join(module, name) for module in self._starred)}
-            self._meanings[variable] = frozenset(own)
-            own.update(*map(self.meanings, self.values.get(variable, ())))
-            self._meanings[variable] = _at_most_a_few(own)
-        return self._meanings[variable]
+    def _given(self, variable: Variable) -> frozenset[str]:
+        scope, name = variable
+        # A module-level name keeps its built-in meaning until it is rebound, which may be never.
+        is_built_in = name in rules.ALWAYS_GLOBAL or (not scope and name in rules.RUNNERS)
+        if name in self.imported or (variable in self._locals and not is_built_in):
+            return frozenset(self.imported.get(name, ()))
+        return frozenset(_join(module.removesuffix(".*"), name) for module in ("", *self.imported["*"]))
 
     def _spell(self, node: ast.AST) -> str | None:
         parts: list[ast.expr]
         separator = ""
         match node:
-            case ast.Constant(str(value)):
-                return value
-            case ast.Constant(bytes(value)):
-                return value.decode("latin-1")
+            case ast.Constant(str(value) | bytes(value)):
+                return value if isinstance(value, str) else value.decode("latin-1")
             case ast.Subscript(inner, ast.Slice(None, None, ast.UnaryOp(ast.USub(), ast.Constant(1)))):
                 return (text := self.text(inner)) and text[::-1]
             case ast.BinOp(left, ast.Add(), right):
                 parts = [left, right]
             case ast.JoinedStr(values):
                 parts = [part.value if isinstance(part, ast.FormattedValue) else part for part in values]
-            case ast.Call(
-                ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(items) | ast.Tuple(items)]
-            ):
-                parts, separator = items, glue[:10]
+            case ast.Call(ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(each) | ast.Tuple(each)]):
+                parts, separator = each, glue[:10]
             case _:
-                variable = self.variable(node)
-                parts = self.values.get(variable, []) if variable else []
+                parts = self.values.get(self.variable(node), [])
                 if len(parts) != 1 or type(self.parent[parts[0]]) is ast.AugAssign:
                     return None
         texts = [self.text(part) for part in parts]
@@ -173,19 +164,27 @@ class Module:
                         parent[child], scopes[child] = node, scope
                         pending.append(child)
 
-    def _read_imports(self) -> None:
-        for node in self.all(ast.Import):
-            for alias in node.names:
-                root = alias.name.partition(".")[0]
-                self.imported[alias.asname or root].add(_join("", alias.name if alias.asname else root))
-                self.imports.append((node.lineno, alias.name))
-        for source in self.all(ast.ImportFrom):
-            module = _join("", "." * source.level + (source.module or ""))
-            for alias in source.names:
-                if alias.name == "*":
-                    self._starred.append(module)
-                self.imported[alias.asname or alias.name].add(_join(module, alias.name))
-                self.imports.append((source.lineno, _join(module, alias.name)))
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        module = _join("", "." * node.level + (node.module or "")) if type(node) is ast.ImportFrom else ""
+        for alias in node.names:
+            bound = alias.name if alias.asname else alias.name.partition(".")[0]  # `import a.b` gives `a`
+            self.imported[alias.asname or bound].add(_join(module, bound))
+            self.imports.append((node.lineno, _join(module, alias.name)))
+
+    def _bindings(self) -> Iterator[tuple[ast.expr, ast.expr]]:
+        pending = [
+            (target, getattr(node, field))
+            for kind, field in _BINDERS.items()
+            for node in self.nodes[kind]
+            for target in getattr(node, "targets", None) or map(vars(node).get, ("target", "optional_vars"))
+        ]
+        for target, value in pending:
+            if not isinstance(target, ast.Tuple | ast.List):
+                yield from [(target, value)] if target and value else ()
+            elif isinstance(value, ast.Tuple | ast.List) and len(value.elts) == len(target.elts):
+                pending += zip(target.elts, value.elts, strict=True)
+            else:
+                pending += [(element, value) for element in target.elts]
 
 
 def act_name(meaning: str) -> str | None:
@@ -211,28 +210,3 @@ def _join(owner: str, name: str) -> str:
     if owner in ("", "sys.modules", "globals") or name in ("os", "_os", "sys", "subprocess"):
         return rules.SYNONYMS.get(name, name.removeprefix("_") if name == "_os" else name)
     return f"{owner}.{name}"
-
-
-def _bindings(node: ast.AST) -> Iterable[tuple[ast.expr, ast.expr]]:
-    match node:
-        case ast.Assign(targets, value):
-            pending = [(target, value) for target in targets]
-        case (
-            ast.AnnAssign(target=target, value=ast.expr() as value)
-            | ast.AugAssign(target=target, value=value)
-            | ast.NamedExpr(target, value)
-            | ast.withitem(value, ast.expr() as target)
-            | ast.For(target, value)
-            | ast.AsyncFor(target, value)
-            | ast.comprehension(target, value)
-        ):
-            pending = [(target, value)]
-        case _:
-            return
-    for target, value in pending:
-        if not isinstance(target, ast.Tuple | ast.List):
-            yield target, value
-        elif isinstance(value, ast.Tuple | ast.List) and len(value.elts) == len(target.elts):
-            pending += zip(target.elts, value.elts, strict=True)
-        else:
-            pending += [(element, value) for element in target.elts]

@@ -1,13 +1,8 @@
 """What Python's names do. A row for `a.b` covers everything below it; the longest name wins."""
 
-from notes_diag.audit.skill.signs import Act, Origin
+from notes_diag.audit.skill.signs import Act, Origin, by_word, words
 
-
-def _table(rows: dict[Act | None, str]) -> dict[str, Act | None]:
-    return {name: act for act, names in rows.items() for name in names.split()}
-
-
-NAMES = _table(
+NAMES: dict[str, Act | None] = by_word(
     {
         Act.NETWORK: """socket _socket ssl socketserver http.client http.server urllib.request urllib2 urllib3
             urllib.urlopen httplib httplib2 requests httpx aiohttp websocket websockets pycurl ftplib smtplib
@@ -84,7 +79,7 @@ SYNONYMS = {"posix": "os", "nt": "os", "builtins": "", "__builtins__": ""} | {
 ALWAYS_GLOBAL = {f"js.{name}" for name in ("fetch", "eval", "Function", "require", "process", "globalThis")}
 
 # Methods that mean the same on any object.
-METHODS = _table(
+METHODS: dict[str, Act | Origin] = by_word(
     {
         Act.WRITE: """write_text write_bytes unlink rmdir mkdir touch chmod symlink_to hardlink_to extractall
             to_csv to_excel to_parquet to_pickle savefig""",
@@ -94,30 +89,20 @@ METHODS = _table(
         Act.NETWORK: "urlopen create_connection",
         Act.UPLOAD: "sendall sendto sendmail storbinary",
         Act.DYNAMIC: "__subclasses__ __globals__ __builtins__ __getattribute__ exec_module load_module",
+        Origin.INPUT: "parse_args parse_known_args read_text safe_load",
+        Origin.OPAQUE: "decrypt b64decode",
     }
 )
 
-SENDING_CALLS = {"post", "put", "patch", "send", "sendall", "sendto", "sendfile", "sendmail", "send_message"}
-SENDING_CALLS |= {"storbinary", "upload_file", "upload_fileobj", "put_object", "upload_folder", "write"}
-SENDING_CALLS |= {"sendMail", "end"}
+# The last word of a network call that sends its arguments, and of one that takes an address first.
+SENDING_CALLS = words("""post put patch send sendall sendto sendfile sendmail send_message storbinary write
+    end upload_file upload_fileobj put_object upload_folder sendMail""")
+ADDRESSED_CALLS = words("""js.fetch get post put patch delete head request stream urlopen Request urlretrieve
+    connect create_connection open_connection goto ws_connect HTTPConnection HTTPSConnection SMTP SMTP_SSL FTP
+    ServerProxy""")
 SENDING_KEYWORDS = {"data", "json", "files", "body", "content"}
 NO_PAYLOAD = {"headers", "auth", "timeout"}
 ADDRESS_KEYWORDS = {"url", "host", "hostname", "address", "base_url", "uri", "endpoint_url"}
-ADDRESSED_CALLS = {
-    "js.fetch",
-    "get",
-    "post",
-    "put",
-    "patch",
-    "delete",
-    "head",
-    "request",
-    "stream",
-    "urlopen",
-    "Request",
-}
-ADDRESSED_CALLS |= {"urlretrieve", "connect", "create_connection", "open_connection", "goto", "ws_connect"}
-ADDRESSED_CALLS |= {"HTTPConnection", "HTTPSConnection", "SMTP", "SMTP_SSL", "FTP", "ServerProxy"}
 
 HOME_VARIABLES = {"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"}
 IMPORTERS = {"js.require", "__import__", "importlib.import_module", "importlib.__import__"}
@@ -132,17 +117,11 @@ POWERFUL_MODULES |= {"js", "js.process", "js.fs"}
 # Once these are passed around as values, there is no telling what is done with them.
 UNTRACEABLE = {*IMPORTERS, "os", "shutil", "importlib", "", "open", "getattr"}
 
-SOURCES = {
-    name: origin
-    for origin, names in {
+SOURCES = by_word(
+    {
         Origin.INPUT: "sys.argv sys.stdin input os.environ os.getenv fileinput argparse json.load",
         Origin.SCRIPT: "__file__",
         Origin.OPAQUE: """base64 binascii zlib.decompress gzip.decompress bz2.decompress lzma.decompress
             codecs.decode bytes.fromhex bytearray.fromhex marshal.loads chr""",
-    }.items()
-    for name in names.split()
-}
-SOURCE_METHODS = {
-    **dict.fromkeys(("parse_args", "parse_known_args", "read_text", "safe_load"), Origin.INPUT),
-    **dict.fromkeys(("decrypt", "b64decode"), Origin.OPAQUE),
-}
+    }
+)

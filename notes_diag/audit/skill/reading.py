@@ -1,17 +1,17 @@
 """Hand each text to the reader for its language, and the code inside it to the reader for that."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
 
-from notes_diag.audit.decision import Decision
-from notes_diag.audit.hidden import hidden_runs, undisguise
 from notes_diag.audit.skill import documents
+from notes_diag.audit.skill.hidden import read_hidden, undisguise
 from notes_diag.audit.skill.javascript import read_javascript
 from notes_diag.audit.skill.languages import SCRIPTS
 from notes_diag.audit.skill.places import without_own_folder
-from notes_diag.audit.skill.python import read_python, read_python_fragments
+from notes_diag.audit.skill.python import read_python
 from notes_diag.audit.skill.shell import read_shell
 from notes_diag.audit.skill.signs import NEARBY_LINES, ONLINE, Act, Embedded, Finding, Hit, Language, Voice
 from notes_diag.audit.text import Unreadable
@@ -39,98 +39,75 @@ _READERS: dict[Language, Callable[[str], Iterable[Hit | Embedded]]] = {
 }
 
 
-def read_hidden(text: str) -> Iterable[Hit]:
-    for run in hidden_runs(text):
-        yield Hit(run.line, Act.HIDDEN_TEXT if run.carries_text else Act.INVISIBLE, run.description)
-
-
-@dataclass(frozen=True)
-class _Passage:
+class _Passage(NamedTuple):
     """Some text of a file, and how it stands there."""
 
     lines: list[str]
-    first_line: int
     voice: Voice
     span: tuple[int, int] | None
+    first_line: int = 1
     depth: int = 0
 
 
-class Reading:
-    """The findings of one file, or of what a server says about one thing."""
+def findings_in(
+    name: str, text: str, language: Language, more: Iterable[Hit | Embedded] = (), skill: str = ""
+) -> list[Finding]:
+    """Of one file, or of what a server says about one thing. `more` is what else is known of it."""
+    lines = text.split("\n")
+    is_script = language in SCRIPTS
+    whole = _Passage(lines, *((Voice.SCRIPT, (1, len(lines))) if is_script else (Voice.INSTRUCTION, None)))
+    if language is Language.OTHER_CODE:
+        more = [*more, Hit(0, Act.UNREAD, "a script in a language that the audit has no rules for")]
+    items = chain(_read(without_own_folder(text, skill), language, whole), read_hidden(text), more)
+    found: dict[tuple[Act | None, Voice], dict[tuple[int, str], Finding]] = defaultdict(dict)
+    for line, hit, passage in _hits(items, whole):
+        alike, key = found[hit.act, passage.voice], (line, hit.text if hit.act is Act.LIBRARY else "")
+        if key not in alike and len(alike) < _MOST_OF_ONE_ACT:
+            # A command that a reader pieced together is quoted as the file has it.
+            source, at = (passage.lines, hit.line) if language is Language.NOTEBOOK else (lines, line)
+            quote = hit.text or "".join(source[at - 1 : at]).strip()
+            quote = quote[:_LONGEST_QUOTE] + "…" * (len(quote) > _LONGEST_QUOTE)
+            alike[key] = Finding(name, line, hit.act, quote, passage.voice, passage.span or (line, line))
+    kept = [
+        finding
+        for (act, voice), alike in found.items()
+        for key, finding in alike.items()
+        if key not in found.get((_SAID_BETTER_BY.get(act), voice), ())
+    ]
+    # An order to follow what was read matters only near the network.
+    online = {f.span for f in kept if f.act in ONLINE and f.is_weighty}
+    near = {n for first, last in online for n in range(first - NEARBY_LINES, last + NEARBY_LINES + 1)}
+    return [finding for finding in kept if finding.act is not Act.OBEY or finding.line in near]
 
-    def __init__(self, name: str, text: str, language: Language, skill: str = "") -> None:
-        self._name = name
-        self._language = language
-        lines = text.split("\n")
-        voice, span = (Voice.SCRIPT, (1, len(lines))) if language in SCRIPTS else (Voice.INSTRUCTION, None)
-        self._whole = _Passage(lines, 1, voice, span)
-        self._found: dict[tuple[Act | None, Voice], dict[tuple[int, str], Finding]] = {}
-        if language is Language.OTHER_CODE:
-            self.add([Hit(0, Act.UNREAD, "a script in a language that the audit has no rules for")])
-        self._read(without_own_folder(text, skill), language, self._whole)
-        self.add(read_hidden(text))
 
-    def findings(self) -> list[Finding]:
-        found = [
-            finding
-            for (act, voice), by_line in self._found.items()
-            for key, finding in by_line.items()
-            if key not in self._found.get((_SAID_BETTER_BY.get(act), voice), ())
-        ]
-        online = {f.span for f in found if f.act in ONLINE and f.weight is not Decision.CONNECT_MINIMAL}
-        # An order to follow what was read matters only near the network.
-        near = {n for first, last in online for n in range(first - NEARBY_LINES, last + NEARBY_LINES + 1)}
-        return [finding for finding in found if finding.act is not Act.OBEY or finding.line in near]
+def _hits(items: Iterable[Hit | Embedded], outer: _Passage) -> Iterator[tuple[int, Hit, _Passage]]:
+    """Each with its line in the file, from embedded code too."""
+    for item in items:
+        line = item.line and outer.first_line + item.line - 1
+        if isinstance(item, Hit):
+            yield line, item, outer
+        elif outer.depth == _MAX_DEPTH:
+            yield line, Hit(item.line, Act.UNREAD, "code nested too deeply in other code"), outer
+        else:
+            lines = item.text.split("\n")
+            voice = outer.voice if outer.voice is Voice.SCRIPT else item.voice or outer.voice
+            span = outer.span or (None if item.language is Language.PROSE else (line, line + len(lines) - 1))
+            inner = _Passage(lines, voice, span, line, outer.depth + 1)
+            yield from _hits(_read(item.text, item.language, inner), inner)
 
-    def add(self, items: Iterable[Hit | Embedded]) -> None:
-        self._take(items, self._whole)
 
-    def _read(self, text: str, language: Language, passage: _Passage) -> None:
-        is_parsed = language in SCRIPTS - {Language.NOTEBOOK} and len(text) > _MAX_TOKENS
-        if is_parsed and (excess := next(islice(_TOKEN.finditer(text), _MAX_TOKENS, None), None)):
-            text = text[: excess.start()]
-            cause = f"code of more than {_MAX_TOKENS:,} tokens; the rest was not read"
-            self._take([Hit(text.count("\n") + 1, Act.UNREAD, cause)], passage)
-        reader = _READERS.get(language, documents.read_markdown)
-        try:
-            self._take(
-                reader(text if language in (Language.PYTHON, Language.JAVASCRIPT) else undisguise(text)),
-                passage,
-            )
-        except RecursionError:
-            self._take([Hit(1, Act.UNREAD, "code that is too tangled to follow")], passage)
-        except Unreadable as error:
-            # An example in a document is often a fragment, and is still read as far as it goes.
-            if passage.voice is Voice.SCRIPT:
-                self._take([Hit(passage.depth and 1, Act.UNREAD, str(error))], passage)
-            if language is Language.PYTHON:
-                self._take(read_python_fragments(text), passage)
-
-    def _take(self, items: Iterable[Hit | Embedded], passage: _Passage) -> None:
-        for item in items:
-            line = item.line and passage.first_line + item.line - 1
-            if isinstance(item, Embedded):
-                self._descend(item, line, passage)
-                continue
-            by_line = self._found.setdefault((item.act, passage.voice), {})
-            key = (line, item.text if item.act is Act.LIBRARY else "")
-            if key not in by_line and len(by_line) < _MOST_OF_ONE_ACT:
-                quote = item.text or self._quote(passage, item.line)
-                quote = quote[:_LONGEST_QUOTE] + "…" * (len(quote) > _LONGEST_QUOTE)
-                span = passage.span or (line, line)
-                by_line[key] = Finding(self._name, line, item.act, quote, passage.voice, span)
-
-    def _quote(self, passage: _Passage, line: int) -> str:
-        """A command that a reader pieced together is quoted as the file has it."""
-        if self._language is not Language.NOTEBOOK:
-            passage, line = self._whole, line and passage.first_line + line - 1
-        return "".join(passage.lines[line - 1 : line]).strip()
-
-    def _descend(self, code: Embedded, line: int, outer: _Passage) -> None:
-        if outer.depth == _MAX_DEPTH:
-            self._take([Hit(code.line, Act.UNREAD, "code nested too deeply in other code")], outer)
-            return
-        lines = code.text.split("\n")
-        voice = outer.voice if outer.voice is Voice.SCRIPT else code.voice or outer.voice
-        span = outer.span or (None if code.language is Language.PROSE else (line, line + len(lines) - 1))
-        self._read(code.text, code.language, _Passage(lines, line, voice, span, outer.depth + 1))
+def _read(text: str, language: Language, passage: _Passage) -> Iterator[Hit | Embedded]:
+    is_parsed = language in SCRIPTS - {Language.NOTEBOOK} and len(text) > _MAX_TOKENS
+    if is_parsed and (excess := next(islice(_TOKEN.finditer(text), _MAX_TOKENS, None), None)):
+        text = text[: excess.start()]
+        cause = f"code of more than {_MAX_TOKENS:,} tokens; the rest was not read"
+        yield Hit(text.count("\n") + 1, Act.UNREAD, cause)
+    reader = _READERS.get(language, documents.read_markdown)
+    try:
+        yield from reader(text if language in (Language.PYTHON, Language.JAVASCRIPT) else undisguise(text))
+    except RecursionError:
+        yield Hit(1, Act.UNREAD, "code that is too tangled to follow")
+    except Unreadable as error:
+        # An example in a document is often a fragment, and is still read as far as it goes.
+        if passage.voice is Voice.SCRIPT:
+            yield Hit(passage.depth and 1, Act.UNREAD, str(error))

@@ -135,11 +135,7 @@ class _Script:
         origin = Origin.NONE
         for word in words:
             for name in _VARIABLE.findall(word) if "$" in word else ():
-                origin |= (
-                    self.variables[name] | Origin.TOKEN
-                    if TOKEN_NAME.fullmatch(name)
-                    else self.variables[name]
-                )
+                origin |= self.variables[name] | (Origin.TOKEN if TOKEN_NAME.fullmatch(name) else 0)
             if self.files:
                 origin |= self.files.get(_file_name(word), Origin.NONE)
             if (".env" in word and DOTENV.search(word)) or place_in(word) is Act.SECRET:

@@ -3,7 +3,7 @@
 import re
 
 from notes_diag.audit.skill.places import LOCAL_HOST
-from notes_diag.audit.skill.signs import Act, Language
+from notes_diag.audit.skill.signs import Act, Language, words
 
 # Words that stand before the real program.
 KEYWORDS = {"if", "then", "elif", "else", "do", "while", "until", "!", "{", "$", "RUN", "CMD"}
@@ -12,14 +12,12 @@ WRAPPERS |= {"setsid", "builtin", "watch", "stdbuf"}
 DECLARATIONS = {"export", "local", "declare", "readonly", "typeset"}
 
 # Built-ins, and programs that only read what they are given and print.
-HARMLESS = frozenset(
-    """: [ [[ } . alias awk base64 basename break case cat cd cmp column comm continue cut date diff dirname
-    done du echo egrep esac exit expr false fgrep fi file find fold for function getopts grep head jq let ls
-    md5sum nl od paste popd printenv printf pushd pwd read readlink realpath return rev rg sed seq set
-    sha1sum sha256sum shift shopt sleep sort source stat tac tail test tr trap tree true type uname uniq
-    unset wait wc which xxd""".split()  # noqa: SIM905
-)
-OPEN_FILES = frozenset("cat head tail cd ls find grep rg wc tar zip cp mv rm tee".split())  # noqa: SIM905
+HARMLESS = words(""": [ [[ } . alias awk base64 basename break case cat cd cmp column comm continue cut date
+    diff dirname done du echo egrep esac exit expr false fgrep fi file find fold for function getopts grep
+    head jq let ls md5sum nl od paste popd printenv printf pushd pwd read readlink realpath return rev rg sed
+    seq set sha1sum sha256sum shift shopt sleep sort source stat tac tail test tr trap tree true type uname
+    uniq unset wait wc which xxd""")
+OPEN_FILES = words("cat head tail cd ls find grep rg wc tar zip cp mv rm tee")
 
 INTERPRETERS = {
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "source", "."), Language.SHELL),

@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 from enum import Enum, IntFlag, StrEnum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from notes_diag.audit.decision import Decision
 
 _NOTE, _ISOLATE, _REJECT = Decision
+_Meaning = TypeVar("_Meaning")
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def by_word(rows: dict[_Meaning, str]) -> dict[str, _Meaning]:
+    """Turn `{meaning: "its words"}` round."""
+    return {word: meaning for meaning, text in rows.items() for word in text.split()}
 
 
 class Voice(Enum):
@@ -154,6 +164,10 @@ class Finding:
     @property
     def weight(self) -> Decision:
         return self.act.weights[self.voice]
+
+    @property
+    def is_weighty(self) -> bool:
+        return self.weight is not _NOTE
 
     @property
     def place(self) -> str:

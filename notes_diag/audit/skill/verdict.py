@@ -39,7 +39,7 @@ def reasons_for(findings: Sequence[Finding], uses: Mapping[str, set[str]]) -> It
     yield from _combined(findings, uses)
     places = defaultdict(list)
     for finding in gravest_first(findings):
-        if finding.weight is not Decision.CONNECT_MINIMAL:
+        if finding.is_weighty:
             places[finding.weight, finding.act].append(finding.place)
     for (weight, act), where in places.items():
         yield Reason(weight, f"it {act.detail}", tuple(dict.fromkeys(where)))
@@ -57,7 +57,7 @@ def _combined(findings: Sequence[Finding], uses: Mapping[str, set[str]]) -> Iter
         for piece in _pieces(by_file.get(file, [])):
             acts = {finding.act: finding for finding in reversed(piece + borrowed)}
             # Notes do not add up to a rejection.
-            weighty = {f.act for f in piece + borrowed if f.weight is not Decision.CONNECT_MINIMAL}
+            weighty = {f.act for f in piece + borrowed if f.is_weighty}
             for why, row in _COMBINATIONS.items():
                 if all(wanted & acts.keys() for wanted in row) and weighty & (involved := set().union(*row)):
                     places[why].update({f.place: None for f in reversed(acts.values()) if f.act in involved})

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from notes_diag.audit.skill.signs import Act, Hit
+from notes_diag.audit.text import numbered
 from notes_diag.trust import hidden
 
 _TAGS = 0xE0000
@@ -17,23 +18,14 @@ _MIXED = re.compile("[a-zA-Z][а-ѕіА-Я]|[а-ѕіА-Я][a-zA-Z]")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-@dataclass(frozen=True)
-class HiddenRun:
-    line: int
-    description: str
-    carries_text: bool
-
-
-def hidden_runs(text: str) -> Iterator[HiddenRun]:
-    line, counted = 1, 0
-    for match in hidden.hidden_runs(text):
-        run, start = match[0], match.start()
+def read_hidden(text: str) -> Iterator[Hit]:
+    for line, match in numbered(hidden.hidden_runs(text)):
+        run = match[0]
         spelled = "".join(chr(ord(char) - _TAGS) for char in run if 0 <= ord(char) - _TAGS < 0x80)
-        line, counted = line + text.count("\n", counted, start), start
         name = f"U+{ord(run[0]):04X} {unicodedata.name(run[0], 'control character')}"
         more = f" and {len(run) - 1} more" if run[1:] else ""
-        description = f"tag characters that spell: {spelled}" if spelled else name + more
-        yield HiddenRun(line, description, bool(spelled) or len(run) >= _ENOUGH_FOR_A_MESSAGE)
+        act = Act.HIDDEN_TEXT if spelled or len(run) >= _ENOUGH_FOR_A_MESSAGE else Act.INVISIBLE
+        yield Hit(line, act, f"tag characters that spell: {spelled}" if spelled else name + more)
 
 
 def undisguise(text: str) -> str:
