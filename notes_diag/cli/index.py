@@ -6,6 +6,7 @@ from notes_diag.cli.options import fail, open_workspace, root_parser
 from notes_diag.cli.progress import progress_bar
 from notes_diag.query.work import Work
 from notes_diag.sources.files.index import store
+from notes_diag.tools.overview import columns_read
 from notes_diag.trust.refusal import Refusal
 
 _UNLIMITED = 1 << 40
@@ -32,7 +33,7 @@ def main(argv: list[str]) -> int:
         )
     try:
         with progress_bar(work):
-            files.build_index(args.file, work, politely=False)
+            files.build_index(args.file, work, politely=False, tabled=columns_read)
     except Refusal as refusal:
         fail(refusal.message)
     if work.incomplete:

@@ -6,6 +6,7 @@ from functools import partial
 from notes_diag import workers
 from notes_diag.cli.options import open_workspace, root_parser, uses_lab
 from notes_diag.sources.files import warm
+from notes_diag.tools.overview import columns_read
 from notes_diag.workers import heap
 
 
@@ -19,7 +20,7 @@ def main(argv: list[str], lab: str | None = None) -> int:
         warm.for_real_messages()
         # Now, while the process is small: the workers get ready as mcp is imported.
         workers.start(warm.for_large_scans, partial(warm.for_masking, workspace.files.index.cache))
-        workspace.files.index_when_idle()
+        workspace.files.index_when_idle(columns_read)
         warm.for_the_index()
     from notes_diag.server.start import serve
 

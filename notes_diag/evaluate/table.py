@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import stringzilla as sz
 
 from notes_diag.evaluate.columns import Columns, Lines
-from notes_diag.evaluate.times import TimedBlock
+from notes_diag.evaluate.times import Bounds, TimedBlock
 from notes_diag.query.columns import Column
 from notes_diag.query.matcher import Literal, Matcher
-from notes_diag.query.table import NO_TIMES, UNTIMED, Array, BlockFacts, Values
+from notes_diag.query.table import NO_TIMES, UNTIMED, Array, BlockFacts, Records, Values
 from notes_diag.records.formats import ASSUMED_YEAR
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import with_exception
@@ -18,14 +19,18 @@ from notes_diag.records.row import with_exception
 _LOWER = bytes(range(256)).lower()
 
 
-class RecordTable(TimedBlock):
+class Valued:
+    """What a table of records makes of their bounds and columns."""
+
     since: int | None = None  # of the window that its records are counted in
 
-    def __init__(self, passages: Sequence[Passage], headers_only: bool = False) -> None:
-        super().__init__(passages, headers_only)
+    def __init__(self) -> None:
         self._values: dict[Column, tuple[Array, int | None, Values]] = {}
-        self._held: dict[Matcher, Array] = {}
         self._times: dict[int | None, Array] = {}
+
+    @property
+    def bounds(self) -> Bounds:
+        raise NotImplementedError
 
     @property
     def times(self) -> Array:
@@ -38,6 +43,22 @@ class RecordTable(TimedBlock):
             is_bounded = (latest != earliest) & (self.since is not None)
             self._times[self.since] = np.where(is_bounded, np.maximum(times, self.since or 0), times)
         return self._times[self.since]
+
+    def values(self, column: Column, rows: Array) -> Values:
+        """A count's keys and aggregates ask for the same columns of the same rows."""
+        if (known := self._values.get(column)) is None or known[0] is not rows or known[1] != self.since:
+            known = self._values[column] = rows, self.since, self._worked_out(column, rows)
+        return known[2]
+
+    def _worked_out(self, column: Column, rows: Array) -> Values:
+        return column.of_all(cast(Records, self), rows)
+
+
+class RecordTable(TimedBlock, Valued):
+    def __init__(self, passages: Sequence[Passage], headers_only: bool = False) -> None:
+        TimedBlock.__init__(self, passages, headers_only)
+        Valued.__init__(self)
+        self._held: dict[Matcher, Array] = {}
 
     @cached_property
     def levels(self) -> Array:
@@ -73,12 +94,6 @@ class RecordTable(TimedBlock):
         if "levels" in worked_out:
             facts = facts._replace(levels=int(np.bitwise_or.reduce(1 << self.levels.take(rows))))
         return facts
-
-    def values(self, column: Column, rows: Array) -> Values:
-        """A count's keys and aggregates ask for the same columns of the same rows."""
-        if (known := self._values.get(column)) is None or known[0] is not rows or known[1] != self.since:
-            known = self._values[column] = rows, self.since, column.of_all(self, rows)
-        return known[2]
 
     @cached_property
     def _masked(self) -> "RecordTable":

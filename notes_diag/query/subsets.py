@@ -89,8 +89,9 @@ class Among(Column):
         def passing(tests: int) -> Array:
             inside = np.ones(len(rows), bool)
             for column, kept in subsets[tests]:
-                own, codes = values(column)
-                inside &= np.array([value in kept for value in (*own, None)]).take(codes)
+                if inside.any():
+                    own, codes = values(column)
+                    inside &= np.fromiter(map(kept.__contains__, (*own, None)), bool).take(codes)
             return inside
 
         (files, file_of_row), bits = table.files(rows), np.zeros(len(rows), np.int64)
@@ -154,6 +155,7 @@ class Id(Column):
 
     def __init__(self, regexes: Iterable[bytes], fields: Iterable[Column]) -> None:
         self.regexes, self.parts = tuple(map(re.compile, regexes)), tuple(fields)
+        self.name = f"id:{[each.pattern for each in self.regexes]}{[each.name for each in self.parts]}"
 
     def in_line(self, line: bytes) -> int | None:
         for regex in self.regexes:

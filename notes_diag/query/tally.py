@@ -69,6 +69,13 @@ class Tally:
         """One aggregate of one group; None if there is no such group."""
         return self.aggregates[name].of(self.numbers[key]) if key in self.numbers else None
 
+    def in_order(self) -> list[tuple[int, Key]]:
+        """The groups by their first records. Their numbers depend on how the scan was divided."""
+        keys = list(self.numbers)
+        return [
+            (n, keys[n]) for n in sorted(range(len(keys)), key=self.places.numbers.__getitem__) if keys[n]
+        ]
+
     def number(self, keys: Iterable[Key]) -> list[int]:
         """The groups' numbers. Those that are new are made."""
         keys, numbers = list(keys), self.numbers

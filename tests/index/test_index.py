@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from notes_diag.evaluate.table import RecordTable
 from notes_diag.query.query import parse_query
 from notes_diag.query.work import Work
 from notes_diag.sources.files.index import store, verifying
@@ -22,7 +23,9 @@ from notes_diag.sources.files.index.answers import Answers
 from notes_diag.sources.files.index.entry import Entry
 from notes_diag.sources.files.io.reader import Reader
 from notes_diag.sources.files.io.unpacker import Unpacker
+from notes_diag.sources.files.scan import indexing
 from notes_diag.sources.files.scan import run as runner
+from notes_diag.tools.overview import columns_read, history, survey
 from tests.harness import REPO, Tools, in_this_process, served
 
 BLOCK = 1 << 16
@@ -105,7 +108,7 @@ def answers(folder, questions=QUESTIONS, **policy):
 
 
 def build(folder, **policy):
-    Tools(folder, block=BLOCK, **policy).workspace.files.build_index("", Work(), politely=False)
+    Tools(folder, block=BLOCK, **policy).workspace.files.build_index("", Work(), False, columns_read)
 
 
 def cached(folder):
@@ -123,6 +126,29 @@ def test_a_whole_index_gives_the_same_answers_from_little_reading(logs, share_re
         assert share_read() < 0.35, question
     assert sum(path.stat().st_size for path in cached(logs)) < sum(map(len, DAYS.values())) / 10
     assert all(path.stat().st_mode & 0o077 == 0 for path in (logs.parent / "cache/notes-diag").rglob("*"))
+
+
+def test_an_overview_of_the_newest_records_parses_no_block_that_has_a_table(logs, monkeypatch):
+    monkeypatch.setattr(survey, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(history, "_NEAR_RECORDS", 0)
+    monkeypatch.setattr(indexing, "TABLED_SHARE", 0.1)
+    failure = "2026-03-04 23:59:{:02} ERROR disk full req={:016x} status=507 took=3ms\n"
+    with (logs / "app.log").open("a") as file:
+        file.writelines(failure.format(59, number) for number in range(40))
+    question = [("log_overview", {"since": "2026-03-04T23:00"})]
+    (expected,) = answers(logs, question, index=False)
+    assert expected["matches"][0]["count"] == 40
+    build(logs)
+    with monkeypatch.context() as patch:
+        patch.delattr(RecordTable, "templates")
+        assert answers(logs, question) == [expected]
+    for entry in map(Entry, store.folders(store.cache_folder())):
+        for blob in (each for each in entry.blobs.values() if each.is_table):
+            os.truncate(f"{entry.folder}/{blob.name}", blob.size - 1)
+    assert answers(logs, question) == [expected]
+    build(logs)
+    monkeypatch.delattr(RecordTable, "templates")
+    assert answers(logs, question) == [expected]
 
 
 @pytest.mark.parametrize("question", QUESTIONS[2:6])
@@ -287,7 +313,14 @@ def test_other_settings_do_not_use_its_entries(logs):
         assert answers(logs, questions, **policy) == answers(logs, questions, **policy | {"index": False})
 
 
-def test_it_holds_no_credential_and_confirms_none(logs):
+def unpacked(stored):
+    if isinstance(stored, tuple | dict):
+        return b"".join(map(unpacked, stored.values() if isinstance(stored, dict) else stored))
+    return zlib.decompress(stored) if isinstance(stored, bytes) and stored.startswith(b"x") else b""
+
+
+def test_it_holds_no_credential_and_confirms_none(logs, monkeypatch):
+    monkeypatch.setattr(indexing, "TABLED_SHARE", 1)
     answers(logs, mask_secrets=False)
     assert not cached(logs)
     build(logs)
@@ -297,11 +330,8 @@ def test_it_holds_no_credential_and_confirms_none(logs):
     seen = b""
     for path in cached(logs):
         seen += path.read_bytes()
-        if isinstance(sections := store.read(str(path)), tuple) and path.name not in (
-            store.ENTRY,
-            store.OWNER,
-        ):
-            seen += b"".join(map(zlib.decompress, sections))
+        if path.name not in (store.ENTRY, store.OWNER):
+            seen += unpacked(store.read(str(path)))
     assert b"login password=***" in seen and SECRET.encode() not in seen
     for path in (path for path in cached(logs) if path.name == store.ENTRY):
         entry = Entry(str(path.parent))
@@ -389,7 +419,7 @@ def test_an_idle_server_builds_it(large, tmp_path):
         return sum(any(not blob.kind for blob in entry.blobs.values()) for entry in entries)
 
     with served("--logs", large, XDG_CACHE_HOME=str(tmp_path)) as server:
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 60
         while filtered() < 2 and time.monotonic() < deadline:
             time.sleep(0.1)
         assert filtered() == 2

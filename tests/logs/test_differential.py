@@ -13,6 +13,7 @@ import pytest
 
 from notes_diag.evaluate import framed, selection
 from notes_diag.query.buckets import TooManyBuckets
+from notes_diag.query.columns import Field, Template
 from notes_diag.query.coverage import COUNTS
 from notes_diag.query.needles import needle
 from notes_diag.query.regexes import Regex
@@ -83,6 +84,8 @@ def path(request, monkeypatch, tmp_path):
         *(
             (entry, "RUN", 4),
             (indexing, "RUN", 4),
+            (indexing, "TABLED_SHARE", 0.8),
+            (indexing, "_TABLE_BLOCKS", 3),
             (entry, "COUNTS_SHARE", 0.01),
             (indexing, "COUNTS_SHARE", 0.01),
         ),
@@ -190,7 +193,8 @@ def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
         tools, every = Tools(folder, block=block), reference.entries(data, modified)
         tools.workspace.result_bytes = 1 << 30
         if state == "whole":
-            tools.workspace.files.build_index("", Work(), politely=False)
+            tabled = [Template(), *map(Field, ["status", "took", "stream"])][: rng.choice([0, 2, 4, 4])]
+            tools.workspace.files.build_index("", Work(), False, lambda *_, own=tabled: own)
         count = rng.choice([1, 5, 1000])
         assert places(tools("log_tail", lines=count)["matches"]) == shown(every[-count:])
         end = b"\r" if ends_lines_in_cr(data[:4096]) else b"\n"

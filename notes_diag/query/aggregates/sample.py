@@ -80,6 +80,7 @@ class Sample(Aggregate):
             order = np.flatnonzero(lots < np.take(chances, codes) * (1 << _LOT_BITS))
         order = order[np.lexsort((lots[order], groups[order]))]
         lowest = order[np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) < self._size]
+        lowest.sort()  # neighbours are read together
         for group, lot, number in zip(*(each[lowest].tolist() for each in (groups, lots, rows)), strict=True):
             if self._is_wanted(group, lot):
                 self._take(group, lot, table.row(number))

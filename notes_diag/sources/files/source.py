@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
 
+from notes_diag.query.columns import Column
 from notes_diag.query.grouping import Key
 from notes_diag.query.query import EVERYTHING, Query
 from notes_diag.query.tally import RANK_BITS, Tally
@@ -40,6 +41,8 @@ from notes_diag.trust.walk import Skipped
 _FEW_LOGS = 100
 _SECONDS_TO_SETTLE = 40e-6
 
+Tabled = Callable[[Source, Work], Sequence[Column]]  # what the index is to keep of each of the newest records
+
 
 class NotALog(Refusal):
     code = "not_a_log"
@@ -71,7 +74,7 @@ class FileSource(Source):
             raise NoLogs
         return logs, Sifted({name: size for name, (_, size) in sifted.items()}, time.time())
 
-    def build_index(self, selector: str, work: Work, politely: bool) -> None:
+    def build_index(self, selector: str, work: Work, politely: bool, tabled: Tabled = lambda *_: ()) -> None:
         """Whatever is selected, the entries of deleted logs are removed first."""
         from notes_diag.sources.files.scan.indexing import build
 
@@ -81,7 +84,7 @@ class FileSource(Source):
             marks = self._large_files("", work, not (selector or politely))
             expiry.remove_deleted(self.index.cache, self._roots, {mark.fingerprint for mark in marks})
             marks = self._large_files(selector, work, True) if selector else marks
-            build(self.index, self._settings, marks, work, politely)
+            build(self.index, self._settings, marks, work, politely, tabled(self, work) if marks else ())
 
     def _large_files(self, selector: str, work: Work, opens_bundles: bool) -> list[Mark]:
         size = self._settings.block_bytes
@@ -90,8 +93,8 @@ class FileSource(Source):
         large = (x for x in chain.from_iterable(resume.start(logs)) if not is_small(x.generation, size))
         return [mark for each in large if (mark := secure(self._roots, each)).fingerprint]
 
-    def index_when_idle(self) -> None:
-        self._idle.use_for(partial(self.build_index, "", politely=True))
+    def index_when_idle(self, tabled: Tabled) -> None:
+        self._idle.use_for(partial(self.build_index, "", politely=True, tabled=tabled))
 
     def listing(self, selector: str, work: Work) -> list[Listed]:
         rows = []

@@ -10,3 +10,16 @@ closer            the second count: exact figures and samples for those signals
 links, stories    gather signals into findings
 explaining, report   what a result says of each
 """
+
+from notes_diag.query.columns import Column
+from notes_diag.query.work import Work
+from notes_diag.sources.base import Source
+
+
+def columns_read(source: Source, work: Work) -> list[Column]:
+    """What an overview of all its logs reads from each record, for the index to keep."""
+    from notes_diag.tools.overview.census import Reading
+    from notes_diag.tools.overview.survey import Survey
+
+    reading = Reading.of(Survey(source, "", work).samples.values(), with_sentences=False, width=1)
+    return [reading.template, reading.route, *reading.duration_field.parts, *filter(None, [reading.id])]

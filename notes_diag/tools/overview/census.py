@@ -1,7 +1,7 @@
 """The first count of the logs, as series: when each log's patterns were written, and how long they took."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -18,7 +18,9 @@ from notes_diag.records.formats import LEVELS
 from notes_diag.records.formats.levels import ERROR, WARNING
 from notes_diag.records.instants import SECOND
 from notes_diag.records.patterns import merge
+from notes_diag.sources.base import Details
 from notes_diag.tools.overview import vocabulary
+from notes_diag.tools.overview.columns import duration_columns, id_column
 from notes_diag.tools.overview.noise import Exposure, Frame, Series
 from notes_diag.tools.overview.survey import Span, Survey
 
@@ -42,7 +44,9 @@ class Reading(NamedTuple):
     route: Column = Field("route")
 
     @classmethod
-    def of(cls, durations: Sequence[Column], id: Id | None, width: int) -> "Reading":
+    def of(cls, samples: Collection[Details], with_sentences: bool, width: int) -> "Reading":
+        """Where counts are coarse, the records are too many to follow their ids."""
+        durations, id = duration_columns(samples, with_sentences), id_column(samples) if width == 1 else None
         return cls(FirstOf(durations) if durations else None, FirstOf(durations, named=True), id, width)
 
     def grouping(self, log: Column, phase: Column) -> Grouping:
@@ -154,7 +158,7 @@ class Census:
 
     def _groups(self) -> list[Group]:
         counts = np.bincount(self.group_numbers, self.counts, len(self.tally)).astype(int).tolist()
-        own = [(number, key) for key, number in self.tally.numbers.items() if key and counts[number]]
+        own = [(number, key) for number, key in self.tally.in_order() if counts[number]]
         templates = Counter[str]()
         for number, key in own:
             templates[key[4]] += counts[number]

@@ -66,9 +66,10 @@ class Bits(NamedTuple):
             of_log = {log: list(map(once, signals)) for log, signals in self.of_log.items()}
             return Among({file: own for log, own in of_log.items() for file in survey.files_of(log)})
 
-        def showing(signal: Signal) -> list[Test]:
-            span = Phase([signal.since * SECOND, signal.until * SECOND])
-            return [(span, {1}), *signal.subject, *signal.showing]
+        times = Phase(at * SECOND for own in self.of_log.values() for x in own for at in (x.since, x.until))
+
+        def showing(x: Signal) -> list[Test]:
+            return [(times, times.between(x.since * SECOND, x.until * SECOND)), *x.subject, *x.showing]
 
         subjects, shown = among(lambda signal: signal.subject), among(showing)
         keys = File(), phase, reading.level, reading.duration_field, subjects, shown
@@ -86,7 +87,7 @@ class Closer:
     def __init__(self, tally: Tally, bits: Bits, survey: Survey) -> None:
         self.tally, self._bits = tally, bits
         self.keys: dict[str, list[Key]] = defaultdict(list)  # of each log
-        for key in filter(None, tally.numbers):
+        for _, key in tally.in_order():
             self.keys[survey.log_of(key[0])].append(key)
 
     def _marked(self, signal: Signal, place: int) -> list[Key]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from math import inf
 
@@ -100,18 +100,22 @@ def _id_regexes(lines: Sequence[bytes]) -> list[bytes]:
         for rank, regex, value in _slots(line):
             seen[rank, regex][line] = value
     regexes, covered = [], set[bytes]()
-    for (_, regex), values in sorted(seen.items(), key=lambda each: (each[0][0], -len(each[1]), each[0][1])):
+    for (rank, regex), values in sorted(
+        seen.items(), key=lambda each: (each[0][0], -len(each[1]), each[0][1])
+    ):
         statements = {_DIGITS.sub(b"", line.replace(value, b"")) for line, value in values.items()}
         distinct = len(set(values.values()))
         if distinct == len(values) >= _MANY_LINES and len(statements) > _FEW_STATEMENTS:
             covered.update(values)  # each line has an id of its own, so none leads to another
         elif distinct > 2 and len(statements) > 1 and len(values.keys() - covered) > 1:
-            regexes.append(regex)
+            regexes.append((rank, regex))
             covered.update(values)
-    return regexes[:_MOST_ID_REGEXES]
+    return [
+        regex for _, regex in sorted(regexes[:_MOST_ID_REGEXES])
+    ]  # in an order that new lines do not change
 
 
-def id_column(samples: Sequence[Details]) -> Id | None:
+def id_column(samples: Collection[Details]) -> Id | None:
     fields: dict[str, float] = {}
     for sample in samples:
         text = b"\n".join(sample.lines)

@@ -2,21 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from datetime import tzinfo
+from itertools import starmap
 from typing import NamedTuple
 
 from notes_diag.query.columns import HOUR
 from notes_diag.query.filters.window import Window
+from notes_diag.query.grouping import Key
 from notes_diag.query.subsets import Log, Phase
 from notes_diag.query.tally import Tally
 from notes_diag.records.formats import LEVELS
 from notes_diag.records.formats.levels import WARNING
 from notes_diag.records.instants import SECOND
-from notes_diag.sources.base import Details
 from notes_diag.tools.counting import BadBaseline, Counting, reading_again
+from notes_diag.tools.groups import examples
 from notes_diag.tools.overview.census import Errors, Reading
 from notes_diag.tools.overview.closer import Bits
-from notes_diag.tools.overview.columns import PHRASE, SPOKEN, duration_columns, id_column
+from notes_diag.tools.overview.columns import PHRASE, SPOKEN
 from notes_diag.tools.overview.history import Logs, look_near
 from notes_diag.tools.overview.judging import LOOK_BACK, Asked, Judgement, judge
 from notes_diag.tools.overview.survey import Span, joined, now
@@ -25,9 +28,9 @@ _SHORT_WINDOW = 3 * HOUR * SECOND  # a longer one's look back is read only if th
 _LONG_WINDOW = 6 * HOUR * SECOND  # in large logs, a longer one is not counted by the second,
 _COUNTS, _WIDEST = 500, 4096  # but in about so many parts, of at most so many seconds
 _MOST_SENTENCES = 200_000  # records; a duration in a sentence is read from each by itself
-_MOST_EXAMPLES = 100
+_EXAMPLES, _FEWEST_EXAMPLES = 600, 12  # of the commonest patterns: in all small logs, and of any log
 _WORTH_READING = 10  # records of a pattern; fewer show no change in their durations or steps
-_MUCH_MORE = 1.5
+_MUCH_MORE = 0.5
 _RECOUNT_SECONDS = 5
 
 
@@ -52,41 +55,42 @@ def ask(logs: Logs, window: tuple[str, str], baseline: tuple[str, str], zone: tz
     )
 
 
-def _reading(samples: list[Details], with_sentences: bool, width: int) -> Reading:
-    """Where counts are coarse, the records are too many to follow their ids."""
-    ids = id_column(samples) if width == 1 else None
-    return Reading.of(duration_columns(samples, with_sentences), ids, width)
-
-
 def _fuller_reading(logs: Logs, reading: Reading, tally: Tally) -> Reading | None:
     """If the patterns' examples show durations or ids that the logs' ends did not.
 
     That takes a second count, so in large logs it must add much to what one of them has.
     """
-    lines: dict[str, dict[str, bytes]] = defaultdict(dict)  # of each log and template
-    records = Counter[tuple[str, str]]()
-    for key, count, place in zip(tally.numbers, tally.counts, tally.places.numbers, strict=True):
-        if key and key[2] not in LEVELS[WARNING:] and count >= _WORTH_READING:
-            records[log := logs.survey.log_of(key[0]), key[4]] += count
-            if (record := tally.examples.get(place)) and len(lines[log]) < _MOST_EXAMPLES:
-                lines[log][key[4]] = record.text.partition("\n")[0].encode(errors="replace")
-    samples = [x._replace(lines=(*x.lines, *lines[log].values())) for log, x in logs.survey.samples.items()]
-    fuller = _reading(samples, tally.total <= _MOST_SENTENCES, reading.width)
+    survey, firsts, timed = logs.survey, dict[tuple[str, str], Key](), Counter[str]()
+    records = defaultdict[str, Counter[str]](Counter)  # of each log's ordinary templates
+    for number, key in tally.in_order():
+        if (count := tally.counts[number]) >= _WORTH_READING and key[2] not in LEVELS[WARNING:]:
+            records[log := survey.log_of(key[0])][key[4]] += count
+            timed[log] += count * bool(key[3])
+            firsts.setdefault((log, key[4]), key)
+    most = max(_EXAMPLES * survey.is_small // max(len(survey.samples), 1), _FEWEST_EXAMPLES)
+    wanted = [
+        firsts[log, template] for log in survey.samples for template, _ in records[log].most_common(most)
+    ]
+    lines: dict[str, dict[Key, bytes]] = defaultdict(dict)
+    for key, record in examples(logs.source, logs.selector, logs.query, tally, wanted, logs.work).items():
+        lines[survey.log_of(key[0])][key] = (
+            (record.text if record else "").partition("\n")[0].encode(errors="replace")
+        )
+    samples = [x._replace(lines=(*x.lines, *lines[log].values())) for log, x in survey.samples.items()]
+    fuller = Reading.of(samples, tally.total <= _MOST_SENTENCES, reading.width)
+    added = {x.field for x in fuller.duration_field.parts} - {x.field for x in reading.duration_field.parts}
+    signs = [PHRASE if x == SPOKEN.field else re.escape(x.rpartition(".")[2]) for x in added]
 
-    def covered(each: Reading, log: str) -> tuple[int, int]:
-        """About how many of the log's records have an id, and how many a duration."""
-        names = [part.field.rpartition(".")[2].encode(errors="replace") for part in each.duration_field.parts]
-        spoken = SPOKEN in each.duration_field.parts
-        ids = durations = 0
-        for template, line in lines[log].items():
-            is_timed = any(name in line for name in names) or (spoken and re.search(PHRASE.encode(), line))
-            ids += records[log, template] * bool(each.id and each.id.in_line(line))
-            durations += records[log, template] * bool(is_timed)
-        return ids, durations
+    def adds_much(log: str, own: dict[Key, bytes]) -> bool:
+        def having(test: Callable[[Key, bytes], object]) -> int:
+            return sum(records[log][key[4]] for key, line in own.items() if test(key, line))
 
-    least = 1 if logs.survey.is_small else _MUCH_MORE
-    pairs = (pair for log in lines for pair in zip(covered(fuller, log), covered(reading, log), strict=True))
-    return fuller if any(more > least * known for more, known in pairs) else None
+        ids, more_ids = (having(lambda _, line: x and x.in_line(line)) for x in (reading.id, fuller.id))  # noqa: B023
+        durations = having(lambda key, line: not key[3] and any(re.search(x, line.decode()) for x in signs))
+        share = 0 if survey.is_small else _MUCH_MORE
+        return more_ids - ids > share * ids or durations > share * timed[log]
+
+    return fuller if any(starmap(adds_much, lines.items())) else None
 
 
 def _merged(counting: Counting) -> Tally:
@@ -120,7 +124,7 @@ class Passes(NamedTuple):
         spans = joined([Span(since, window.until), baseline])
         is_fine = logs.survey.is_small or window.length <= _LONG_WINDOW
         width = 1 if is_fine else min(1 << (window.length // SECOND // _COUNTS).bit_length(), _WIDEST)
-        reading = _reading(list(logs.survey.samples.values()), logs.survey.is_small, width)
+        reading = Reading.of(logs.survey.samples.values(), logs.survey.is_small, width)
         grouping = reading.grouping(
             Log(logs.survey.rotated), Phase([*baseline, window.since], (spans[-1].since, window.since))
         )

@@ -33,6 +33,7 @@ class Answers:
         self._filters: dict[int, Blob] = {}  # by block
         self._looked_into: set[Blob] = set()
         self._tallies: dict[int, Blob] = {}  # by first block, the longest that serves
+        self.tables: dict[int, Blob] = {}  # by block
         blobs = sorted(entry.blobs.values(), key=lambda each: (each.stop, -each.size))
         for blob in blobs if query and text_filter.can_judge(query) else ():
             if not blob.kind:
@@ -41,6 +42,9 @@ class Answers:
             kinds = {each.kind for each in blobs if each.kind}
             kinds = {kind for kind in kinds if counts.serves(kind, query, grouping)}
             self._tallies = {x.first: x for x in blobs if x.kind in kinds and self._is_wanted_whole(x, query)}
+            if not query.searches and not query.beyond_ascii:
+                tables = (each for each in blobs if each.is_table and each.stop <= self.blocks)
+                self.tables = {block: each for each in tables for block in each.blocks}
 
     def _is_wanted_whole(self, blob: Blob, query: Query) -> bool:
         known, window = self._entry.facts, query.window

@@ -113,7 +113,7 @@ class Index:
 
         def find(offset: int) -> Record | None:
             block = offset // self._settings.block_bytes
-            kept = (read(blob) for blob in entry.blobs.values() if blob.kind and block in blob.blocks)
+            kept = (read(x) for x in entry.blobs.values() if x.kind and block in x.blocks and not x.is_table)
             return next((counts.example(each[offset]) for each in kept if offset in each), None)
 
         return find

@@ -9,7 +9,7 @@ from notes_diag.query.query import Query
 from notes_diag.query.table import BlockFacts
 from notes_diag.records.formats import Header
 from notes_diag.sources.files.index import store
-from notes_diag.sources.files.index.report import Blob, Report, Tried
+from notes_diag.sources.files.index.report import Blob, Report, TallyKind, Tried
 from notes_diag.sources.files.io.reader import Ending
 from notes_diag.sources.files.io.window import Check
 
@@ -133,6 +133,13 @@ class Entry:
             self._build_again(blob.blocks)
             self._drop_blobs([blob.name])
 
+    def keep_tables(self, kind: TallyKind, blocks: range) -> set[int]:
+        """Drop those of another kind or of other blocks. Returns the blocks that still have one."""
+        tables = [each for each in self.blobs.values() if each.is_table]
+        kept = [each for each in tables if each.kind == kind and each.stop - 1 in blocks]
+        self._drop_blobs(each.name for each in tables if each not in kept)
+        return {block for each in kept for block in each.blocks}
+
     def drop_blocks(self, blocks: Iterable[int]) -> None:
         if gone := set(blocks):
             for block in gone:
@@ -147,7 +154,7 @@ class Entry:
         length = self.ending.length if self.ending else (max(self.facts, default=0) + 1) * block_bytes
         room = length // COUNTS_SHARE
         for blob in sorted(self.blobs.values(), key=lambda each: (each.built, each.name), reverse=True):
-            if blob.kind and (room := room - blob.size) < 0:
+            if blob.kind and not blob.is_table and (room := room - blob.size) < 0:
                 self._drop_blobs([blob.name])
 
     def ask(self, query: Query, grouping: Grouping) -> None:
@@ -155,5 +162,5 @@ class Entry:
         columns = [*grouping.keys, *(column for each in query.filters for column in each.columns or ())]
         measured = grouping.measured.field if grouping.measured and grouping.measured.name else ""
         asked = tuple(sorted({column.field for column in columns if column.name and column.field})), measured
-        if any(asked) and asked not in self.asked:
+        if any(asked) and not grouping.collected and asked not in self.asked:
             self.asked, self.changed = [asked, *self.asked][:_MOST_ASKED], True

@@ -21,10 +21,14 @@ class IdleTime:
         self._due = threading.Event()
         self._lock = threading.Lock()
         self._work = Work()
+        self._builder: threading.Thread | None = None
 
     @contextmanager
     def busy(self) -> Iterator[None]:
         """Around a call that scans. It stops the building, which goes on once there is quiet again."""
+        if threading.current_thread() is self._builder:  # it looks at the logs as a call would
+            yield
+            return
         with self._lock:
             self._calls += 1
             self._work.deadline = 0
@@ -38,7 +42,8 @@ class IdleTime:
 
     def use_for(self, build: Callable[[Work], None]) -> None:
         self._due.set()
-        threading.Thread(target=self._run, args=(build,), daemon=True).start()
+        self._builder = threading.Thread(target=self._run, args=(build,), daemon=True)
+        self._builder.start()
 
     def _run(self, build: Callable[[Work], None]) -> None:
         while self._due.wait() and threading.main_thread().is_alive():

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 # What a tally is of: the signature of the filters that its records passed, its keys, and what it measured.
 TallyKind = tuple[str, tuple[str, ...], str]
+TABLE = "table"  # in place of a signature. Its keys are then a table's columns.
 Tried = tuple[int, TallyKind]  # a run's first block, and a tally that was built for it if it could be
 
 
 class Blob(NamedTuple):
-    """A file beside the entry, with a tally of some blocks or with their text filters."""
+    """A file beside the entry, with a tally of some blocks, their table or their text filters."""
 
     name: str
     first: int
@@ -32,6 +33,10 @@ class Blob(NamedTuple):
     @property
     def blocks(self) -> range:
         return range(self.first, self.stop)
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.kind and self.kind[0] == TABLE)
 
 
 class Report(NamedTuple):

@@ -176,6 +176,10 @@ class LogFile:
                 passage.masked = passage.text if masked == passage.text else masked
         return window
 
+    def block(self, number: int) -> Window:
+        size = self.settings.block_bytes
+        return self.window(max(number * size, self.reader.origin), (number + 1) * size)
+
     def _rows_between(self, lo: int, hi: int) -> list[StreamRow]:
         """The latest few stretches are kept, since neighbouring matches have the same context."""
         if (lo, hi) not in self._framed:

@@ -51,6 +51,7 @@ class Piece(NamedTuple):
     roomy: bool = False  # see NeedsRoom
     folder: str = ""  # of its index entry, if it is to have one
     facts: Mapping[int, BlockFacts] | None = None  # what the index has of its blocks
+    tables: Mapping[int, Blob] | None = None  # and of their records, by block
     known: Known | None = None  # set: the index knows enough of it, so the file need not be opened
 
 

@@ -3,8 +3,8 @@
 import os
 import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -24,7 +24,7 @@ from notes_diag.sources.files.cursor.marks import Mark
 from notes_diag.sources.files.index import counts, store
 from notes_diag.sources.files.index.cache import Index
 from notes_diag.sources.files.index.entry import COUNTS_SHARE, RUN, Entry
-from notes_diag.sources.files.index.report import Reporter, TallyKind, Tried
+from notes_diag.sources.files.index.report import TABLE, Reporter, TallyKind, Tried
 from notes_diag.sources.files.io.content import is_legacy, starts_in_code_page
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.reader import END, Reader
@@ -37,6 +37,9 @@ from notes_diag.sources.files.skip import text_filter
 from notes_diag.workers.pool import Task
 
 _MOST_GROUP_BYTES = 6 << 20
+# A table takes about a twelfth of its blocks' size, so only a log's newest blocks have one.
+TABLED_SHARE, _MOST_TABLED = 1 / 32, 64
+_TABLE_BLOCKS = 8
 
 
 class _Order(NamedTuple):
@@ -47,6 +50,7 @@ class _Order(NamedTuple):
     blocks: range
     groupings: dict[TallyKind, Grouping]
     with_filters: bool
+    tabled: Sequence[Column] = ()  # the columns of a table, if one is wanted
 
 
 def _groupings(settings: Settings, entry: Entry) -> dict[TallyKind, Grouping]:
@@ -60,6 +64,10 @@ def _groupings(settings: Settings, entry: Entry) -> dict[TallyKind, Grouping]:
     return {kind: each for each in groupings if (kind := counts.kind_of(Query(), each))}
 
 
+def _kind_of_table(columns: Sequence[Column]) -> TallyKind:
+    return TABLE, tuple(sorted(column.name for column in columns)), ""
+
+
 class _Builder:
     def __init__(self, job: Job, order: _Order, file: LogFile) -> None:
         self._job, self._order, self._file, self._size = job, order, file, job.settings.block_bytes
@@ -69,12 +77,16 @@ class _Builder:
 
     def _begin(self, block: int) -> None:
         """A run of blocks that follow each other, and are counted together."""
+        from notes_diag.sources.files.index.tables import Writer
+
         self._first, self._newlines = block, 0
+        self._table = Writer(self._order.tabled) if self._order.tabled else None
         self._tallies = {kind: Tally(grouping) for kind, grouping in self._order.groupings.items()}
         self._filters: list[bytes] = []
 
     def run(self) -> Result:
         reader, blocks, ending = self._file.reader, self._order.blocks, None
+        stop = blocks.stop * self._size
         if starts_in_code_page(reader):
             return Result(State.FAILED)
         for block in range(blocks.start, self._first - RUN + 1, RUN):  # before the text there is only padding
@@ -83,10 +95,10 @@ class _Builder:
             for block in takewhile(lambda n: n * self._size < reader.end, range(self._first, blocks.stop)):
                 reader.check()
                 self._take(block)
-                if (block + 1) % RUN == 0 or (block + 1) * self._size >= reader.end:
+                if (block + 1) % RUN == 0 or (block + 1) * self._size >= min(reader.end, stop):
                     self._end(block + 1)
                     self._note_tried(block)
-            ending = reader.ending() if blocks.stop * self._size >= reader.end else None
+            ending = reader.ending() if stop >= reader.end else None
         if self._reporter.unwritten:
             return Result(State.STOPPED, report=self._reporter.report(ending))
         return Result(State.FINISHED, report=self._reporter.report(ending, frozenset(self._tried)))
@@ -98,7 +110,7 @@ class _Builder:
         from notes_diag.evaluate.table_selection import TableSelection
 
         file, reporter = self._file, self._reporter
-        window = file.window(max(block * self._size, file.reader.origin), (block + 1) * self._size)
+        window = file.block(block)
         if window.at_end and not file.reader.sequential:  # so that an append spoils only this block
             self._end(block)
         reporter.lines(block, newlines := window.newlines_to(window.hi))
@@ -110,6 +122,8 @@ class _Builder:
             self._end(block)  # it is of a kind that the index leaves to every scan
             self._begin(block + 1)
             return
+        if self._table:
+            self._table.add(window, selection.table if selection else None)
         for tally in self._tallies.values():
             if selection:
                 add_counts(self._job, file, selection, tally, Coverage(), window, self._newlines)
@@ -137,6 +151,8 @@ class _Builder:
         for kind, tally in sorted(self._tallies.items(), key=lambda each: len(each[1])) if blocks else ():
             if data := counts.packed(tally, None, reader.sequential, room):
                 room -= reporter.blob(blocks, kind, True, partial(store.sealed, data))
+        if self._table and (data := self._table.packed(self._first)):
+            reporter.blob(blocks, _kind_of_table(self._order.tabled), True, partial(store.sealed, data))
         self._begin(stop)
 
 
@@ -176,7 +192,23 @@ def _orders(settings: Settings, mark: Mark, entry: Entry, sequential: bool) -> I
     return (each for each in orders if each.groupings)
 
 
-def build(index: Index, settings: Settings, marks: list[Mark], work: Work, politely: bool) -> None:
+def _table_orders(
+    size: int, files: list[tuple[Mark, Entry, bool]], columns: Sequence[Column]
+) -> Iterator[tuple[_Order, Entry]]:
+    """For one log's files, the newest first. An archive gets none: its sampled records are slow to reach."""
+    blocks = [-(-entry.ending.length // size) if entry.ending else 0 for _, entry, _ in files]
+    left = min(int(sum(blocks) * TABLED_SHARE), _MOST_TABLED) if columns else 0
+    for (mark, entry, sequential), total in zip(files, blocks, strict=True):
+        wanted, left = range(0 if sequential else total)[max(total - left, 0) :], max(left - total, 0)
+        lacking = (entry.checks.keys() & wanted) - entry.keep_tables(_kind_of_table(columns), wanted)
+        for first in sorted({block - block % _TABLE_BLOCKS for block in lacking}):
+            own = range(max(first, wanted.start), min(first + _TABLE_BLOCKS, total))
+            yield _Order(mark, entry.folder, own, {}, False, columns), entry
+
+
+def build(
+    index: Index, settings: Settings, marks: list[Mark], work: Work, politely: bool, tabled: Sequence[Column]
+) -> None:
     """Index the generations, the newest first, until all are whole or the work is cancelled."""
     job = Job(settings, Query(), most=EXAMPLE_CHARACTERS)
     work.planned = sum(mark.generation.size for mark in marks)
@@ -194,7 +226,13 @@ def build(index: Index, settings: Settings, marks: list[Mark], work: Work, polit
             work.incomplete |= not index.commit(work) or result.state is State.STOPPED
         work.done += size
 
+    def start(order: _Order, entry: Entry, size: int) -> None:
+        flying.append((submit(order, roomy=False), order, entry, size))
+        while len(flying) >= (1 if politely else workers.COUNT + 1):
+            land()
+
     room = store.MAX_BYTES * 9  # of logs; indexing more would only push out what was just built
+    logs: dict[str, list[tuple[Mark, Entry, bool]]] = defaultdict(list)
     for mark in sorted(marks, key=lambda each: -each.generation.modified):
         size, entry = mark.generation.size, None
         with suppress(OSError), Reader(settings.roots, mark.generation) as reader:
@@ -206,10 +244,14 @@ def build(index: Index, settings: Settings, marks: list[Mark], work: Work, polit
         work.read.add(mark.generation.name)
         work.done += 0 if orders else size
         for order in orders:
-            flying.append((submit(order, roomy=False), order, entry, size // len(orders)))
-            while len(flying) >= (1 if politely else workers.COUNT + 1):
-                land()
+            start(order, entry, size // len(orders))
         room -= entry.ending.length if entry.ending else size * (10 if reader.sequential else 1)
+        logs[mark.log].append((mark, entry, reader.sequential))
+    while flying:
+        land()
+    for files in logs.values():
+        for order, entry in _table_orders(settings.block_bytes, files, tabled):
+            start(order, entry, 0)
     while flying:
         land()
     index.commit(work)

@@ -17,7 +17,7 @@ from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.cursor.direction import BACKWARDS, FORWARDS
 from notes_diag.sources.files.index import counts, entry, store
 from notes_diag.sources.files.index.answers import Known
-from notes_diag.sources.files.index.report import Reporter
+from notes_diag.sources.files.index.report import Blob, Reporter
 from notes_diag.sources.files.io.content import is_legacy, starts_in_code_page, why_unread
 from notes_diag.sources.files.io.log_file import LogFile
 from notes_diag.sources.files.io.reader import END, Ending, Reader
@@ -52,6 +52,7 @@ class Scan:
         self._job, self._piece, self._file, self._reader = job, piece, file, file.reader
         self._size = job.settings.block_bytes
         self._known = piece.facts or {}
+        self._tables, self._damaged = piece.tables or {}, tuple[Blob, ...]()
         self._probe = Probe(file, job.query, self._known)
         self._reporter = Reporter(file, piece.folder) if piece.folder else None
         self._hits: list[Hit] = []
@@ -78,6 +79,7 @@ class Scan:
             *(self._ending, self._newlines),
             trouble=self._trouble,
             report=self._reporter.report(self._ending) if self._reporter else None,
+            damaged=self._damaged,
         )
 
     def _forwards(self) -> State:
@@ -86,7 +88,9 @@ class Scan:
         while at < min(piece.stop, reader.end):
             if self._reached and self._tally is not None and self._tally.weight > _TALLY_BYTES:
                 raise _Enough
-            self._take(at, at := min(at - at % self._size + self._size, piece.stop))
+            if (reached := self._count_from_table(at)) is None:
+                self._take(at, reached := min(at - at % self._size + self._size, piece.stop))
+            at = reached
         if piece.stop < reader.end:
             return State.FINISHED
         self._ending = reader.ending()
@@ -94,6 +98,33 @@ class Scan:
             max(self._ending.last_line, reader.origin), 0
         )  # an unfinished line is read again when whole
         return State.DRAINED
+
+    def _count_from_table(self, at: int) -> int | None:
+        """As far as one of the index's tables goes, if that has all that the count reads."""
+        reader, size, query = self._reader, self._size, self._job.query
+        first, stop = at // size, self._piece.stop // size
+        blob = self._tables.get(first) if at == max(first * size, reader.origin) and first < stop else None
+        if not blob or not query or self._tally is None:
+            return None
+        from notes_diag.sources.files.index import tables
+
+        reader.check()
+        self._tables = {block: each for block, each in self._tables.items() if each is not blob}
+        if not (stored := store.read(f"{self._piece.folder}/{blob.name}")):
+            self._damaged += (blob,)
+            return None
+        blocks, tally, coverage = range(first, min(stop, blob.stop)), Tally(self._tally.grouping), Coverage()
+        table = tables.StoredTable(stored, blocks, self._file)
+        try:
+            table.count(query, tally, coverage, self._passed)
+        except tables.Lacking:
+            return None
+        if self._tally:
+            self._tally.merge(tally)
+        self._tally = self._tally or tally
+        self._coverage.add(coverage)
+        self._move(min(blocks.stop * size, reader.end), table.newlines)
+        return blocks.stop * size
 
     def _backwards(self) -> State:
         piece, reader = self._piece, self._reader

@@ -60,6 +60,7 @@ class Planner:
         is_quick = job.query is None or job.query.needles
         self._largest = self._block_bytes * (_LARGEST_FOR_TEXT if is_quick else _LARGEST)
         self._answers = entry and Answers(entry, job.query, job.grouping, self._whole_blocks(entry))
+        self._tables = self._answers.tables if self._answers and not self._sequential else {}
 
     @property
     def _length(self) -> int:
@@ -95,7 +96,9 @@ class Planner:
         all_facts = self.entry.facts
         blocks = range(lo, hi + 2) if hi - lo < len(all_facts) else all_facts
         facts = {block: all_facts[block] for block in blocks if block in all_facts}
-        return Piece(mark, at, stop, weight=weight, folder=self.entry.folder, facts=facts)
+        return Piece(
+            mark, at, stop, weight=weight, folder=self.entry.folder, facts=facts, tables=self._tables
+        )
 
     def _stride(self, at: int) -> int:
         """Where a piece of a plain file ends. They shrink towards its end, so workers end together."""
@@ -105,6 +108,8 @@ class Planner:
         self._step = min(self._step * (2 if job.grouping else 8), largest)
         far = at + self._direction * step
         far -= far % size if step >= size else 0
+        if table := self._tables.get(at // size):  # each piece that has a part of it would load it
+            far = table.stop * size
         if self._direction is BACKWARDS:
             return max(far, 0)
         # The last piece takes in the file's last record, which may still grow.
