@@ -136,7 +136,9 @@ def test_a_young_log_is_not_all_new(tmp_path, start):
     assert row.get("no_baseline", False) == (start > HOUR / 2)
 
 
-@pytest.mark.parametrize("older", [b"2026-02-01T00:00:00Z INFO long ago\n", gzip.compress(b"x" * 999)[:14]])
+@pytest.mark.parametrize(
+    "older", [b"2026-02-01T00:00:00Z INFO long ago\n", gzip.compress(b"x" * 999, mtime=0)[:14]]
+)
 def test_a_baseline_that_is_silent_or_lost_does_not_make_everything_new(tmp_path, older):
     (tmp_path / ("app.log.1.gz" if older[0] == 0x1F else "app.log.1")).write_bytes(older)
     write(tmp_path / "app.log", [event for event in calm(7) if event[0] > HOUR and event[1] == "info"])
