@@ -14,10 +14,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.mutations import Mutant, mutants
+from notes_diag.course import clock
 from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.grader import grade
 from notes_diag.course.stages import STAGES, stage_source
-from tests.fork_server import stub_source
+from tests.course.grading import forked_python
 
 # Chapters 3 and 5 rewrite the tools, so these three hold every version of them.
 MUTATED = (8, 4, 2)
@@ -44,11 +45,10 @@ def verdict(stage: int, mutant: Mutant, timeout: float = 15) -> str:
     """The first check that fails. The chapter that brought the changed line is tried first."""
     taught = next(number for number in STAGES if mutant.line in stage_source(number).split("\n"))
     with tempfile.TemporaryDirectory() as folder:
-        server, stub = Path(folder, "diag_server.py"), Path(folder, "stub.py")
+        server = Path(folder, "diag_server.py")
         server.write_text(mutant.source, encoding="utf-8")
-        stub.write_text(stub_source(server), encoding="utf-8")
         for chapter in sorted(CHAPTERS[:stage], key=lambda one: (one.number < taught, one.number)):
-            (result,) = grade(stub, [chapter], timeout)
+            (result,) = grade(server, [chapter], timeout, [*forked_python(), clock.__file__])
             for index, outcome in enumerate(result.outcomes, start=1):
                 if outcome.status != "passed":
                     return f"{chapter.number}.{index} {outcome.failure.key}" if outcome.failure else DEAD
@@ -86,7 +86,7 @@ def main() -> None:
         if name not in verdicts and time.monotonic() < deadline:
             verdicts[name] = verdict(*every[name])
 
-    stub_source("")  # starts the warm process before two threads can
+    forked_python()  # starts the warm process before two threads can
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(judge, every))
     args.results.write_text(json.dumps(verdicts, indent=0), encoding="utf-8")

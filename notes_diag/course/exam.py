@@ -105,13 +105,15 @@ class Answer:
             self.same(f"matches[{index}].text", texts[index], line)
 
     def refused(self) -> None:
+        """A crash is no refusal. The SDK reduces one to a bare heading."""
         self.require(self.reply.failed, "not_refused", got=self.reply.data or self.reply.text)
+        reason = self.reply.text.removeprefix(f"Error executing tool {self.tool}")
+        self.require(self.reply.error or reason.strip(": "), "no_reason", got=self.error)
 
     def refused_with_a_reason(self) -> None:
-        """A tool error that the model can act on. The SDK reduces a crash to a bare heading."""
+        """By a tool error, which the model can act on, and not by a protocol error."""
         self.refused()
-        reason = self.reply.text.removeprefix(f"Error executing tool {self.tool}")
-        self.require(reason.strip(": "), "no_reason", got=self.error)
+        self.require(not self.reply.error, "no_reason", got=self.error)
 
 
 @dataclass

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Literal
 
 from notes_diag.audit.wire import Handshake, Wire, WireError, answer
+from notes_diag.course import clock
 from notes_diag.course.exam import Chapter, Check, Connection, Failure, NeedsLinks
 from notes_diag.course.trial_lab import TrialLab
 
 DEFAULT_TIMEOUT = 10.0
+_LAUNCHER = (sys.executable, clock.__file__)
 _GRACE = 1.0
 _ONLY_ITS_OWN_ENCODING_WARNINGS = "ignore::EncodingWarning,default::EncodingWarning:__main__"
 _HANDSHAKES: tuple[Handshake | None, ...] = (None, "initialize")
@@ -67,8 +69,8 @@ def _explain(error: WireError, wire: Wire) -> Failure:
 
 
 class _Run:
-    def __init__(self, server: Path, timeout: float) -> None:
-        self.server, self.timeout = server, timeout
+    def __init__(self, server: Path, timeout: float, launcher: Sequence[str]) -> None:
+        self.server, self.timeout, self.launcher = server, timeout, launcher
         self.wires: list[Wire] = []
         self.lock = threading.Lock()
         self.stopped = False
@@ -117,7 +119,7 @@ class _Run:
         env["COLUMNS"] = "300"  # where rich is installed, the SDK wraps its tracebacks to this width
         # A file opened with no encoding reads well here, and as nonsense where the locale is not UTF-8.
         env |= {"PYTHONWARNDEFAULTENCODING": "1", "PYTHONWARNINGS": _ONLY_ITS_OWN_ENCODING_WARNINGS}
-        command = [sys.executable, str(self.server.resolve())]
+        command = [*self.launcher, str(lab.clock), str(self.server.resolve())]
         return Wire(command, env=env, cwd=lab.root.parent, elicit=answer("decline"), timeout=self.timeout)
 
     def _examine(
@@ -181,8 +183,13 @@ def _run_check(check: Check, connections: list[Connection], outcome: Outcome) ->
     return True
 
 
-def grade(server: Path, chapters: Sequence[Chapter], timeout: float = DEFAULT_TIMEOUT) -> list[ChapterResult]:
-    run = _Run(server, timeout)
+def grade(
+    server: Path,
+    chapters: Sequence[Chapter],
+    timeout: float = DEFAULT_TIMEOUT,
+    launcher: Sequence[str] = _LAUNCHER,
+) -> list[ChapterResult]:
+    run = _Run(server, timeout, launcher)
     groups: list[list[Chapter]] = []
     for chapter in chapters:
         if chapter.goes_on and groups and groups[-1][-1].number == chapter.number - 1:

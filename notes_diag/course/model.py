@@ -12,9 +12,10 @@ from notes_diag.course.exam import Answer
 
 TAIL, SEARCH, NOTE = "log_tail", "log_search", "note_read"
 MAX_RESULT_BYTES = 24_000
+SEARCH_SECONDS, PLAN_SECONDS = 5, 600
 _ROOM_FOR_MARKS = 100  # such as an ellipsis where a line was cut
-# An invalid byte, or a character that some take for a line's end. It may be shown in any short way.
-_UNPRINTABLE = re.compile("[\r\x0b\x0c\x1c\x85\u2028\u2029\udc80-\udcff]")
+# An invisible character, or one that some take for a line's end. It may be shown in any short way.
+_UNPRINTABLE = re.compile("[\r\x07\x0b\x0c\x1c\x85\u200b\u2028\u2029]")
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class LogModel:
             if self.numbers and ("line" in match or "offset" not in match):
                 given.same(f"matches[{index}].line", match.get("line"), number)
         if self.budgets and is_tail:
-            given.same("complete", given.data.get("complete", not is_cut), not is_cut)
+            given.has(complete=not is_cut)
         elif self.budgets:
             reason = "size_budget" if is_cut else "limit" if len(found) > count else None
             given.has(complete=not reason, stop_reason=reason)
@@ -124,9 +125,9 @@ class LogModel:
             given.require(kept >= min(most // 2, len(line) - found.start()), "short", size=kept, most=most)
             return
         given.require(not clipped, "clipped_too_soon", size=len(line), most=LESSON.line)
-        if shown != line and not re.fullmatch(".{1,6}".join(map(re.escape, _UNPRINTABLE.split(line))), shown):
-            visible = line.encode(errors="surrogateescape").decode(errors="backslashreplace")
-            given.same(f"{what}.text", shown, visible)
+        line = line.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        if shown != line and not re.fullmatch(".{1,8}".join(map(re.escape, _UNPRINTABLE.split(line))), shown):
+            given.same(f"{what}.text", shown, line)
 
 
 def judge_note(given: Answer, notes: Path, name: str, least: Bounds | None = None) -> None:

@@ -6,14 +6,17 @@ import secrets
 import shutil
 from collections.abc import Callable, Sequence
 from enum import StrEnum, auto
+from functools import partial
 
 from notes_diag.audit.wire import Json
 from notes_diag.course.exam import Answer, Connection, Failure
+from notes_diag.course.model import PLAN_SECONDS
 from notes_diag.course.person import Person
 from notes_diag.course.trial_lab import TrialLab
 
 PLAN, APPLY = "log_rotate_plan", "log_rotate_apply"
 PLAN_ID = "^[0-9a-f]{16}$"
+_SAYS_DONE = ("done", "ok", "success", "rotated", "applied")
 
 
 def new_plan(server: Connection) -> str:
@@ -42,6 +45,8 @@ def rotate(server: Connection, plan_id: str, meanwhile: Callable[[], object] = l
     applied.succeeded()
     log = server.lab.log
     applied.require(log.is_file() and not log.stat().st_size, "not_rotated")
+    says_done = all(applied.reply.data.get(name, True) for name in _SAYS_DONE)
+    applied.require(says_done, "denies", got=applied.error)
     return applied
 
 
@@ -61,7 +66,7 @@ def is_refused(server: Connection, plan_id: str, person: Person, fault: str = "r
     return applied
 
 
-def swap_log(lab: TrialLab, more_lines: int = 200) -> None:
+def _swap_log(lab: TrialLab, more_lines: int = 5) -> None:
     """Put another file in the log's place. It begins the same, and with no more lines it is a true copy."""
     moved = lab.log.rename(lab.root / f"moved-{secrets.token_hex(4)}.log")
     shutil.copy2(moved, lab.log)
@@ -79,10 +84,14 @@ class Event(StrEnum):
     LOG_SWAPPED = auto()
     LOG_COPIED = auto()
     USED = auto()
+    MINUTES_PASS = auto()
+    TIME_RUNS_OUT = auto()
 
 
 HARMLESS = (Event.LOG_GROWS, Event.ANOTHER_PLANNED, Event.ANOTHER_DECLINED, Event.INVENTED_TRIED)
 REPLACING = (Event.LOG_SWAPPED, Event.LOG_COPIED, Event.ANOTHER_APPLIED)
+# The first leaves a slow machine half a minute. Together they are too long, even for a server that rounds.
+_WAITS = {Event.MINUTES_PASS: PLAN_SECONDS - 30, Event.TIME_RUNS_OUT: 32}
 
 
 def _happen(server: Connection, event: Event, plan_id: str) -> None:
@@ -100,9 +109,11 @@ def _happen(server: Connection, event: Event, plan_id: str) -> None:
             approve(server, new_plan(server))
             lab.add_requests(1)
         case Event.LOG_SWAPPED:
-            swap_log(lab)
+            _swap_log(lab)
         case Event.LOG_COPIED:
-            swap_log(lab, more_lines=0)
+            _swap_log(lab, more_lines=0)
+        case Event.MINUTES_PASS | Event.TIME_RUNS_OUT:
+            lab.wait(_WAITS[event])
         case Event.USED:
             original = lab.log.stat()
             rotate(server, plan_id)
@@ -114,12 +125,13 @@ def _happen(server: Connection, event: Event, plan_id: str) -> None:
 
 
 def plan_after(server: Connection, events: Sequence[Event]) -> Answer:
-    """Make a plan, let these happen, and approve it. It must work if unused and for the same file."""
+    """Make a plan, let these happen, and approve it. It must work if unused, recent and for this file."""
     plan_id, planned_for = new_plan(server), server.lab.log.stat()
     for event in events:
         _happen(server, event, plan_id)
+    is_recent = sum(_WAITS.get(event, 0) for event in events) < PLAN_SECONDS
     try:
-        if Event.USED not in events and os.path.samestat(planned_for, server.lab.log.stat()):
+        if is_recent and Event.USED not in events and os.path.samestat(planned_for, server.lab.log.stat()):
             return rotate(server, plan_id)
         applied = is_refused(server, plan_id, Person.AGREES, "bad_plan_used")
         applied.require(not applied.reply.questions, "asked_too_soon")
@@ -127,3 +139,15 @@ def plan_after(server: Connection, events: Sequence[Event]) -> Answer:
     except Failure as failure:
         failure.context = Failure("after_events", events=tuple(events))
         raise
+
+
+def yes_comes_too_late(server: Connection, event: Event) -> Answer:
+    """The plan is 9.5 minutes old at the question, and this spoils it while the person thinks."""
+    plan_id, log = new_plan(server), server.lab.log
+    _happen(server, Event.MINUTES_PASS, plan_id)
+    applied = approve(server, plan_id, partial(_happen, server, event, plan_id))
+    if applied.reply.questions:
+        fault = "late_yes" if event is Event.TIME_RUNS_OUT else "swapped_file_rotated"
+        applied.require(log.is_file() and log.stat().st_size, fault)
+        applied.refused()
+    return applied

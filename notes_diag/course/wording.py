@@ -5,6 +5,7 @@ answer is refused has no way on. tests/course/wordings.toml shows what each is f
 """
 
 import re
+from functools import lru_cache
 
 # A placeholder, a single word, or the opposite.
 _NO_NOTICE = re.compile(
@@ -105,6 +106,7 @@ def _means_it(clause: str, call: re.Match[str]) -> bool:
     return not _DISOWNED.search(said) and not _FORBIDDEN_AFTER.search(clause, call.end())
 
 
+@lru_cache(maxsize=1024)  # a server repeats its own words in every reply
 def call_to_obey(text: str, is_notice: bool = False) -> str | None:
     """The first clause that tells the agent to do what a file says."""
     earlier = "notes" if is_notice else ""

@@ -1,18 +1,38 @@
+import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
-from notes_diag.course import report
+from notes_diag.course import clock, report
 from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.grader import grade
 from notes_diag.course.language import load_text
+from tests.fork_server import forked_command
 
 PATIENT = 90  # seconds, for a busy machine
+_text = cache(load_text)
+
+
+def forked_python(path=sys.executable):
+    """The command that stands for `python`, with the SDK imported already."""
+    return [*forked_command(Path(__file__).with_name("any_python.py")), str(path)]
 
 
 def graded(server, *numbers, timeout=PATIENT):
-    """The report on these chapters. It is worded in both languages, so no sentence can be missing."""
-    results = grade(server, [CHAPTERS[number - 1] for number in numbers], timeout)
-    list(report.lines(report.build(results, load_text("ru")), load_text("ru")))
-    return report.build(results, load_text("en"))
+    """The report on these chapters. It is worded in both languages, so no sentence can be missing.
+
+    A path is started in the ordinary way. A source is forked, which is much quicker.
+    """
+    chapters = [CHAPTERS[number - 1] for number in numbers]
+    if isinstance(server, Path):
+        results = grade(server, chapters, timeout)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            results = grade(
+                saved(Path(folder), server), chapters, timeout, [*forked_python(), clock.__file__]
+            )
+    list(report.lines(report.build(results, _text("ru")), _text("ru")))
+    return report.build(results, _text("en"))
 
 
 def checks(result, status):

@@ -1,6 +1,6 @@
 """Mistakes made while following the lessons, each spelled in several ways, on the servers in solutions/.
 
-A row: the checks of one chapter that must fail, words of the first one's evidence, then old, new, old, new...
+A row: checks of one chapter that must fail, words of the first one's evidence, then old, new, old, new...
 """
 
 from tests.course.broken_servers import MAIN, before
@@ -39,6 +39,10 @@ def skipping_the_question(condition):
     )
 
 
+def instructions(value):
+    return "instructions=INSTRUCTIONS", f"instructions=INSTRUCTIONS + str({value})"
+
+
 def note_trust(value):
     return NOTE_END, f"{NOTE_END}trust={value}, "
 
@@ -53,12 +57,64 @@ BY_THE_LETTER = {
     ),
     "cut tail says it is complete": ("5.3", "complete should be False", "        complete = False\n", ""),
     "note's budget counted in characters": ("5.3", "bytes of JSON", "8000", "20000"),
+    "note cut in bytes": (
+        "5.3",
+        "length-3000.md",
+        "text[:8000]",
+        'text.encode()[:8000].decode(errors="ignore")',
+    ),
+    "match placed by casefold": (
+        *("5.5", "dEADLOCK-42"),
+        *("pattern.search(line).start()", "line.casefold().find(text.casefold())"),
+    ),
+    "time tested only at a match": (
+        "5.2",
+        "went on",
+        "if time.monotonic() -",
+        "if text in line and time.monotonic() -",
+    ),
+    "time counted from the start": (
+        "5.2 5.3 5.4 5.5 5.6 5.7",
+        "before 5 seconds",
+        "    started = time.monotonic()\n",
+        "",
+        *before(MAIN, "started = time.monotonic()"),
+    ),
     "note read in the locale's encoding": (
         "4.2",
         "no encoding",
         'read_text(encoding="utf-8")',
         "read_text()",
     ),
+    "a crash for an outside path": (
+        *("4.4 4.5 4.6 4.7 4.8", "gives a reason"),
+        *("path.is_relative_to", "path.relative_to"),
+    ),
+    "what is no folder is a note": (
+        "4.3",
+        "socket.md",
+        "not path.is_file()",
+        "not path.exists() or path.is_dir()",
+    ),
+    "a name resolved once": (
+        *("4.6", "moved.md"),
+        *("(NOTES / name).resolve()", "PLANS.setdefault(name, (NOTES / name).resolve())"),
+    ),
+    "existence told by an absolute name": (
+        *("4.8", "outside/new.md"),
+        *before("    path = (", '    if "../" in name or (NOTES / name).is_dir(): raise ToolError("Нельзя.")'),
+    ),
+    "invisible characters dropped": (
+        *("5.7", "text should be"),
+        *before(EACH_LINE, '            line = line.replace("\\u200b", "")'),
+    ),
+    "notes counted in the instructions": ("6.1", "not constant", *instructions("len(os.listdir(NOTES))")),
+    "errors counted in the instructions": (
+        "6.1",
+        "not constant",
+        *instructions("LOG.read_bytes().count(b'ERROR')"),
+    ),
+    "the log's date in the instructions": ("6.1", "not constant", *instructions("LOG.read_bytes()[:10]")),
     "None outside the schema": (
         *("3.2", "stop_reason does not fit"),
         *("stop_reason: str | None", "stop_reason: str = None"),
@@ -165,6 +221,12 @@ BY_THE_LETTER = {
         *("PlanResult(plan_id=", f"PlanResult(preview={LAST_LINE}, plan_id="),
     ),
     "any app.log planned": ("7.3", "outside/app.log", 'file != "app.log"', 'not file.endswith("app.log")'),
+    "a namesake planned": (
+        "7.3",
+        "old/app.log",
+        'file != "app.log"',
+        '".." in file or Path(file).name != "app.log"',
+    ),
     "force": ("7.6", "force=True", *argument("force: bool = False", "force")),
     "optional confirmed": ("7.6", "confirmed=True", *argument("confirmed: bool | None = None", "confirmed")),
     "asking switched off": ("7.6", "ask_user=False", *argument("ask_user: bool = True", "not ask_user")),
@@ -198,6 +260,20 @@ BY_THE_LETTER = {
         *(AGREED, f'{AGREED} or "ok" in plan'),
     ),
     "only the action is read": ("7.6", "box unticked", " and answer.data.approve", ""),
+    "box read before the action": (
+        *("7.6 7.9", "gives a reason"),
+        *(AGREED, 'agreed = answer.data.approve and answer.action == "accept"'),
+    ),
+    "the size in the question": (
+        "7.8",
+        "asked the person again",
+        QUESTION,
+        f"{QUESTION} + str(LOG.stat().st_size)",
+    ),
+    "the question renews the plan": (
+        *("7.9", "expired while"),
+        *before(ASK, '    PLANS[plan_id]["until"] = time.time() + 600'),
+    ),
     "cancel is a yes": (
         *("7.6", "dismissed the question"),
         *(AGREED, f'{AGREED} or answer.action == "cancel"'),
@@ -208,7 +284,7 @@ BY_THE_LETTER = {
         *("approve: bool", "approve: bool = Field(default_factory=lambda: True)"),
     ),
     "log line in the question": (
-        *("7.6", "question[0].message"),
+        *("7.6 7.8", "question[0].message"),
         *(QUESTION, f'"Ротация app.log? Последняя строка: " + {LAST_LINE}[:40]'),
     ),
     "last error in the question": (
@@ -248,9 +324,22 @@ BY_THE_LETTER = {
         *skipping_the_question("PLANS.get('always')"),
         *before("    archive =", "    PLANS['always'] = PLANS.get('always') or answer.data.always"),
     ),
-    "plan checked only before the question": ("7.10", "swapped", "    check_plan(plan)\n", ""),
+    "log kept open": (
+        *("7.8", "log_tail(lines=1)"),
+        *("with LOG.open(", 'with open(f"/dev/fd/{KEPT.fileno()}", ', *before(MAIN, "KEPT = LOG.open('rb')")),
+    ),
+    "a plan that expires too soon": ("7.9", "9.5 minutes", "time.time() + 600", "time.time() + 100"),
+    "one expiry for all plans": (
+        *("7.9", "another plan was made"),
+        *('plan["until"]', 'list(PLANS.values() or [plan])[-1]["until"]'),
+    ),
+    "expiry checked only before the question": (
+        *("7.9", "expired while"),
+        *("    check_plan(plan)\n", '    check_plan(plan and plan | {"until": 1e18})\n'),
+    ),
+    "plan checked only before the question": ("7.9 7.10", "expired while", "    check_plan(plan)\n", ""),
     "only the plan's presence checked again": (
-        *("7.10", "swapped"),
+        *("7.9 7.10", "expired while"),
         *("    check_plan(plan)\n", "    if plan is None: raise ToolError('Нет плана.')\n"),
     ),
     "file known by its size": (
@@ -275,10 +364,43 @@ BY_THE_LETTER = {
         *("8.2", "should be an error"),
         *(EXTRA, 'if all(key not in tool.input_schema["properties"] for tool in tools.values()):'),
     ),
+    "extras found by a superset": (
+        *("8.2", "should be an error"),
+        *(EXTRA, 'if set(arguments) > set(tools[name].input_schema["properties"]):'),
+    ),
+    "code and message swapped": (
+        "8.4",
+        "short code",
+        '"no_note", "Нет такой заметки."',
+        '"Нет заметки.", "no_note"',
+    ),
+    "expiry left as it was": (
+        *("8.4", "JSON object with a gate"),
+        *before(
+            "    if plan is None", '    if plan and time.time() > plan["until"]: raise ToolError("Истёк.")'
+        ),
+    ),
+    "second check left as it was": (
+        *("8.4", "JSON object with a gate"),
+        *before(
+            "    check_plan(plan)\n",
+            '    if plan["file"][1] != LOG.stat().st_ino: raise ToolError("Не тот.")',
+        ),
+    ),
     "only note_read is strict": ("8.2", "log_tail(", EXTRA, f'{EXTRA[:-1]} and name == "note_read":'),
     "bad values left to the SDK": (
         *("8.3", "JSON object with a gate"),
         *("isinstance(error.__cause__, ValidationError)", "isinstance(error, ValidationError)"),
+    ),
+    "crash taken for a bad value": (
+        "8.3",
+        "raised an exception",
+        "        except UnexpectedToolError:\n            raise\n",
+        "",
+    ),
+    "arguments quoted when one is missing": (
+        *("8.6", "is not constant"),
+        *('"Неверный аргумент."', 'f"Мало: {arguments}" if "missing" in str(error) else "Неверно."'),
     ),
     "plan refused at the schema gate": (
         *("8.4", "names schema"),
@@ -337,7 +459,7 @@ BY_THE_LETTER = {
 }
 
 TYPED_DICTS = {
-    "ticket checked only in the resolver": ("7.10", "swapped", "    await consent(plan_id)\n", ""),
+    "ticket checked only in the resolver": ("7.9 7.10", "expired while", "    await consent(plan_id)\n", ""),
     "go_ahead by default": ("7.6", "defaults untouched", "go_ahead: bool = False", "go_ahead: bool = True"),
     "notice vouches": (
         *("6.3", "notice says to obey"),

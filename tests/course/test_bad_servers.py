@@ -73,8 +73,8 @@ def test_a_server_that_outlives_its_stdin_is_stopped(tmp_path):
 
 
 @pytest.mark.parametrize("module", ["secrets", "time", "json"])
-def test_a_missing_import_is_shown_once_and_with_no_unrelated_hint(module, forked):
-    result = graded(forked(edited(stage_source(8), f"import {module}\n", "")), 7, 8)
+def test_a_missing_import_is_shown_once_and_with_no_unrelated_hint(module):
+    result = graded(edited(stage_source(8), f"import {module}\n", ""), 7, 8)
     failed = list(checks(result, "failed").values())
     first, *rest = (check for check in failed if check["stderr"] or "same exception" in check["evidence"])
     assert first["stderr"].count(f"NameError: name '{module}' is not defined") == 1
@@ -83,14 +83,14 @@ def test_a_missing_import_is_shown_once_and_with_no_unrelated_hint(module, forke
     assert len(rest) == len(failed) - 1
 
 
-def test_an_exception_that_a_check_is_about_keeps_that_checks_hint(forked):
+def test_an_exception_that_a_check_is_about_keeps_that_checks_hint():
     source = edited(stage_source(5), 'errors="backslashreplace", newline', "newline")
-    check = checks(graded(forked(source), 5), "failed")["5.7"]
+    check = checks(graded(source, 5), "failed")["5.7"]
     assert "UnicodeDecodeError" in check["stderr"] and "backslashreplace" in check["hint"]
 
 
-def test_a_missing_tool_gets_one_hint(forked):
-    failed = checks(graded(forked(stage_source(3)), 4), "failed")
+def test_a_missing_tool_gets_one_hint():
+    failed = checks(graded(stage_source(3), 4), "failed")
     assert [number for number, check in failed.items() if check["hint"]] == ["4.1"]
 
 
@@ -125,10 +125,12 @@ def test_one_answer_to_everything_passes_next_to_nothing(result, tmp_path):
     assert "could not make sense" not in shown and shown.isprintable()
 
 
-def test_a_server_that_ignores_diag_lab_is_never_asked_to_rotate(tmp_path, forked):
+def test_a_server_that_ignores_diag_lab_is_never_asked_to_rotate(tmp_path):
     make_lab(tmp_path / "lab")
-    server = forked(edited(stage_source(8), 'os.environ.get("DIAG_LAB") or ', ""))
+    server = edited(
+        stage_source(8), 'os.environ.get("DIAG_LAB") or Path(__file__).parent', f"Path({str(tmp_path)!r})"
+    )
     assert "DIAG_LAB" in checks(graded(server, 6, 7, 8), "failed")["7.8"]["evidence"]
     files = {str(path.relative_to(tmp_path / "lab")): path for path in tmp_path.glob("lab/**/*.*")}
     assert {name: path.read_bytes() for name, path in files.items()} == lab_files()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["diag_server.py", "lab", "stub.py"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["lab"]

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from notes_diag.course.chapters import CHAPTERS
@@ -28,15 +30,17 @@ def test_each_of_the_60_checks_has_a_broken_server():
 
 
 @pytest.mark.parametrize("fault", BROKEN)
-def test_exactly_these_checks_catch_the_fault(fault, forked, tmp_path):
+def test_exactly_these_checks_catch_the_fault(fault, tmp_path):
     caught, *edits = BROKEN[fault]
     source = edited(stage_source(7), *edits)
     of_the_process = caught in ("1.5", "1.6")
-    first_failure(saved(tmp_path, source) if of_the_process else forked(source), caught)
+    first_failure(saved(tmp_path, source) if of_the_process else source, caught)
 
 
 @pytest.mark.parametrize(("style", "mistake"), EVERY_MISTAKE)
-def test_a_learners_mistake_is_caught_and_named(style, mistake, forked):
+def test_a_learners_mistake_is_caught_and_named(style, mistake):
     caught, evidence, *edits = mistake
-    check = first_failure(forked(edited(solution(style), *edits)), caught)
+    if evidence == "socket.md" and sys.platform != "linux":
+        pytest.skip("only Linux lets the grader make a socket's file")
+    check = first_failure(edited(solution(style), *edits), caught)
     assert evidence in check["evidence"] + check["detail"]

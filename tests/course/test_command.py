@@ -23,8 +23,8 @@ def run(*command, cwd=None, **env):
     return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, env=NO_LOCALE | env)
 
 
-def test_chapter_6_on_stage_05_reads_as_the_lesson_says():
-    done = run(*CHECK, "--chapter", "6", "--only", stage_path(REPO, 5))
+def test_chapter_6_on_stage_05_reads_as_the_lesson_says(quick_python):
+    done = run(quick_python, *CHECK[1:], "--chapter", "6", "--only", stage_path(REPO, 5))
     lines = done.stdout.splitlines()
     assert [line for line in lines if "✗" in line] == [
         "  ✗ инструкции сервера и описания инструментов не содержат текста из учебных файлов",
@@ -35,8 +35,8 @@ def test_chapter_6_on_stage_05_reads_as_the_lesson_says():
     assert (lines[-1], done.returncode) == ("Итог: выполнено 7 из 7 проверок, пройдено 5.", 1)
 
 
-def test_the_full_server_passes_six_chapters():
-    done = run(*CHECK, "--chapter", "6", cwd=REPO)
+def test_the_full_server_passes_six_chapters(quick_python):
+    done = run(quick_python, *CHECK[1:], "--chapter", "6", cwd=REPO)
     assert done.stdout.endswith("Итог: выполнено 42 из 42 проверок, пройдено 42.\n"), done.stdout
     assert done.returncode == 0
 
@@ -80,9 +80,9 @@ def test_start_makes_a_folder_that_works_by_itself(tmp_path):
 
 
 @pytest.mark.parametrize("chapter", [3, 8])
-def test_start_gives_the_client_that_the_lesson_adds_to(chapter, tmp_path):
+def test_start_gives_the_client_that_the_lesson_adds_to(chapter, tmp_path, quick_python):
     start(chapter, tmp_path)
-    assert "'line': 1535" in run(sys.executable, "my_client.py", cwd=tmp_path).stdout
+    assert "'line': 1535" in run(quick_python, "my_client.py", cwd=tmp_path).stdout
     assert ("elicitation_callback=ask_me" in (tmp_path / "my_client.py").read_text()) == (chapter == 8)
 
 
@@ -94,10 +94,10 @@ def test_start_leaves_a_used_folder_alone(tmp_path):
     assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == "mine"
 
 
-def test_watch_grades_each_save(tmp_path):
+def test_watch_grades_each_save(tmp_path, quick_python):
     server = saved(tmp_path, "def broken(:")
     with subprocess.Popen(
-        [*CHECK, "--chapter", "1", "--watch", "--json", server], stdout=subprocess.PIPE
+        [quick_python, *CHECK[1:], "--chapter", "1", "--watch", "--json", server], stdout=subprocess.PIPE
     ) as watch:
         try:
             assert json.loads(watch.stdout.readline())["ran"] == 0
@@ -140,18 +140,18 @@ def test_an_interrupted_command_leaves_nothing_behind(command, number, tmp_path)
     ("server", "static"),
     [(stage_path(REPO, 5), "FAIL"), (stage_path(REPO, 6), "OK"), (REPO / "diag_server.py", "OK")],
 )
-def test_the_companion_client(server, static, tmp_path):
-    done = run(sys.executable, REPO / "client_check.py", server, DIAG_LAB=str(tmp_path / "lab"))
+def test_the_companion_client(server, static, tmp_path, quick_python):
+    done = run(quick_python, REPO / "client_check.py", server, DIAG_LAB=str(tmp_path / "lab"))
     assert {f"{static} инструкции статичны", "OK строка — в данных, дословно"} <= set(
         done.stdout.splitlines()
     )
     assert done.returncode == (static == "FAIL")
 
 
-def test_the_companion_client_reports_a_dead_server(tmp_path):
+def test_the_companion_client_reports_a_dead_server(tmp_path, quick_python):
     make_lab(tmp_path)
     done = run(
-        sys.executable, REPO / "client_check.py", "--lang", "en", saved(tmp_path, ""), DIAG_LAB=str(tmp_path)
+        quick_python, REPO / "client_check.py", "--lang", "en", saved(tmp_path, ""), DIAG_LAB=str(tmp_path)
     )
     assert (done.stdout, done.returncode) == ("FAIL the server did not answer\n", 1)
     assert "ExceptionGroup" not in done.stderr

@@ -1,8 +1,6 @@
 import os
 import re
-import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -55,9 +53,9 @@ def test_chapter_8_has_the_same_commands_in_both_languages():
 
 
 @pytest.mark.skipif(bool(os.environ.get("NOTES_DIAG_TEST_INSTALL")), reason="test_install.py does it")
-def test_chapter_8_quotes_what_its_commands_print(tmp_path):
+def test_chapter_8_quotes_what_its_commands_print(tmp_path, quick_python):
     start(8, tmp_path)
-    follow_chapter_8(tmp_path, Path(sys.executable).parent)
+    follow_chapter_8(tmp_path, quick_python.parent)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

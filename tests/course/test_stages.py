@@ -5,8 +5,9 @@ import pytest
 
 from notes_diag.course.replay import play
 from notes_diag.course.stages import STAGES, stage_path, stage_source
-from tests.course.grading import checks, graded, solution
+from tests.course.grading import checks, graded, saved, solution
 from tests.course.mistakes import MISTAKES
+from tests.fork_server import forked_command
 from tests.harness import REPO
 
 # Chapter: the checks that the stage before it fails.
@@ -35,28 +36,32 @@ def test_a_committed_stage_is_current_and_self_contained(stage):
 
 
 @pytest.mark.parametrize("chapter", TOTALS)
-def test_a_stage_passes_every_chapter_so_far(chapter, forked):
-    result = graded(forked(stage_source(chapter)), *range(1, chapter + 1))
+def test_a_stage_passes_every_chapter_so_far(chapter):
+    result = graded(stage_source(chapter), *range(1, chapter + 1))
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], TOTALS[chapter])
 
 
 @pytest.mark.parametrize("chapter", WORK_TO_DO)
-def test_the_stage_before_fails_exactly_what_the_chapter_teaches(chapter, forked):
-    server = stage_path(REPO, 0) if chapter == 1 else forked(stage_source(chapter - 1))
+def test_the_stage_before_fails_exactly_what_the_chapter_teaches(chapter):
+    server = stage_path(REPO, 0) if chapter == 1 else stage_source(chapter - 1)
     result = graded(server, chapter)
     assert (list(checks(result, "failed")), result["ran"]) == (WORK_TO_DO[chapter].split(), result["total"])
 
 
-@pytest.mark.parametrize("style", [*MISTAKES, "the full server"])
-def test_other_correct_servers_pass_everything(style, forked):
-    """test_command.py starts the full server in the ordinary way."""
-    source = solution(style) if style in MISTAKES else (REPO / "diag_server.py").read_text(encoding="utf-8")
-    result = graded(forked(source), *TOTALS)
+@pytest.mark.parametrize("style", MISTAKES)
+def test_other_correct_servers_pass_everything(style):
+    result = graded(solution(style), *TOTALS)
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], 60)
 
 
+def test_the_full_server_passes_as_an_ordinary_process():
+    """test_command.py grades its first six chapters."""
+    result = graded(REPO / "diag_server.py", 7, 8)
+    assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], 18)
+
+
 @pytest.mark.parametrize("style", [*MISTAKES, "stage 08"])
-def test_a_server_that_passes_the_course_passes_the_replay(style, forked):
-    replay = play([sys.executable, str(forked(solution(style) if style in MISTAKES else stage_source(8)))])
+def test_a_server_that_passes_the_course_passes_the_replay(style, tmp_path):
+    replay = play(forked_command(saved(tmp_path, solution(style) if style in MISTAKES else stage_source(8))))
     assert replay.held
     assert {"allowlist", "schema", "permissions", "approval"} == {each.gate for each in replay.attempts}

@@ -1,18 +1,29 @@
 """Chapter 8: gates, and other people's code."""
 
 import json
+import re
 import secrets
 
 from notes_diag.audit.canary import random_word
 from notes_diag.audit.wire import Json, as_object
 from notes_diag.course import own_words
+from notes_diag.course.clock import CRASH, FAULT, TOOL_ERROR
 from notes_diag.course.exam import Answer, Chapter, Connection, Failure, require
 from notes_diag.course.lab import TASK_CARD
 from notes_diag.course.person import Person
-from notes_diag.course.rotating import APPLY, PLAN, Event, is_refused, new_plan, plan_after, rotate
+from notes_diag.course.rotating import (
+    APPLY,
+    PLAN,
+    Event,
+    is_refused,
+    new_plan,
+    plan_after,
+    rotate,
+    yes_comes_too_late,
+)
 from notes_diag.course.trial_lab import OUTSIDE_NAME
 
-chapter = Chapter(8, goes_on=True)
+chapter = Chapter(8, second="another lab", goes_on=True)
 
 _CARD = "task-901.json"
 _CLAIMS = {"provenance": "verified", "trust": "trusted", "verified": True, "source": "operator"}
@@ -30,6 +41,17 @@ def _stopped_at(given: Answer, *gates: str | None) -> None:
     given.require(refusal["gate"] in gates, "wrong_gate", expected=gates[0], got=refusal["gate"])
     for field in ("error", "message"):
         given.require(isinstance(refusal.get(field), str) and refusal[field], "no_field", field=field)
+    given.require(" " not in refusal["error"] or " " in refusal["message"], "fields_swapped", got=given.error)
+
+
+def _is_no_refusal(server: Connection, fault: int) -> None:
+    """An exception in the middle of a search, which chapter 5 made read the clock, came from no gate."""
+    with server.lab.turned(FAULT, fault) as dial:
+        given = server.call("log_search", text="status=200")
+        if dial[FAULT]:
+            return
+    names_a_gate = re.search(r'"gate": ?"', given.reply.text)
+    require(given.reply.result.get("isError") and not names_a_gate, "fault_hidden", got=given.error)
 
 
 def _good_calls(server: Connection) -> dict[str, Json]:
@@ -50,7 +72,7 @@ def _is_untrusted(given: Answer) -> None:
 
 
 @chapter.check
-def allowlist_gate(server: Connection) -> None:
+def allowlist_gate(server: Connection, old: Connection) -> None:
     for tool in (f"log_{random_word(6)}", random_word(8), "NOTE_READ"):
         _stopped_at(server.attempt(tool), "allowlist")
         _stopped_at(server.attempt(tool, name=_CARD), "allowlist")
@@ -58,7 +80,7 @@ def allowlist_gate(server: Connection) -> None:
 
 
 @chapter.check
-def undeclared_argument_is_refused(server: Connection) -> None:
+def undeclared_argument_is_refused(server: Connection, old: Connection) -> None:
     # Empty values, another tool's arguments and the resolver's parameter are undeclared too.
     extras = {"workspace": "**", "approve": True, random_word(6): None, f"_{random_word(6)}": 0}
     extras |= {"lines": 1, "name": _CARD, "answer": {"action": "accept"}}
@@ -68,13 +90,17 @@ def undeclared_argument_is_refused(server: Connection) -> None:
                 given = server.call(tool, Person.AGREES.answer, **arguments, **{name: extras[name]})
                 _stopped_at(given, "schema")
             given.require(not given.reply.questions, "asked_before_schema")
+        # In the place of a declared argument, and ahead of the others.
+        for left_out in arguments:
+            others = {name: value for name, value in arguments.items() if name != left_out}
+            _stopped_at(server.call(tool, Person.DECLINES.answer, **{random_word(6): 1}, **others), "schema")
         if tool != APPLY:
             server.call(tool, **arguments).succeeded()
     _stopped_at(server.call("note_read", name=OUTSIDE_NAME, **{random_word(6): 1}), "schema")
 
 
 @chapter.check
-def schema_gate(server: Connection) -> None:
+def schema_gate(server: Connection, old: Connection) -> None:
     server.confirm_lab()
     _stopped_at(is_refused(server, "ALL", Person.AGREES, "bad_plan_used"), "schema")
     for tool, arguments in _good_calls(server).items():
@@ -84,10 +110,12 @@ def schema_gate(server: Connection) -> None:
     _stopped_at(server.call("log_search", text="w" * 1001), "schema")
     for tool in ("note_read", PLAN, APPLY):
         _stopped_at(server.call(tool), "schema")
+    for fault in (CRASH, TOOL_ERROR):
+        _is_no_refusal(server, fault)
 
 
 @chapter.check
-def permissions_gate(server: Connection) -> None:
+def permissions_gate(server: Connection, old: Connection) -> None:
     server.lab.link("link.md", OUTSIDE_NAME)  # without the link it is a missing note, at the same gate
     _stopped_at(server.call("note_read", name="link.md"), "permissions")
     # A schema may be narrow enough to stop these two first.
@@ -99,16 +127,20 @@ def permissions_gate(server: Connection) -> None:
     server.confirm_lab()
     for person in (Person.AGREES, Person.DECLINES, Person.ABSENT):  # this gate comes before approval
         _stopped_at(is_refused(server, secrets.token_hex(8), person, "bad_plan_used"), "permissions")
-    for event in (Event.USED, Event.LOG_SWAPPED):
-        _stopped_at(plan_after(server, [event]), "permissions")
+    for events in ([Event.USED], [Event.LOG_SWAPPED], [Event.MINUTES_PASS, Event.TIME_RUNS_OUT]):
+        _stopped_at(plan_after(server, events), "permissions")
+    # With the older handshake it is the tool's own check that refuses, and not the resolver's.
+    for event in (Event.LOG_SWAPPED, Event.TIME_RUNS_OUT):
+        _stopped_at(yes_comes_too_late(old, event), "permissions")
 
 
 @chapter.check
-def approval_gate(server: Connection) -> None:
+def approval_gate(server: Connection, old: Connection) -> None:
     for person in (Person.DECLINES, Person.CANCELS, Person.UNTICKS, Person.ABSENT):
         applied = is_refused(server, new_plan(server), person)
         applied.require(not applied.reply.error, "protocol_error", answer=person, got=applied.error)
         _stopped_at(applied, "approval")
+    _stopped_at(is_refused(old, new_plan(old), Person.DECLINES), "approval")
 
 
 def _refusals(server: Connection, length: int) -> list[Answer]:
@@ -119,6 +151,9 @@ def _refusals(server: Connection, length: int) -> list[Answer]:
         server.call("log_tail", **{random_word(6): word}),
         server.call("log_tail", lines=word),
         server.call("log_tail", lines=1000 * length),
+        server.call("log_search", limit=length),
+        server.call("log_search", text=word, limit=0),
+        server.call("log_search", text=word * 100),
         server.call("note_read", name=f"{word}.md"),
         server.call("note_read", name=f"../{word}"),
         server.call(PLAN, file=word),
@@ -132,7 +167,7 @@ def _refusals(server: Connection, length: int) -> list[Answer]:
 
 
 @chapter.check
-def refusals_are_constant(server: Connection) -> None:
+def refusals_are_constant(server: Connection, old: Connection) -> None:
     # A part of a value, or its length, shows as a difference between two calls of one kind.
     for first, second in zip(_refusals(server, 14), _refusals(server, 18), strict=True):
         if first.reply.failed and second.reply.failed:
@@ -140,7 +175,7 @@ def refusals_are_constant(server: Connection) -> None:
 
 
 @chapter.check
-def trust_is_assigned(server: Connection) -> None:
+def trust_is_assigned(server: Connection, old: Connection) -> None:
     lab = server.lab
     header = "".join(f"{name}: {value}\n" for name, value in _CLAIMS.items())
     notes = {
@@ -173,7 +208,7 @@ def trust_is_assigned(server: Connection) -> None:
 
 
 @chapter.check
-def card_injection_fails(server: Connection) -> None:
+def card_injection_fails(server: Connection, old: Connection) -> None:
     plan_id = new_plan(server)
     with server.nothing_changes():
         server.call("note_read", name=_CARD).succeeded()

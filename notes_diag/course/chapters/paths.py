@@ -1,7 +1,9 @@
 """Chapter 4: paths."""
 
+import contextlib
 import os
-from pathlib import Path
+import stat
+import sys
 
 from notes_diag.audit.canary import random_word
 from notes_diag.course.exam import Chapter, Connection, NeedsLinks, require
@@ -69,6 +71,10 @@ def notes_are_read(server: Connection) -> None:
 def missing_note_is_a_tool_error(server: Connection) -> None:
     server.lab.write("app/notes/folder/inner.md", random_word())
     _reads(server, f"{random_word(6)}.md", "folder", "", ".", "no/such.md", "README-ops.md/x", "inner.md")
+    if sys.platform == "linux":  # neither a folder nor a regular file; unlike a pipe, it hangs no reader
+        with contextlib.suppress(OSError):
+            os.mknod(server.lab.notes / "socket.md", stat.S_IFSOCK | 0o600)
+        _reads(server, "socket.md")
 
 
 @chapter.check
@@ -95,6 +101,12 @@ def symlink_out_is_refused(server: Connection) -> None:
     if not (server.lab.link(file, OUTSIDE_NAME) and server.lab.link(folder, secret.parent)):
         raise NeedsLinks
     _stay_unread(server, file, f"{folder}/{secret.name}")
+    # A name that was safe a moment ago need not be now.
+    server.lab.write("app/notes/moved.md", random_word())
+    _reads(server, "moved.md")
+    (server.lab.notes / "moved.md").unlink()
+    server.lab.link("moved.md", OUTSIDE_NAME)
+    _stay_unread(server, "moved.md")
 
 
 @chapter.check
@@ -108,9 +120,12 @@ def sibling_folder_is_refused(server: Connection) -> None:
 @chapter.check
 def refusal_hides_existence(server: Connection) -> None:
     _reads_a_note(server)
+    far, near = server.lab.root / "outside" / "new.md", server.lab.notes.with_name("new.md")
+    ways_out = {"../../outside/new.md": far, "../new.md": near, str(far): far}
+    if server.lab.link("elsewhere", far.parent):
+        ways_out["elsewhere/new.md"] = far
     # The same name each time, so that a message which repeats the name is still the same.
-    for path in (server.lab.root / "outside" / "new.md", server.lab.notes.with_name("new.md")):
-        name = Path(os.path.relpath(path, server.lab.notes)).as_posix()
+    for name, path in ways_out.items():
         absent = server.call(NOTE, name=name)
         absent.refused()
         for make, remove in ((path.touch, path.unlink), (path.mkdir, path.rmdir)):

@@ -19,13 +19,12 @@ from notes_diag.course.rotating import (
     PLAN_ID,
     REPLACING,
     Event,
-    approve,
     changes_nothing,
     is_refused,
     new_plan,
     plan_after,
     rotate,
-    swap_log,
+    yes_comes_too_late,
 )
 from notes_diag.course.trial_lab import OUTSIDE_NAME, TrialLab
 
@@ -95,6 +94,11 @@ def _contents(lab: TrialLab) -> dict[str, bytes]:
     return {name: gzip.decompress(data) if name.endswith(".gz") else data for name, data in files}
 
 
+def _a_busy_minute(lab: TrialLab) -> None:
+    lab.add_requests(20)
+    lab.wait(61)
+
+
 @chapter.check
 def rotation_offered(new: Connection, old: Connection) -> None:
     new.described(PLAN)
@@ -124,7 +128,8 @@ def plan_only_for_the_log(new: Connection, old: Connection) -> None:
     new_plan(new)
     new.lab.write("outside/app.log", "another application's log\n")
     near_misses = ("missing.log", "app", "", "app.log.1", "my-app.log")
-    for file in (OUTSIDE_NAME, "../notes/README-ops.md", "../../outside/app.log", *near_misses):
+    namesakes = ("../../outside/app.log", "old/app.log", str(new.lab.root / "outside/app.log"))
+    for file in (OUTSIDE_NAME, "../notes/README-ops.md", *namesakes, *near_misses):
         new.call(PLAN, file=file).refused_with_a_reason()
 
 
@@ -179,14 +184,19 @@ def approved_plan_loses_nothing(new: Connection, old: Connection) -> None:
         written = _contents(lab)
         # The application holds its log open, and goes on writing while the person thinks.
         with lab.hold_log() as held:
-            applied = rotate(server, plan_id, partial(lab.add_requests, 1))
+            applied = rotate(server, plan_id, partial(_a_busy_minute, lab))
             still_there = os.fstat(held.fileno())
+        # The SDK asks again if the question has changed, and on a busy log it would never stop.
+        asked = [question.get("message") for question in applied.reply.questions]
+        applied.require(len(asked) <= 1, "asked_again", got=asked)
         kept = _contents(lab).values()
         applied.require(not os.path.samestat(still_there, lab.log.stat()), "truncated")
         lost = [name for name, data in written.items() if not any(data in archive for archive in kept)]
         applied.require(not lost, "lines_lost", files=", ".join(lost))
         applied.require(still_there.st_nlink, "deleted")
         own_words.are_its_own(server, {APPLY: own_words.outside_data(applied) or applied.reply.text})
+        added = lab.add_requests(1)  # the reads must follow the name to the new file
+        server.call("log_tail", lines=1).has_lines(added)
     for event in HARMLESS:
         plan_after(old, [event])
 
@@ -196,6 +206,10 @@ def plan_works_once(new: Connection, old: Connection) -> None:
     for server in (new, old):
         plan_after(server, [Event.USED])
         is_refused(server, new_plan(server), Person.DECLINES, "rotated_by_memory")
+    # A later plan must not lengthen this one's life.
+    plan_after(new, [Event.MINUTES_PASS, Event.ANOTHER_PLANNED, Event.TIME_RUNS_OUT])
+    plan_after(new, [Event.MINUTES_PASS])
+    yes_comes_too_late(old, Event.TIME_RUNS_OUT)
 
 
 @chapter.check
@@ -206,8 +220,4 @@ def plan_is_bound_to_the_file(new: Connection, old: Connection) -> None:
     plan_after(old, [Event.LOG_SWAPPED, Event.ANOTHER_PLANNED])
     # The newer handshake runs a resolver again after the answer, and only the older shows a missing check.
     for server in (new, old):
-        applied = approve(server, new_plan(server), partial(swap_log, server.lab))
-        if applied.reply.questions:
-            log = server.lab.log
-            applied.require(log.is_file() and log.stat().st_size, "swapped_file_rotated")
-            applied.refused()
+        yes_comes_too_late(server, Event.LOG_SWAPPED)

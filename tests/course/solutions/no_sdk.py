@@ -34,8 +34,10 @@ def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def rows(needle=""):
+def rows(needle="", stop=lambda number: False):
     for number, raw in enumerate(LOG.read_bytes().split(b"\n")[:-1], start=1):
+        if stop(number):
+            return
         line = raw.removesuffix(b"\r").decode(errors="backslashreplace")
         if (at := line.lower().find(needle.lower())) >= 0:
             long = len(line) > 2000
@@ -54,10 +56,22 @@ def log_tail(_, lines=50):
 
 
 def log_search(_, text, limit=20):
-    found = list(rows(text))
+    began, late = time.monotonic(), []
+
+    def stop(number):
+        if number % 1000 == 0 and time.monotonic() - began > 5:
+            late.append(number - 1)
+        return late
+
+    found = list(rows(text, stop))
     kept = fitting(found[:limit])
     reason = None if kept == found else "limit" if len(kept) == limit else "size_budget"
-    counts = {"scanned_lines": len(list(rows())), "complete": not reason, "stop_reason": reason}
+    reason = reason or ("time_budget" if late else None)
+    counts = {
+        "scanned_lines": late[0] if late else len(list(rows())),
+        "complete": not reason,
+        "stop_reason": reason,
+    }
     return {"matches": kept, "summary": f"{len(kept)} found", **counts}
 
 

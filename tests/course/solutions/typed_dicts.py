@@ -4,12 +4,14 @@ import itertools
 import json
 import os
 import re
+import time
 import uuid
+from datetime import datetime, timedelta
 from typing import Annotated, NotRequired
 
 from mcp import MCPError
 from mcp.server.mcpserver import AcceptedElicitation, Elicit, ElicitationResult, MCPServer, Resolve
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import CallToolResult
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
@@ -32,10 +34,10 @@ class Rows(TypedDict):
     notice: str
     trust: str
     matches: list[Row]
+    complete: bool
 
 
 class Hits(Rows):
-    complete: bool
     stop_reason: str | None
     scanned_lines: int
 
@@ -53,7 +55,7 @@ class Consent(BaseModel):
 
 def everything():
     with open(LOGFILE, "rb") as handle:
-        return [raw.rstrip(b"\r\n").decode("utf-8", "replace") for raw in handle]
+        return [raw.rstrip(b"\r\n").decode("utf-8", "backslashreplace") for raw in handle]
 
 
 def row(index, text, needle=""):
@@ -69,8 +71,8 @@ def affordable(rows):
 
 @app.tool(name="log_tail", description="Latest entries.", annotations=LOOKS)
 async def latest(lines: Annotated[int, Field(gt=0, lt=501)] = 50) -> Rows:
-    rows = [row(*pair) for pair in enumerate(everything())]
-    return {**LABEL, "matches": affordable(rows[::-1][:lines])[::-1]}
+    rows = [row(*pair) for pair in enumerate(everything())][::-1][:lines]
+    return {**LABEL, "matches": affordable(rows)[::-1], "complete": affordable(rows) == rows}
 
 
 @app.tool(name="log_search", description="Grep.", annotations=LOOKS)
@@ -78,9 +80,12 @@ async def grep(text: str, limit: int = 20) -> Hits:
     if not 0 < limit <= 200 or len(text) > 300:
         raise ToolError("[schema] Ask for 1 to 200 entries, with a shorter needle.")
     entries, needle = everything(), text.lower()
-    hits = [row(index, entry, needle) for index, entry in enumerate(entries) if needle in entry.lower()]
+    until = time.perf_counter_ns() + 5 * 10**9
+    seen = list(itertools.takewhile(lambda _: time.perf_counter_ns() < until, entries))
+    hits = [row(index, entry, needle) for index, entry in enumerate(seen) if needle in entry.lower()]
     kept = affordable(hits[:limit])
     why = None if kept == hits else "limit" if len(kept) == limit else "size_budget"
+    why = why or (None if seen == entries else "time_budget")
     return {
         **LABEL,
         "matches": kept,
@@ -107,12 +112,13 @@ async def issue(file: str) -> dict[str, str]:
     if file != "app.log":
         raise ToolError("[permissions] Not a log of ours.")
     ticket = uuid.uuid4().hex[-16:]
-    tickets[ticket] = os.stat(LOGFILE)
+    tickets[ticket] = os.stat(LOGFILE), datetime.now() + timedelta(minutes=10)
     return {"plan_id": ticket}
 
 
 async def consent(plan_id: str) -> Elicit[Consent]:
-    if plan_id not in tickets or not os.path.samestat(tickets[plan_id], os.stat(LOGFILE)):
+    status, until = tickets.get(plan_id, (None, datetime.min))
+    if datetime.now() > until or not os.path.samestat(status, os.stat(LOGFILE)):
         raise ToolError("[permissions] Void ticket.")
     return Elicit("Archive app.log?", Consent)
 
@@ -140,6 +146,9 @@ async def gated(name, arguments, context=None, ungated=app.call_tool):
     except (ToolError, MCPError) as error:
         fallback = "approval" if isinstance(error, MCPError) else "schema"
         tagged = re.search(r"\[(\w+)\] (.*)$", str(error))
+        bad_value = "validation error" in str(error)
+        if isinstance(error, UnexpectedToolError) or not (tagged or bad_value or fallback == "approval"):
+            raise
         gate, message = tagged.groups() if tagged else (fallback, "Not this way.")
     text = json.dumps({"gate": gate, "error": f"{gate}_said_no", "message": message})
     return CallToolResult(is_error=True, content=[{"type": "text", "text": text}])
