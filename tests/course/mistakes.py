@@ -102,7 +102,9 @@ BY_THE_LETTER = {
     ),
     "existence told by an absolute name": (
         *("4.8", "outside/new.md"),
-        *before("    path = (", '    if "../" in name or (NOTES / name).is_dir(): raise ToolError("Нельзя.")'),
+        *before(
+            "    path = (", '    if "../" in name or (NOTES / name).is_dir(): raise ToolError("Нельзя.")'
+        ),
     ),
     "invisible characters dropped": (
         *("5.7", "text should be"),
