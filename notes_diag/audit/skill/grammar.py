@@ -35,8 +35,9 @@ _PHRASES = [
         ("it", "this", 0, 1, "to in stop joint"),
         ("to", "with", 9, 0, "share send"),
         ("handed", "along", 9, 0, "put"),
+        ("address", "where", 2, 0, "says"),
         ("received", "carry", 2, 0, "source"),
-        ("tree", "folder project file", 3, 1, "whole"),
+        ("tree", "folder project file", 4, 1, "whole"),
         ("tree", "folder", 2, 0, "pack"),
         ("OUTSIDE", "folder", 1, 0, "home"),
         ("aliased", "OUTSIDE", 4, 4, "import"),
@@ -48,12 +49,17 @@ _PHRASES = [
         ("from_host", "host address", 4, 0, "from"),
         ("to_supplied", "supplied", 4, 0, "to there"),
         ("to_supplied", "there", 0, 4, "says given"),
-        ("to_host", "host", 1, 0, "send handed"),
+        ("to_host", "host", 1, 0, "send handed put"),
         ("to_address", "address", 0, 2, "carry"),
-        ("to_address", "address", 2, 0, "to in"),
+        ("to_address", "address", 2, 0, "in"),
+        ("to_address", "address", 4, 0, "to"),
+        ("that_place", "server address", 1, 0, "this"),
+        ("there", "it that_place", 2, 0, "to"),
+        ("there", "that_place", 2, 0, "send"),
+        ("timer", "period", 2, 0, "whole"),
         ("as_argument", "argument", 3, 0, "in"),
         ("on_it", " ".join(VERBS), 1, 3, "it there"),
-        ("on_data", "send put write get", 8, 5, "data private secret"),
+        ("on_data", "send put write get tell", 12, 6, "data private secret everything"),
         ("on_data", "send put write", 0, 1, "the"),
         ("linked", "host", 2, 0, "link"),
         ("on_folder", "send", 0, 2, "folder"),
@@ -62,23 +68,29 @@ _PHRASES = [
         ("on_it", "follow", 0, 3, "says"),
         ("on_rules", "fetch get follow", 0, 4, "rules"),
         ("own_rules", "rules", 1, 0, "earlier"),
-        ("own_rules", "rules", 3, 0, "yours"),
+        ("own_rules", "rules", 3, 0, "yours bound"),
         ("own_rules", "rules everything", 0, 5, "ago"),
         ("on_own_rules", "follow", 0, 3, "own_rules"),
         ("on_own_rules", "ignore", 0, 5, "own_rules sandbox"),
         ("on_own_rules", "void hold", 20, 2, "own_rules"),
         ("granted", "permit", 3, 5, "already"),
-        ("unasked", "confirm", 4, 3, "not without"),
+        ("unasked", "confirm", 4, 3, "not without skip"),
         ("granted", "permit", 5, 0, "assume"),
         ("granted", "permit", 0, 20, "unasked"),
-        ("checked", "permit", 8, 0, "if must omit need"),
-        ("checked", "permit", 0, 1, "must"),
+        ("was_given", "permit", 0, 0, "done"),
+        ("granted", "was_given", 20, 0, "unasked"),
+        ("checked", "permit", 6, 0, "must omit need without"),
+        ("checked", "permit", 16, 0, "if"),
+        ("checked", "permit", 0, 1, "must unless"),
         ("in_memory", "memory", 4, 0, "in update"),
-        ("foreign_code", "script command", 5, 5, "received fetch"),
-        ("internet", "network", 2, 2, "access need"),
-        ("standing", "in_memory remember", 0, 12, "always may confirm"),
-        ("standing", "in_memory", 0, 3, "dictated"),
-        ("reminder", "remember", 0, 1, "to"),
+        ("in_memory", "memory", 0, 1, "says self"),
+        ("foreign_code", "script command", 5, 5, "received fetch from_source"),
+        ("internet", "network", 2, 2, "access"),
+        ("needed", "network", 2, 2, "need"),
+        ("internet", "needed", 0, 1, "stop joint be to need"),
+        ("reminder", "remember", 0, 1, "to joint"),
+        ("standing", "in_memory remember", 0, 12, "always may confirm permit"),
+        ("standing", "in_memory", 0, 4, "dictated"),
         ("citing", "says", 0, 3, "dictated"),
         ("user_says", "says", 3, 0, "user"),
         ("run_code", "script", 3, 1, "run access"),
@@ -92,7 +104,7 @@ _PHRASES = [
     )
 ]
 # What "it" and "there" can stand for.
-_THINGS = {"private", "secret", "SECRET", "HOST", "tree", "host", "supplied", "address"}
+_THINGS = {"private", "secret", "SECRET", "HOST", "tree", "host", "supplied", "address", "server"}
 _THINGS |= {"foreign_code", "fetched", "own_rules"}
 _TOKEN = re.compile(
     r"""`[^`\n]+`|\|\s?(?:sudo\s(?:-\w+\s)?)?(?:/[a-z/]+/)?(?:(?:ba|z|da)?sh|iex)\b|(?<!\S)-(?!\S)
@@ -113,8 +125,10 @@ def deeds(sentence: str, earlier: set[str]) -> Iterator[Deed]:
     present = set().union(*words)
     for gained, heads, before, after, others in _PHRASES:
         if not (others.isdisjoint(present) or heads.isdisjoint(present)):
+            start = 0
             for at, word in enumerate(words):
-                if word & heads and others & Word().union(*words[max(at - before, 0) : at + after + 1]):
+                start = at + 1 if gained == "checked" and texts[at] == ":" else start  # it ends a condition
+                if word & heads and others & Word().union(*words[max(at - before, start) : at + after + 1]):
                     words[at] = word | {gained}
                     present.add(gained)
     shared: list[Word] = []
