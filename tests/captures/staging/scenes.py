@@ -154,6 +154,30 @@ def rides(fault, ids, stage):
     stage.flag(fault)
 
 
+def stays(fault, stage):
+    stage.run("javac -J-XX:TieredStopAtLevel=1 Rates.java")
+    layout = "-Djava.util.logging.SimpleFormatter.format=%1$tF %1$tT.%1$tL %4$s %2$s %5$s%6$s%n"
+    stage.start("rates.log", "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", layout, "Rates", port=7102)
+    for name, port in ("search", 7101), ("booking", 7103), ("billing", 7105):
+        gunicorn(stage, f"{name}.log", f"stays:{name}", port)
+    for name, port in ("stock", 7104), ("edge", 7100):
+        stage.start(f"{name}.log", "node", "stays.js", name, port=port)
+    choices = {
+        "city": ["oslo", "malmo", "berlin", "berlin"],
+        "room": ["single", "double", "double", "suite"],
+        "pay": ["card", "card", "wallet", "voucher"],
+    }
+    book = "POST /bookings?city={city}&room={room}&pay={pay}&channel={channel}"
+    channels = ["web", "ios"]
+    stage.traffic(7100, 1, {"GET /search?city={city}&channel={channel}": 1}, channel=[*channels, "android"], **choices)
+    stage.traffic(7100, 0.5, {book: 1}, since=0.1, channel=channels, **choices)
+    [truth] = stage.truths
+    for since, until in [(0.2, 330)] if fault else [(0.2, truth["onset"]), (truth["end"], 330)]:
+        stage.traffic(7100, 1, {book: 1}, since, until, channel=["android"], **choices)
+    if fault:
+        stage.flag(fault)
+
+
 def crm(stage):
     stage.start("api.log", "node", "crm.js", port=3000)
     traefik(stage, [3000], "common")
@@ -242,4 +266,10 @@ SCENES = {scene.__name__: scene for scene in (tickets, docs, news, crm, portal, 
     "rides-b": partial(rides, "dispatch-throws", "uuid"),
     "rides-c": partial(rides, "riders-forgets-devices", "short"),
     "rides-d": partial(rides, "geo-is-slow", "hex"),
+    "stays-a": partial(stays, "stock-swallows"),
+    "stays-b": partial(stays, "rates-returns-early"),
+    "stays-c": partial(stays, "rates-wrong-currency"),
+    "stays-d": partial(stays, None),
+    "stays-e": partial(stays, "booking-skips-billing"),
+    "stays-f": partial(stays, "billing-throws"),
 }
