@@ -157,7 +157,9 @@ def rides(fault, ids, stage):
 def stays(fault, stage):
     stage.run("javac -J-XX:TieredStopAtLevel=1 Rates.java")
     layout = "-Djava.util.logging.SimpleFormatter.format=%1$tF %1$tT.%1$tL %4$s %2$s %5$s%6$s%n"
-    stage.start("rates.log", "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", layout, "Rates", port=7102)
+    stage.start(
+        "rates.log", "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", layout, "Rates", port=7102
+    )
     for name, port in ("search", 7101), ("booking", 7103), ("billing", 7105):
         gunicorn(stage, f"{name}.log", f"stays:{name}", port)
     for name, port in ("stock", 7104), ("edge", 7100):
@@ -169,7 +171,9 @@ def stays(fault, stage):
     }
     book = "POST /bookings?city={city}&room={room}&pay={pay}&channel={channel}"
     channels = ["web", "ios"]
-    stage.traffic(7100, 1, {"GET /search?city={city}&channel={channel}": 1}, channel=[*channels, "android"], **choices)
+    stage.traffic(
+        7100, 1, {"GET /search?city={city}&channel={channel}": 1}, channel=[*channels, "android"], **choices
+    )
     stage.traffic(7100, 0.5, {book: 1}, since=0.1, channel=channels, **choices)
     [truth] = stage.truths
     for since, until in [(0.2, 330)] if fault else [(0.2, truth["onset"]), (truth["end"], 330)]:
