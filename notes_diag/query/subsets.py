@@ -46,6 +46,14 @@ class Phase(Column):
         return range(len(self.edges) + 1), np.searchsorted(self.edges, times, "right")
 
 
+class Instant(Column):
+    def of(self, row: Row) -> int | None:
+        return row.time
+
+    def of_all(self, table: Records, rows: Array) -> Values:
+        return numbered(table.times.take(rows).tolist())
+
+
 class Log(Column):
     """A record's file or, if that is a rotated one, its log."""
 
@@ -123,6 +131,22 @@ class Greatest(Column):
         (files, file_codes), (bits, codes) = table.files(rows), table.values(self._among, rows)
         pairs, codes = np.unique(file_codes * len(bits) + codes, return_inverse=True)
         return [self._number(files[x // len(bits)], bits[x % len(bits)]) for x in pairs.tolist()], codes
+
+
+class IsIn(Column):
+    """1 if a column's value is one of some, and otherwise 0."""
+
+    def __init__(self, column: Column, values: Container[Any]) -> None:
+        self._column, self._values = column, values
+
+    def of(self, row: Row) -> int:
+        return int(self._column.of(row) in self._values)
+
+    def of_all(self, table: Records, rows: Array) -> Values:
+        import numpy as np
+
+        values, codes = table.values(self._column, rows)
+        return (0, 1), np.fromiter(map(self._values.__contains__, (*values, None)), np.int64).take(codes)
 
 
 class OneOf(Column):

@@ -139,9 +139,9 @@ TOOLS = (
         "Call this first, with the alert's window; it is often the only call needed. It looks back for each "
         "trouble's onset (since) and tells it once, worst first: the most specific record, the values that "
         "explain it (explained_by), a restart just before it, and its effects (also). Findings: crash, new, "
-        "grown, slower, stopped, restarted, unfinished (a step is `missing`), ongoing. No finding and a "
-        "usual p95 in `files` mean a calm window. For a finding's records, call log_search with its file and "
-        "since, and its `where` (and `regex` as text), or else pattern=KEY.",
+        "grown, slower, stopped, fallen, restarted, unfinished (a step is `missing`), ongoing. No finding "
+        "and a usual p95 in `files` mean a calm window. For a finding's records, call log_search with its "
+        "file and since, and its `where` (and `regex` as text), or else pattern=KEY.",
         OverviewArguments,
         results.OverviewResult,
         _calling(log_overview.log_overview),

@@ -125,7 +125,9 @@ class Restart(Flags):
 
 
 class Finding(Group):
-    finding: Literal["crash", "new", "grown", "slower", "stopped", "restarted", "unfinished", "ongoing"]
+    finding: Literal[
+        "crash", "new", "grown", "slower", "stopped", "fallen", "restarted", "unfinished", "ongoing"
+    ]
     group_by: Literal["pattern", "route", "file", "field"]
     since: str
     explained_by: NotRequired[list[Explanation]]

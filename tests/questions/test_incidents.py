@@ -32,8 +32,8 @@ def test_the_first_two_findings_have_the_cause_its_value_and_its_onset(folder, a
     tools = Tools(folder(alert))
     for kind in ("exact", "early", "late"):
         result = tools("log_overview", **alert.window(kind))
-        # Nine failures, with a value that a third of all requests have, could be chance.
-        expected = ["value"] if (alert.name, kind) == ("throws", "early") else []
+        # The first request that this fault struck came 11 s after it was switched on.
+        expected = ["onset"] if alert.name == "call-left-out" else []
         assert misses(alert, result) == expected, kind
         assert result["complete"] and size(result) <= 4000
         times = [
@@ -85,12 +85,36 @@ def test_two_unrelated_events_are_two_stories(folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "log"), [("returns-early", "pricing"), ("wrong-value", "riders"), ("throws", "dispatch")]
+    ("name", "log"),
+    [
+        ("returns-early", "pricing"),
+        ("wrong-value", "riders"),
+        ("throws", "dispatch"),
+        ("swallows", "stock"),
+        ("returns-early-in-a-loop", "rates"),
+        ("call-left-out", "booking"),
+        ("throws-unlogged", "billing"),
+    ],
 )
 @pytest.mark.parametrize("kind", ["exact", "early", "late"])
 def test_the_faulty_service_leads_and_not_those_that_it_made_fail(folder, name, log, kind):
     result = Tools(folder(alert := named(name)))("log_overview", **alert.window(kind))
     assert result["matches"][0]["file"] == f"{log}.log"
+
+
+def test_a_value_in_another_log_of_the_same_requests_explains_a_failure(folder):
+    alert = named("wrong-value-same-lines")
+    (story,) = Tools(folder(alert))("log_overview", **alert.window("exact"))["matches"]
+    value = {"field": "currency", "value": "XXX", "share": 1, "baseline_share": 0, "file": "rates.log"}
+    assert story["file"] == "billing.log" and story["explained_by"][0] == value
+
+
+def test_a_fall_is_one_story_with_the_value_that_went_missing(folder):
+    alert = named("fewer-requests")
+    (story,) = Tools(folder(alert))("log_overview", **alert.window("exact"))["matches"]
+    assert story["finding"] == "fallen" and 0 < story["count"] < story["baseline_count"] / 2
+    (lost,) = story["explained_by"]
+    assert lost["value"] == "android" and lost["share"] < 0.2 < 0.5 < lost["baseline_share"]
 
 
 def test_with_no_window_it_is_the_latest_trouble_and_lists_the_earlier_ones(folder):

@@ -6,7 +6,7 @@ census, history   the first count as series by the second, and the look further 
 noise             tells a change in a series from chance
 changes, silences, durations, steps, leads   each finds one sort of signal
 judging, periods  pick the window, the signals that bear on it, and the baseline
-closer            the second count: exact figures and samples for those signals
+closer, requests  the second count: exact figures and samples for those signals
 links, stories    gather signals into findings
 explaining, report   what a result says of each
 """

@@ -10,12 +10,13 @@ from notes_diag.query.aggregates.stats import Stats
 from notes_diag.query.columns import Field, File
 from notes_diag.query.grouping import Collected, Grouping, Key
 from notes_diag.query.quantities import DURATION
-from notes_diag.query.subsets import MOST_SUBSETS, Among, Greatest, Phase, Test
+from notes_diag.query.subsets import MOST_SUBSETS, Among, Greatest, IsIn, Phase, Test
 from notes_diag.query.tally import Tally
 from notes_diag.records.instants import SECOND
 from notes_diag.tools.contrast import Weighted, sampled, sampled_fields
 from notes_diag.tools.groups import show_stats
 from notes_diag.tools.overview.census import Census
+from notes_diag.tools.overview.requests import Requests
 from notes_diag.tools.overview.signals import By, Signal
 from notes_diag.tools.overview.survey import Span, Survey
 from notes_diag.tools.seal import Computed
@@ -31,16 +32,17 @@ class Bits(NamedTuple):
     """Which bit stands for each signal, among those of each log."""
 
     of_log: dict[str, list[Signal]]
+    requests: dict[Signal, Requests]
 
     @classmethod
-    def of(cls, signals: Iterable[Signal]) -> "Bits":
+    def of(cls, signals: Iterable[Signal], requests: dict[Signal, Requests]) -> "Bits":
         """The first signals of a log get one."""
         of_log: dict[str, list[Signal]] = defaultdict(list)
         for signal in signals:
             if all(len(of_log[log]) < MOST_SUBSETS for log in signal.logs):
                 for log in signal.logs:
                     of_log[log].append(signal)
-        return cls(dict(of_log))
+        return cls(dict(of_log), requests)
 
     def has(self, signal: Signal) -> bool:
         return signal in self.of_log.get(signal.logs[0], ())
@@ -78,14 +80,19 @@ class Bits(NamedTuple):
         sample = partial(Sample, _OTHERS, Greatest(shown, self._chances(census, spans)))
         fields = reading.route, Field("pid"), *sampled_fields(survey.samples.values())
         reads = (*fields, reading.id) if reading.id else fields
-        return Grouping(keys, reading.duration, (Collected("sample", sample, reads),))
+        collected = [Collected("sample", sample, reads)]
+        if reading.id and (ids := {x for own in self.requests.values() for x in own.struck | own.spared}):
+            collected.append(
+                Collected("requests", partial(Sample, 2 * _OTHERS, IsIn(reading.id, ids)), reads)
+            )
+        return Grouping(keys, reading.duration, tuple(collected))
 
 
 class Closer:
     """Also for the first count, whose keys begin alike, when it has no signal to look at."""
 
     def __init__(self, tally: Tally, bits: Bits, survey: Survey) -> None:
-        self.tally, self._bits = tally, bits
+        self.tally, self._bits, self.requests = tally, bits, bits.requests
         self.keys: dict[str, list[Key]] = defaultdict(list)  # of each log
         for _, key in tally.in_order():
             self.keys[survey.log_of(key[0])].append(key)

@@ -1,14 +1,19 @@
 """`explained_by`: the few values that a finding's records hold far more often than other records."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from notes_diag.query.aggregates.sample import Sampled
+from notes_diag.records.formats import LEVELS
 from notes_diag.records.formats.keys import METHOD_KEYS
+from notes_diag.records.formats.levels import WARNING
 from notes_diag.records.instants import SECOND
 from notes_diag.tools.contrast import FILE, Contrast, Weighted, contrasts
 from notes_diag.tools.field_names import is_version, words
 from notes_diag.tools.overview.census import Census
 from notes_diag.tools.overview.closer import Closer
+from notes_diag.tools.overview.links import own_id
 from notes_diag.tools.overview.signals import Kind, Signal
 from notes_diag.tools.overview.stories import Story
 
@@ -89,16 +94,57 @@ def _of_signal(signal: Signal, story: Story, census: Census, closer: Closer) -> 
     return found or _standing_out(signal, selected, others)
 
 
-def explained_by(story: Story, census: Census, closer: Closer) -> list[tuple[Signal, Contrast]]:
-    """The leading signal's values come first. What the others add is often in a log with more fields."""
+def _of_requests(signal: Signal, census: Census, closer: Closer) -> Iterator[tuple[str, Contrast]]:
+    """In each log, all that the ordinary records of a request hold counts as one record's fields."""
+    families: dict[str, dict[int | None, Sampled]] = defaultdict(dict)
+    for log, keys in closer.keys.items():
+        family = census.siblings.get(log, [log])
+        own, named = families[family[0]], {FILE: log} if family[1:] else {}
+        records = (
+            x for key in keys if key[2] not in LEVELS[WARNING:] for x in closer.tally.get("requests", key)
+        )
+        for record in sorted(records, key=lambda each: each.time):
+            earlier = own.get(number := own_id(record, census.reading.id), record)
+            own[number] = record._replace(fields=earlier.fields | record.fields | named)
+    for log, own in families.items():
+        struck, spared = ([(own[x], 1.0) for x in ids if x in own] for ids in closer.requests[signal])
+        if 2 * len(struck) > len(closer.requests[signal].struck):
+            yield from ((log, each) for each in _standing_out(signal, struck, spared))
+
+
+def _of_a_fall(signal: Signal, closer: Closer) -> list[Contrast]:
+    """The values that its records used to hold, and now lack."""
+    left = closer.showing(signal)
+    earlier = closer.sample(key for key in closer.subject(signal) if key not in left)
+    lost = _standing_out(
+        signal, [x for x in earlier if x[0].time < signal.since * SECOND], closer.sample(left)
+    )
+    return [each._replace(share=each.baseline_share, baseline_share=each.share) for each in lost]
+
+
+def explained_by(story: Story, census: Census, closer: Closer) -> list[tuple[Signal | str, Contrast]]:
+    """Each value with the signal or the log whose records hold it.
+
+    The leading signal's values come first. What the others add is often in a log with more fields.
+    """
+    if story.lead.facts.get("finding") is Kind.FALLEN:
+        return [(story.lead, each) for each in _of_a_fall(story.lead, closer)]
     asked = [
         x for x in story.signals if x not in story.loose and x.kind is not Kind.STOPPED and not x.is_lead
     ]
     firsts = {(x.logs[0], x.kind): x for x in reversed(asked)}
-    found: list[tuple[Signal, Contrast]] = []
-    for signal in [x for x in asked if x in firsts.values()][:_ASKED]:
-        for each in _of_signal(signal, story, census, closer):
-            is_known = any(each.value == other.value or each.field == other.field for _, other in found)
-            if not is_known and (signal is story.lead or each.field not in (*METHOD_KEYS, "route", "path")):
-                found.append((signal, each))
+    asked = [x for x in asked if x in firsts.values()][:_ASKED]
+    values: list[tuple[Signal | str, Contrast]] = [
+        (signal, each) for signal in asked for each in _of_signal(signal, story, census, closer)
+    ]
+    if traced := next((x for x in story.core if x in closer.requests), None):
+        values += sorted(_of_requests(traced, census, closer), key=lambda each: -each[1].lead)
+    found: list[tuple[Signal | str, Contrast]] = []
+    for holder, each in values:
+        is_known = any(each.value == other.value or each.field == other.field for _, other in found)
+        is_of_a_route = each.field in ("route", "path") or (
+            each.field in METHOD_KEYS and each.value.isupper()
+        )
+        if not is_known and (holder is story.lead or not is_of_a_route):
+            found.append((holder, each))
     return sorted(found, key=lambda each: (each[0] is not story.lead) / 5 - each[1].lead)[:MOST]

@@ -14,7 +14,7 @@ from notes_diag.tools.overview.history import Logs
 from notes_diag.tools.overview.leads import leads
 from notes_diag.tools.overview.periods import SAME_ONSET
 from notes_diag.tools.overview.signals import Kind, Nature, Signal
-from notes_diag.tools.overview.silences import stopped
+from notes_diag.tools.overview.silences import fallen, stopped
 from notes_diag.tools.overview.steps import unfinished
 from notes_diag.tools.overview.survey import Span, joined, now
 from notes_diag.trust.walk import Skipped
@@ -70,6 +70,11 @@ def _changes(census: Census, logs: Logs) -> list[Signal]:
     end = min(census.frame.end, max(now() // SECOND, int(census.seconds.max(initial=0)) + 1))
     found = [*changes.crashes(census), *stopped(census, end, unread), *changes.risen(census)]
     found += [*changes.busier(census), *slower(census), *unfinished(census, end)]
+    # Beside another trouble a fall is only one more effect.
+    troubles = [each for each in found if each.is_trouble]
+    found += (
+        x for x in fallen(census, end, unread) if not any(y.overlaps(x.since, x.until) for y in troubles)
+    )
     return _each_once(found)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
+from math import inf
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Link(IntEnum):
     IDS = 6
 
 
-def _own_id(record: Sampled, column: Id | None) -> int | None:
+def own_id(record: Sampled, column: Id | None) -> int | None:
     if not column:
         return None
     return column.in_line(record.line) or column.in_fields(record.fields.get(x.field) for x in column.parts)
@@ -53,7 +54,7 @@ def _ids(signal: Signal, records: Sequence[Sampled], census: Census) -> dict[int
         }
     found: dict[int, list[int]] = defaultdict(list)
     for record in records:
-        for number in {*map(id_number, _TOKEN.findall(record.line)), _own_id(record, census.reading.id)}:
+        for number in {*map(id_number, _TOKEN.findall(record.line)), own_id(record, census.reading.id)}:
             if number is not None:
                 found[number].append(record.time)
     return {number: min(times) for number, times in found.items() if len(times) <= max(len(records) / 5, 1)}
@@ -96,7 +97,7 @@ class Links:
         self.ids = {x: {} if x.kind is Kind.STOPPED else _ids(x, own, census) for x, own in records.items()}
         # Those whose records name their request. Two of one trouble would share ids.
         self.with_ids = {
-            x for x, own in records.items() if own and all(_own_id(y, census.reading.id) for y in own)
+            x for x, own in records.items() if own and all(own_id(y, census.reading.id) for y in own)
         }
         self.routes = {each: _routes(each, own) for each, own in records.items()}
         # One error may be behind several routes' failures, and one route's in several replicas' logs.
@@ -181,6 +182,13 @@ class Links:
 
     def comes_first(self, one: Signal, other: Signal) -> bool:
         """Within the requests that they share. A time without a fraction is too coarse to tell."""
-        pairs = [(at, self.ids[other][x]) for x, at in self.ids[one].items() if x in self.ids[other]]
+
+        def time(signal: Signal, rival: Signal, id: int) -> float:
+            """A missing step fails before a log that it does not wait for, and after one that it does."""
+            if rival.logs[0] in signal.bystanders:
+                return signal.taken[id]
+            return inf if signal.due and signal.logs[0] in rival.bystanders else self.ids[signal][id]
+
+        pairs = [(time(one, other, x), time(other, one, x)) for x in self.ids[one] if x in self.ids[other]]
         earlier = sum(at + (0 if at % 10**6 and theirs % 10**6 else 10**6) < theirs for at, theirs in pairs)
         return earlier > 0.6 * len(pairs)

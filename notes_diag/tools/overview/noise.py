@@ -23,6 +23,7 @@ _BINS = 20
 _NOTICEABLE, _CLEAR = 4, 9  # evidence: to be looked at as a run, and to be no part of calm time
 _MOST_RUNS = 24
 _PAUSE, _LONGEST_PAUSE = 30, 600  # seconds between the bursts of one trouble: more after a longer calm
+_FALL, _SHORTEST_FALL = 2, 20  # times fewer, and seconds
 _HABIT = 3  # so many earlier runs are how the series behaves
 _LIKE = 2.5  # a burst is like one that is up to this many times its size
 
@@ -240,6 +241,35 @@ class _Search:
         return Rise(
             since, until, count, found, before, before / calm, 0 if self.given else self._like_bursts(run)
         )
+
+
+def fall(series: Series, clock: Exposure, end: int, needed: float) -> tuple[int, int, float, float] | None:
+    """When its rate fell in one step to half, as never before: since, until, evidence, and records lost."""
+    seconds, before = np.append(series.seconds, end), np.append(0, series.counts.cumsum())
+    at = clock(seconds)
+    bins = np.histogram(at[:-1], _BINS // 2, (at[0], at[-1] + 1), weights=series.counts)[0]
+    calm = np.quantile(bins, 0.75) * len(bins) / (at[-1] + 1 - at[0])
+    low = calm / _FALL**2
+    for _ in range(3):  # from a guess at the two rates to the likeliest time, and from that to the rates
+        gains = at * (calm - low) - before * log(calm / low)
+        last = int((gains - np.minimum.accumulate(gains)).argmax())
+        first = int(gains[: last + 1].argmin())
+        count, among = before[last] - before[first], at[last] - at[first]
+        if among < _SHORTEST_FALL or at[first] - at[0] < among:
+            return None
+        calm, low = before[first] / (at[first] - at[0]), count / among
+
+    def within(since: Any, length: float) -> Any:
+        return before[np.searchsorted(at[:-1], since + length)] - before[np.searchsorted(at[:-1], since)]
+
+    lowest = within(at[:first][at[:first] + among <= at[first]], among).min()
+    # The day's traffic falls too, but not in one step.
+    is_step = all(within(at[first] - x, x) >= _FALL * within(at[first], x) for x in (among, among / 3))
+    found = float(evidence(before[first], at[first] - at[0], count, among))
+    found /= _burstiness(at[:first], series.counts[:first], at[0], at[first])
+    if found < needed or not is_step or lowest < 0.75 * _FALL * count:
+        return None
+    return int(seconds[first]), int(seconds[last]), found, within(at[first] - among, among) - count
 
 
 def rises(

@@ -22,6 +22,7 @@ from notes_diag.tools.overview.closer import Bits
 from notes_diag.tools.overview.columns import PHRASE, SPOKEN
 from notes_diag.tools.overview.history import Logs, look_near
 from notes_diag.tools.overview.judging import LOOK_BACK, Asked, Judgement, judge
+from notes_diag.tools.overview.requests import requests_of
 from notes_diag.tools.overview.survey import Span, joined, now
 
 _SHORT_WINDOW = 3 * HOUR * SECOND  # a longer one's look back is read only if there is time
@@ -110,7 +111,7 @@ class Passes(NamedTuple):
     spans: list[Span]
     first: Counting
     judgement: Judgement | None = None
-    bits: Bits = Bits({})
+    bits: Bits = Bits({}, {})
     second: Counting | None = None  # unless the first has all that is to be shown
 
     @classmethod
@@ -168,7 +169,8 @@ class Passes(NamedTuple):
                 look_near(logs, tally, spans[-1], asked.window.since - LOOK_BACK * asked.window.length, 0)
             ]
         judgement = judge(logs, asked, reading, tally, spans)
-        bits, edges = Bits.of(judgement.signals), (judgement.window, judgement.baseline)
+        bits = Bits.of(judgement.signals, requests_of(judgement.census, judgement.signals, judgement.spans))
+        edges = judgement.window, judgement.baseline
         if not judgement.signals and not tally.approximate and edges == (asked.window, asked.baseline):
             return self._replace(first=first, judgement=judgement)
         phase = Phase(

@@ -15,7 +15,8 @@ def onset_of(signals: Sequence[Signal]) -> int:
 
     A silence began some time after its last record, and a faint rise may take in records that came by chance.
     """
-    rises = [each for each in signals if each.kind is not Kind.STOPPED and each.evidence] or signals
+    rises = [each for each in signals if each.kind is not Kind.STOPPED and each.evidence]
+    rises = rises or [max(signals, key=lambda each: (each.evidence, -each.since))]
     clearest = max(each.evidence for each in rises)
     sharp = min((x.since for x in rises if x.kind in (Kind.NEW, Kind.CRASH)), default=None)
     clear = [each for each in rises if each.evidence >= clearest / 4]

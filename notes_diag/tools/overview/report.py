@@ -124,8 +124,8 @@ class Report:
         logs = len({self._logs.survey.log_of(key[0]) for key in counted})
         item["explained_by"] = [
             {"field": each.field, "value": each.value, **each.shares()}
-            | ({} if signal is lead else {"file": self._log(signal)})
-            for signal, each in explained_by(story, judgement.census, closer)
+            | ({} if holder is lead else {"file": holder if isinstance(holder, str) else self._log(holder)})
+            for holder, each in explained_by(story, judgement.census, closer)
         ] or None
         item["restarted"] = story.restart and self._restart(story.restart, records[story.restart])
         item = show_example(item | self._also(story) | {"file_count": logs if logs > 1 else None}, record)

@@ -21,6 +21,7 @@ class Kind(StrEnum):
     GROWN = "grown"
     SLOWER = "slower"
     STOPPED = "stopped"
+    FALLEN = "fallen"  # only in a result; until then it is treated as what has stopped
     RESTARTED = "restarted"
     UNFINISHED = "unfinished"
     ONGOING = "ongoing"
@@ -71,8 +72,11 @@ class Signal:
     subject: list[Test]  # selects the records that its key names
     showing: list[Test] = field(default_factory=list)  # and among those, the ones that show it
     routes: frozenset[str] = frozenset()
+    groups: Sequence[int] = ()  # of the census, if it is a pattern's
     missed: Sequence[float] = ()  # for a silence: how many records were due, in all and of each pattern
     due: dict[int, int] = field(default_factory=dict)  # for a missing step: when each id should have had it
+    taken: dict[int, int] = field(default_factory=dict)  # when it had the step before
+    bystanders: frozenset[str] = frozenset()  # and the logs that its requests reach, but not between the two
     facts: dict[str, Any] = field(default_factory=dict)  # under their names in a result
     reach: int = 0  # if its records have no time of their own, the latest at which they may have been written
     alone: bool = True  # false if it means something only beside another
@@ -148,4 +152,5 @@ def of_pattern(census: Census, number: int, kind: Kind, since: int, until: int, 
     routes = routes if len(routes) == 1 else frozenset()
     signal = Signal(kind, census.units[unit], By.PATTERN, key, level, since, until, evidence, series, tests)
     signal.routes, signal.reach = routes, max(each.reach for each in groups) * (until > series.seconds[-1])
+    signal.groups = [each.number for each in groups]
     return signal

@@ -1,4 +1,4 @@
-"""Logs and patterns that were steady, and fell silent."""
+"""Logs and patterns that were steady, and fell silent or to much less."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ _LONG = 1800  # seconds, for which it is steady anyway
 _HANDOVER = 60  # seconds
 _MOST_LOGS = 30  # those that fell silent last
 _LARGEST_PATTERNS = 5
+_MOST_PATTERNS, _STEADY_RECORDS = 100, 60  # those in which a fall is looked for
 
 
 class _Silence(NamedTuple):
@@ -75,6 +76,19 @@ def stopped(census: Census, end: int, unread: set[str]) -> Iterator[Signal]:
         yield signal
         yield from _last_words(census, signal)
     yield from patterns
+
+
+def fallen(census: Census, end: int, unread: set[str]) -> Iterator[Signal]:
+    split = census.patterns
+    large = [
+        n for n in np.argsort(-split.totals, kind="stable").tolist() if split.totals[n] >= _STEADY_RECORDS
+    ]
+    large = [n for n in large if split.keys[n][1] < WARNING][:_MOST_PATTERNS]
+    for number in () if census.approximate or unread else large:
+        if found := noise.fall(split[number], census.clock, end, noise.enough(len(large))):
+            signal = of_pattern(census, number, Kind.STOPPED, *found[:3])
+            signal.missed, signal.facts = [found[3]], {"finding": Kind.FALLEN}
+            yield signal
 
 
 def _last_words(census: Census, silent: Signal) -> Iterator[Signal]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from notes_diag.query.aggregates.steps import Steps
+from notes_diag.query.subsets import Instant
 from notes_diag.query.table import Array
 from notes_diag.records.formats.levels import WARNING
 from notes_diag.records.instants import SECOND
@@ -27,6 +28,7 @@ _NEARLY_ALWAYS, _MOSTLY = 0.9, 0.7
 _SUGGESTIVE = 5  # evidence that is enough beside errors in the same requests
 _PATIENCE = 2  # a step is overdue after this many times the wait that nearly all kept to
 _MOST_PAIRS = 1500  # the commonest
+_USUAL = 100  # so many requests show what usually happens
 _FREE_TEXT = 4  # so many patterns that differ only after a label are one statement
 
 
@@ -36,6 +38,7 @@ class _Pair(NamedTuple):
     ids: Array  # of each time that the step was taken, long enough ago
     times: Array
     missing: Array
+    instead: Array  # the next step in the same log, or -1
     due: Array  # when the log went on without the next step, or else when that was to be expected
     usual_wait: int
 
@@ -72,11 +75,14 @@ class _Trail:
         order = order[step_of_group[groups[order]] >= 0]
         self._steps, self._times, self._ids = step_of_group[groups[order]], times[order], ids[order]
         families = [census.siblings[unit][0] for unit, _, _ in census.patterns.keys]
-        self._logs = np.unique(families, return_inverse=True)[1][self._steps]
+        self._families, numbers = np.unique(families, return_inverse=True)
+        self._logs = numbers[self._steps]
         order = np.lexsort((self._logs, self._ids))
         goes_on = (np.diff(self._ids[order]) == 0) & (np.diff(self._logs[order]) == 0)
         self._next_times = np.zeros(len(order), np.int64)  # of the id's next record in the same log
         self._next_times[order[:-1][goes_on]] = self._times[order[1:][goes_on]]
+        self._next_steps = np.full(len(order), -1)
+        self._next_steps[order[:-1][goes_on]] = self._steps[order[1:][goes_on]]
         self._by_step = self._steps.argsort(kind="stable")
         self._edges = np.searchsorted(self._steps[self._by_step], np.arange(len(families) + 1))
 
@@ -95,19 +101,42 @@ class _Trail:
     def _rows(self, step: int) -> Array:
         return self._by_step[self._edges[step] : self._edges[step + 1]]
 
-    def pair(self, step: int, following: int, end: int) -> _Pair:
-        ids, times, own, theirs = self._ids, self._times, self._rows(step), self._rows(following)
+    def _nearest(self, step: int, other: int) -> tuple[Array, Array, Array, Array]:
+        """A step's rows; the other's before and after each; and whether the one after has the same id."""
+        own, theirs = self._rows(step), self._rows(other)
         places = np.searchsorted(theirs, own)
-        later, earlier = theirs[places.clip(max=len(theirs) - 1)], theirs[(places - 1).clip(0)]
-        is_followed = (ids[later] == ids[own]) & (later > own)
+        earlier, later = theirs[(places - 1).clip(0)], theirs[places.clip(max=len(theirs) - 1)]
+        return own, earlier, later, (self._ids[later] == self._ids[own]) & (later > own)
+
+    def bystanders(self, pair: _Pair) -> list[str]:
+        """The families of logs in which its ids have records, though seldom between its two steps."""
+        own, _, later, is_followed = self._nearest(pair.step, pair.following)
+        usual = list(zip(own[is_followed][:_USUAL].tolist(), later[is_followed].tolist(), strict=False))
+        between = Counter(log for lo, hi in usual for log in set(self._logs[lo : hi + 1].tolist()))
+        reached = np.unique(self._logs[np.isin(self._ids, self._ids[own[is_followed][:_USUAL]])]).tolist()
+        return [str(self._families[log]) for log in reached if between[log] < len(usual) / 2]
+
+    def pair(self, step: int, following: int, end: int) -> _Pair:
+        ids, times = self._ids, self._times
+        own, earlier, later, is_followed = self._nearest(step, following)
+        is_in_turn = is_followed & ((later < np.roll(own, -1)) | (own == own[-1]))
         waits = np.sort((times[later] - times[own])[is_followed])
-        if self._logs[own[0]] != self._logs[theirs[0]]:  # whose clocks, or stamps, may differ by a second
+        if self._logs[own[0]] != self._logs[later[0]]:  # whose clocks, or stamps, may differ by a second
             is_followed |= (ids[earlier] == ids[own]) & (times[own] - times[earlier] < SECOND)
+        elif is_in_turn.sum() >= _MOSTLY * is_followed.sum():
+            is_followed = is_in_turn  # in a loop, a later turn does not answer for this one
         usual, longest = (int(waits[len(waits) * share // 100]) for share in (50, 95))
         is_due = times[own] < end * SECOND - _PATIENCE * longest - SECOND
-        own, instead = own[is_due], self._next_times[own[is_due]]
-        due = np.where(instead > 0, instead, times[own] + usual)
-        return _Pair(step, following, ids[own], times[own], ~is_followed[is_due], due, usual)
+        own, missing = own[is_due], ~is_followed[is_due]
+        due = np.where(self._next_times[own] > 0, self._next_times[own], times[own] + usual)
+        return _Pair(step, following, ids[own], times[own], missing, self._next_steps[own], due, usual)
+
+
+def _by_outcome(pair: _Pair) -> list[_Pair]:
+    """Misses that end in a new way stand out sooner alone, than among those that always happened."""
+    outcomes, counts = np.unique(pair.instead[pair.missing], return_counts=True)
+    common = outcomes[counts >= _FEWEST_MISSES] if len(outcomes) > 1 else ()
+    return [pair, *(pair._replace(missing=pair.missing & (pair.instead == each)) for each in common)]
 
 
 def _lapses(census: Census, pair: _Pair) -> Iterator[tuple[Rise, Series]]:
@@ -124,10 +153,11 @@ def _signal(census: Census, trail: _Trail, pair: _Pair, rise: Rise, missed: Seri
     assert reading.id
     signal = of_pattern(census, pair.step, Kind.UNFINISHED, rise.since, rise.until, rise.evidence)
     signal.logs, signal.series = census.siblings[signal.logs[0]], missed
-    signal.due = dict(zip(pair.ids[pair.missing].tolist(), pair.due[pair.missing].tolist(), strict=True))
+    ids, times, due = (each[pair.missing].tolist() for each in (pair.ids, pair.times, pair.due))
+    signal.due, signal.taken = dict(zip(ids, due, strict=True)), dict(zip(ids, times, strict=True))
     patterns = np.flatnonzero(trail.step_of_pattern == pair.step).tolist()
     templates = {group.template for number in patterns for group in split.groups[number]}
-    signal.subject = [(reading.template, templates), (reading.id, set(signal.due))]
+    signal.subject = [(reading.template, templates), (reading.id, set(ids)), (Instant(), set(times))]
     unit, _, key = split.keys[pair.following]
     signal.facts = {"missing": key, "missing_in": None if unit in signal.logs else unit}
     return signal
@@ -141,7 +171,10 @@ def unfinished(census: Census, end: int) -> Iterator[Signal]:
     ordinary = (pair for pair in trail.neighbours() if max(keys[each][1] for each in pair) < WARNING)
     pairs = [pair for each in ordinary if (pair := trail.pair(*each, end)).was_usual]
     found = [
-        (_signal(census, trail, pair, *lapse), pair) for pair in pairs for lapse in _lapses(census, pair)
+        (_signal(census, trail, pair, *lapse), pair)
+        for whole in pairs
+        for pair in _by_outcome(whole)
+        for lapse in _lapses(census, pair)
     ]
 
     def clarity(each: tuple[Signal, _Pair]) -> tuple[float, int]:
@@ -157,4 +190,5 @@ def unfinished(census: Census, end: int) -> Iterator[Signal]:
         if not any(signal.overlaps(each.since, each.until) for each in alike):
             signal.alone = signal.evidence >= noise.enough(len(pairs))
             signal.facts["approximate"] = steps.one_in > 1
+            signal.bystanders = frozenset(log for x in trail.bystanders(pair) for log in census.siblings[x])
             yield signal

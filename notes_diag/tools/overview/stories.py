@@ -70,7 +70,13 @@ def _gathered(signals: Sequence[Signal], links: Links) -> list[Story]:
             one.signals += other.signals
             story_of |= dict.fromkeys(other.signals, one)
     stories = list(dict.fromkeys(story_of.values()))
-    for signal in sorted((x for x in signals if x not in story_of), key=lambda x: (not x.alone, x.vagueness)):
+
+    def turn(signal: Signal) -> tuple[bool, bool, int]:
+        """What is in the failing requests joins first, since a silence may be linked only to that."""
+        is_apart = signal.alone and all(links.between(signal, each) < Link.IDS for each in main)
+        return not signal.alone, is_apart, signal.vagueness
+
+    for signal in sorted((x for x in signals if x not in story_of), key=turn):
         ties_to = ((max(links.between(signal, each) for each in story.core), story) for story in stories)
         link, story = max(ties_to, key=lambda tie: tie[0], default=(Link.NONE, None))
         is_slight = signal.nature is Nature.CHANGE and not (signal.alone and signal.status)
