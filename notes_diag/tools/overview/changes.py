@@ -173,6 +173,8 @@ def first_errors(census: Census, since: int, until: int) -> Iterator[Signal]:
         signal = of_pattern(census, number, kind, int(series.seconds[0]), end, 0)
         # Where no error has come seldom, the history is too short to tell only if other errors are known.
         chance = (seldom[unit] + 0.1 * seldom.total() + 0.1 + 0.1 * bool(known)) * due
+        # One that keeps coming back would likely have come before too.
+        chance *= (due / (1 + due)) ** max(len(np.unique(series.seconds // _LASTING)) - 2, 0)
         signal.rare, signal.alone = not is_crash, is_crash or (chance < _RARELY and not signal.status)
         yield signal
 

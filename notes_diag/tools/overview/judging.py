@@ -1,6 +1,7 @@
 """From the first count to the signals that bear on the window, with its baseline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -106,6 +107,9 @@ def _in_window(census: Census, found: Sequence[Signal], window: Span) -> list[Si
     past = [each for each in periods.episodes(found) if each.until < window.since]
     inside += changes.ongoing(census, since, until, inside, past)
     onsets = {each.since for each in inside if each.is_trouble}
+    if onsets and (began := min(onsets) - SAME_ONSET) < since:
+        firsts = (replace(x, alone=False) for x in changes.first_errors(census, began, until))
+        found = _each_once([*found, *firsts])
     return inside + [
         x for x in found if x not in inside and any(abs(x.since - at) <= SAME_ONSET for at in onsets)
     ]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from notes_diag.query.aggregates.sample import Sampled
+from notes_diag.records.formats.levels import ERROR
 from notes_diag.records.instants import SECOND
 from notes_diag.tools.field_names import is_version, words
 from notes_diag.tools.overview import vocabulary
@@ -93,7 +94,10 @@ def leads(census: Census, onset: int, signals: Sequence[Signal]) -> list[Signal]
     near = _Near.of(census, onset)
     if near.history < _NEAREST / 2:
         return []
-    told = {(each.logs[0], each.key) for each in signals if each.alone or each.is_lead}
+    # An error that goes on is no quiet line, even where the history is too short to call it a trouble.
+    told = {
+        (x.logs[0], x.key) for x in signals if x.alone or x.is_lead or (x.level >= ERROR and x.records > 2)
+    }
     lines = [signal for _, signal in sorted(_lines(census, near, told), key=lambda each: each[0])]
     restarts = [each for each in lines if each.kind is Kind.RESTARTED] + list(_new_logs(census, near))
     by_log = {each.logs[0]: each for each in reversed(restarts)}

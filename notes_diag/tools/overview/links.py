@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
-from math import inf
 
 import numpy as np
 
@@ -183,11 +182,11 @@ class Links:
     def comes_first(self, one: Signal, other: Signal) -> bool:
         """Within the requests that they share. A time without a fraction is too coarse to tell."""
 
-        def time(signal: Signal, rival: Signal, id: int) -> float:
+        def time(signal: Signal, rival: Signal, id: int) -> int:
             """A missing step fails before a log that it does not wait for, and after one that it does."""
-            if rival.logs[0] in signal.bystanders:
-                return signal.taken[id]
-            return inf if signal.due and signal.logs[0] in rival.bystanders else self.ids[signal][id]
+            if (waits := signal.waits_for.get(rival.logs[0])) is None or rival.logs[0] in signal.logs:
+                return self.ids[signal][id]
+            return signal.taken[id] + waits * LATEST_ONSET * 10**6
 
         pairs = [(time(one, other, x), time(other, one, x)) for x in self.ids[one] if x in self.ids[other]]
         earlier = sum(at + (0 if at % 10**6 and theirs % 10**6 else 10**6) < theirs for at, theirs in pairs)

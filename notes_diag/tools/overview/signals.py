@@ -76,7 +76,7 @@ class Signal:
     missed: Sequence[float] = ()  # for a silence: how many records were due, in all and of each pattern
     due: dict[int, int] = field(default_factory=dict)  # for a missing step: when each id should have had it
     taken: dict[int, int] = field(default_factory=dict)  # when it had the step before
-    bystanders: frozenset[str] = frozenset()  # and the logs that its requests reach, but not between the two
+    waits_for: dict[str, bool] = field(default_factory=dict)  # and whether a log writes between the two
     facts: dict[str, Any] = field(default_factory=dict)  # under their names in a result
     reach: int = 0  # if its records have no time of their own, the latest at which they may have been written
     alone: bool = True  # false if it means something only beside another

@@ -108,13 +108,13 @@ class _Trail:
         earlier, later = theirs[(places - 1).clip(0)], theirs[places.clip(max=len(theirs) - 1)]
         return own, earlier, later, (self._ids[later] == self._ids[own]) & (later > own)
 
-    def bystanders(self, pair: _Pair) -> list[str]:
-        """The families of logs in which its ids have records, though seldom between its two steps."""
+    def waits_for(self, pair: _Pair) -> dict[str, bool]:
+        """For each family of logs that its ids reach, whether that mostly writes between its two steps."""
         own, _, later, is_followed = self._nearest(pair.step, pair.following)
         usual = list(zip(own[is_followed][:_USUAL].tolist(), later[is_followed].tolist(), strict=False))
         between = Counter(log for lo, hi in usual for log in set(self._logs[lo : hi + 1].tolist()))
         reached = np.unique(self._logs[np.isin(self._ids, self._ids[own[is_followed][:_USUAL]])]).tolist()
-        return [str(self._families[log]) for log in reached if between[log] < len(usual) / 2]
+        return {str(self._families[log]): between[log] >= len(usual) / 2 for log in reached}
 
     def pair(self, step: int, following: int, end: int) -> _Pair:
         ids, times = self._ids, self._times
@@ -188,7 +188,11 @@ def unfinished(census: Census, end: int) -> Iterator[Signal]:
             x for x, other in found[:place] if pair.step == other.step or pair.following == other.following
         )
         if not any(signal.overlaps(each.since, each.until) for each in alike):
-            signal.alone = signal.evidence >= noise.enough(len(pairs))
+            # Which log comes next also changes with the mix of callers.
+            signal.alone = signal.evidence >= noise.enough(
+                len(pairs) * (10 if signal.facts["missing_in"] else 1)
+            )
             signal.facts["approximate"] = steps.one_in > 1
-            signal.bystanders = frozenset(log for x in trail.bystanders(pair) for log in census.siblings[x])
+            waits = trail.waits_for(pair)
+            signal.waits_for = {x: waits[family] for family in waits for x in census.siblings[family]}
             yield signal

@@ -93,7 +93,9 @@ def _leader(story: Story, links: Links) -> Signal:
     core = sorted(story.core, key=lambda x: (x.vagueness, x.rare, -(x.evidence if x.due else x.records)))
     explained = [each.logs for each in core if each.nature in _CAUSES and not each.is_only_an_end]
     core = [each for each in core if not (each.is_only_an_end and each.logs in explained)]
-    rivals = [each for each in core if each.nature in _CAUSES and not each.rare]
+    causes = [each for each in core if each.nature in _CAUSES]
+    # One that could be chance must at least be about as frequent as the others.
+    rivals = [x for x in causes if not x.rare or 2 * x.records > max(4, *(y.records for y in causes))]
     if core[0].nature is Nature.DEATH or not rivals:
         rivals = [each for each in core if each.nature is core[0].nature]
     # An error in the step's own log says why the next did not come, and a step that is missing from
