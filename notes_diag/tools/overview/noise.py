@@ -247,8 +247,8 @@ def fall(series: Series, clock: Exposure, end: int, needed: float) -> tuple[int,
     """When its rate fell in one step to half, as never before: since, until, evidence, and records lost."""
     seconds, before = np.append(series.seconds, end), np.append(0, series.counts.cumsum())
     at = clock(seconds)
-    bins = np.histogram(at[:-1], _BINS // 2, (at[0], at[-1] + 1), weights=series.counts)[0]
-    calm = np.quantile(bins, 0.75) * len(bins) / (at[-1] + 1 - at[0])
+    half = at.searchsorted((at[0] + at[-1]) / 2)  # a fall begins no sooner than it lasts
+    calm = (before[half] + 1) / (at[half] - at[0] + 1)
     low = calm / _FALL**2
     for _ in range(3):  # from a guess at the two rates to the likeliest time, and from that to the rates
         gains = at * (calm - low) - before * log(calm / low)
