@@ -4,13 +4,19 @@ import json
 import os
 import shlex
 import tempfile
-import threading
 from collections.abc import Iterator
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.inputs import MIB, RARE, RARE_RU, REGEXES, Inputs
+import stringzilla as sz
+
+from bench.inputs import RARE, RARE_RU, REGEXES, Inputs
 from bench.measure import COMMAND, Table, as_flags, beside, command_line, evict, median_of, run, server, timed
+from notes_diag.query.needles import Needle
+from notes_diag.records.lines import count_newlines
+from notes_diag.sources.files.skip.hiding import may_hide
 
 
 class Case(NamedTuple):
@@ -113,17 +119,21 @@ def _measure(case: Case, table: Table, runs: int, cache: Path | None = None) -> 
     table.row(case.name, peers[0][0], *cells, memory, equal=equal)
 
 
-def _read_only(path: Path) -> float:
-    """Two threads that read the file and look at nothing."""
+def _bare_loop(path: Path, passes: int) -> float:
+    """Two processes, with no server, that read the file and make the first of a literal search's passes."""
+    text, size = RARE[0].encode(), 1 << 18
+    steps = [lambda data: sz.find(data, text), count_newlines, partial(may_hide, (Needle(text, False),))]
 
     def half(first: int) -> None:
-        buffer = bytearray(MIB)
+        os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[-first]])
         with path.open("rb") as file:
-            for at in range(first * MIB, path.stat().st_size, 2 * MIB):
-                os.preadv(file.fileno(), [buffer], at)
+            for at in range(first * size, path.stat().st_size, 2 * size):
+                data = os.pread(file.fileno(), size, at)
+                for step in steps[:passes]:
+                    step(data)
 
-    threads = [threading.Thread(target=half, args=(first,)) for first in (0, 1)]
-    return timed(lambda: [[each.start() for each in threads], [each.join() for each in threads]])[0]
+    halves = [get_context("fork").Process(target=half, args=(first,)) for first in (0, 1)]
+    return timed(lambda: [[each.start() for each in halves], [each.join() for each in halves]])[0]
 
 
 def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> None:
@@ -131,8 +141,13 @@ def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> Non
     for case in cases(inputs, size, huge):
         if only.lower() in case.name.lower():
             _measure(case, table, runs)
-    floor = min(_read_only(inputs.log("real", size) / "app.log") for _ in range(3))
-    print(f"\nThe floor, preadv alone on two threads: {floor:.0f} ms")
+    path = inputs.log("real", size) / "app.log"
+    floors = (min(_bare_loop(path, passes) for _ in range(3)) for passes in range(4))
+    print(
+        "\nA bare loop, ms: read {:.0f}, and find {:.0f}, count lines {:.0f}, rule out hiding {:.0f}".format(
+            *floors
+        )
+    )
 
 
 def indexed(inputs: Inputs, size: int, runs: int, only: str) -> None:
