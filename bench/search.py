@@ -142,12 +142,8 @@ def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> Non
         if only.lower() in case.name.lower():
             _measure(case, table, runs)
     path = inputs.log("real", size) / "app.log"
-    floors = (min(_bare_loop(path, passes) for _ in range(3)) for passes in range(4))
-    print(
-        "\nA bare loop, ms: read {:.0f}, and find {:.0f}, count lines {:.0f}, rule out hiding {:.0f}".format(
-            *floors
-        )
-    )
+    floors = [round(min(_bare_loop(path, passes) for _ in range(3))) for passes in range(4)]
+    print("\nA bare loop, ms: read {}, and find {}, count lines {}, rule out hiding {}".format(*floors))
 
 
 def indexed(inputs: Inputs, size: int, runs: int, only: str) -> None:

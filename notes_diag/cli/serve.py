@@ -18,10 +18,10 @@ def main(argv: list[str], lab: str | None = None) -> int:
     warm.for_small_scans()
     if workspace.policy.logs and not uses_lab(args):
         warm.for_real_messages()
-        # Now, while the process is small: the workers get ready as mcp is imported.
-        workers.start(warm.for_large_scans, partial(warm.for_masking, workspace.files.index.cache))
-        workspace.files.index_when_idle(columns_read)
         warm.for_the_index()
+        # Now, while the process is small: the workers get ready as mcp is imported.
+        workers.start(partial(warm.in_a_worker, workspace.files.index.cache))
+        workspace.files.index_when_idle(columns_read)
     from notes_diag.server.start import serve
 
     gc.freeze()

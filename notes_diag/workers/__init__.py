@@ -21,12 +21,12 @@ def are_started() -> bool:
     return _pool is not None
 
 
-def start(*warm_ups: Callable[[], None]) -> "Pool":
-    """New workers run the first warm-up at once, and each further one when they have nothing to do."""
+def start(warm_up: Callable[[], None] | None = None) -> "Pool":
+    """New workers run `warm_up` before any task."""
     global _pool
     with _starting:
         if _pool is None:
             from notes_diag.workers.pool import Pool
 
-            _pool = Pool(COUNT, warm_ups)
+            _pool = Pool(COUNT, warm_up)
         return _pool

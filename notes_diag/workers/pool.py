@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from multiprocessing import get_context
@@ -13,7 +13,7 @@ from select import select
 from typing import Any, Generic, Protocol, TypeVar
 
 from notes_diag.trust.refusal import Refusal
-from notes_diag.workers.process import POLL_SECONDS, serve
+from notes_diag.workers.process import POLL_SECONDS, WarmUp, serve
 
 _GRACE = 0.6  # for a worker that was told to stop, while a caller waits for it
 _LONG_GRACE = 3.0  # and when nobody does
@@ -72,16 +72,16 @@ def _no_imports_from_the_current_folder() -> Iterator[None]:
 
 
 class _Worker:
-    def __init__(self, number: int, warm_ups: Sequence[Callable[[], None]]) -> None:
+    def __init__(self, number: int, warm_up: WarmUp) -> None:
         self._core = os.getpid() + number  # another server's workers start on other cores
-        self._start(warm_ups)
+        self._start(warm_up)
 
-    def _start(self, warm_ups: Sequence[Callable[[], None]]) -> None:
+    def _start(self, warm_up: WarmUp) -> None:
         # A fork is nearly free, but safe only while there is one thread.
         fork = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
         context = get_context("fork") if fork else get_context("spawn")
         self.connection, theirs = context.Pipe()
-        arguments = theirs, self.connection if fork else None, self._core, warm_ups
+        arguments = theirs, self.connection if fork else None, self._core, warm_up
         self.process = context.Process(target=serve, args=arguments, daemon=True)
         with nullcontext() if fork else _no_imports_from_the_current_folder():
             self.process.start()
@@ -108,14 +108,14 @@ class _Worker:
         self.process.kill()
         self.process.join()
         self.connection.close()
-        self._start(())
+        self._start(None)
 
 
 class Pool:
-    def __init__(self, count: int, warm_ups: Sequence[Callable[[], None]]) -> None:
+    def __init__(self, count: int, warm_up: WarmUp) -> None:
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for number in range(count):
-            self._idle.put(_Worker(number, warm_ups))
+            self._idle.put(_Worker(number, warm_up))
         self._feeders = ThreadPoolExecutor(count)
         self._room = threading.Lock()
 

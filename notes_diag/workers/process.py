@@ -18,7 +18,9 @@ from notes_diag.workers import heap
 from notes_diag.workers.caches import when_idle
 
 POLL_SECONDS = 0.01
-_PAUSE, _IDLE, _LONG_TASK = 1.0, 60.0, 0.2
+_IDLE, _LONG_TASK = 60.0, 0.2
+
+WarmUp = Callable[[], None] | None
 
 
 class WorkerFault(Refusal):
@@ -42,9 +44,7 @@ def _attempt(function: Callable[..., Any], *arguments: object) -> tuple[Any, typ
         return None, WorkerFault
 
 
-def serve(
-    connection: Connection, callers_end: Connection | None, core: int, warm_ups: Sequence[Callable[[], None]]
-) -> None:
+def serve(connection: Connection, callers_end: Connection | None, core: int, warm_up: WarmUp) -> None:
     if callers_end:
         callers_end.close()  # or the caller's exit would go unnoticed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -66,16 +66,12 @@ def serve(
             polled, told = time.monotonic(), connection.poll()
         return told
 
-    pending = list(warm_ups)
-    if pending:  # all on one core, which leaves the others to the server, which is starting too
-        _keep_to([cores[os.getppid() % len(cores)]])
-        _attempt(pending.pop(0))
+    if warm_up:  # one core is left to the server, which is starting too
+        _keep_to([each for each in cores if each != cores[os.getppid() % len(cores)]] or cores)
+        _attempt(warm_up)
         _keep_to(cores)
     with suppress(EOFError, OSError):
         while True:
-            if pending and not connection.poll(_PAUSE):
-                _attempt(pending.pop(0))
-                continue
             for empty in () if connection.poll(_IDLE) else when_idle:
                 empty()
             if task := connection.recv():  # None is an order to stop that came late

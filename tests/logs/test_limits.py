@@ -110,7 +110,7 @@ def test_a_fault_in_a_worker_is_located_and_quotes_nothing(capfd):
     from notes_diag.workers.pool import Pool
 
     with pytest.raises(Refusal) as refusal:
-        Pool(1, ()).submit(int, ("text from a log",), Work()).result()
+        Pool(1, None).submit(int, ("text from a log",), Work()).result()
     errors = capfd.readouterr().err
     assert refusal.value.code == "internal_error" and "regex" not in refusal.value.message
     assert "workers/process.py:" in errors and "from a log" not in errors

@@ -149,9 +149,8 @@ def _row(source: str) -> Pattern:
     return Pattern(re.sub(r"\{([A-Z_]+)\}", lambda part: _PARTS[part[1]], source) + "(?!0)")
 
 
-_ROWS = [
-    (name, _row(source if name in ("ctime", "epoch") else source + "{HALF}{ZONE}")) for name, source in _TABLE
-]
+_ROWS = [(name, _row(source)) for name, source in _TABLE]
+_ENDING = _row("{HALF}{ZONE}")  # apart, since it takes longer to compile than any row
 _NAMES = "|".join(f"{name.title()}|{name.upper()}" for name in MONTHS)
 # Every row begins with a month's or day's name, perhaps after a number, or with a run of such bytes.
 _BEGINNING = Pattern(
@@ -195,7 +194,8 @@ def form_or_reach(shape: bytes, at: int) -> Form | int:
     if has_month or end - at >= _SHORTEST:
         for name, row in _ROWS:
             if (found := row.match(shape, at)) and _has_real_words(found):
-                return _form_of(name, found)
+                ending = None if name in ("ctime", "epoch") else _ENDING.match(shape, found.end())
+                return _form_of(name, found, *filter(None, [ending]))
         if has_month or _MAY_BE_AT.match(shape, end):
             return end + _LONGEST
     return max(other.end() + 1, end + (3 if shape[end : end + 1].isupper() else 1), at + 2)
@@ -228,8 +228,8 @@ def _declared_row(time_format: str) -> Pattern:
     return _row(re.sub(r"%(.)| +|.", piece, time_format))
 
 
-def _form_of(name: str, found: re.Match[bytes]) -> Form:
-    at = found.start()
-    present = (part for part, text in found.groupdict().items() if text)
-    parts = tuple((part, found.start(part) - at, found.end(part) - at) for part in present)
-    return _form(name, found.end() - at, parts[::-1])  # of two zones, the first counts
+def _form_of(name: str, *found: re.Match[bytes]) -> Form:
+    at = found[0].start()
+    present = ((each, part) for each in found for part, text in each.groupdict().items() if text)
+    parts = tuple((part, each.start(part) - at, each.end(part) - at) for each, part in present)
+    return _form(name, found[-1].end() - at, parts[::-1])  # of two zones, the first counts

@@ -23,10 +23,14 @@ Jan  1 00:00:00 host cron[1]: started
 """
 
 
-def _count(copies: int) -> None:
-    envelopes.detect(_LOG)
-    dialect = Dialect.detect(Clock(None, 0), _LOG, bytes)
-    (stream,) = decode(_LOG * copies, 0, None, (True, True), "", 0)
+_JSON = b'{"time":"2026-01-01T00:00:00Z","level":"info","msg":"10.0.0.1 GET /a/1"}\n'
+_ACCESS = b'10.0.0.1 - - [01/Jan/2026:00:00:00 +0000] "GET /a/1 HTTP/1.1" 200 1 "-" "-"\n'
+
+
+def _count(copies: int, log: bytes = _LOG) -> None:
+    envelopes.detect(log)
+    dialect = Dialect.detect(Clock(None, 0), log, bytes)
+    (stream,) = decode(log * copies, 0, None, (True, True), "", 0)
     passage = Passage(Anchors(stream, dialect), Origin("", dialect, masks=True), 0, len(stream.text))
     selection = select([passage], Query(), len(stream.text), first_few=False, indexing=copies > 1)
     for _, _, row in selection.count(Tally(Grouping((Template(), Field("status")))), Coverage()):
@@ -38,14 +42,10 @@ def for_small_scans() -> None:
 
 
 def for_real_messages() -> None:
-    """Masking compiles each rule when it first needs it, and the first lines of most logs need these."""
+    """Each rule of masking or of a format is compiled when first needed, and the first lines of most logs need these."""
     masking.mask(b'[auth] Session: 12 for key "a1" token=Ab1 at /users/a?code=1 from a@b.c')
-
-
-def for_masking(cache: str) -> None:
-    if cache:
-        store.keep_masking_in(cache)
-    masking.warm()
+    _count(1, _JSON)
+    _count(1, _ACCESS)
 
 
 def for_the_index() -> None:
@@ -58,3 +58,10 @@ def for_large_scans() -> None:
 
     _count(20)
     Regex(r"\w", caseless=True)
+
+
+def in_a_worker(cache: str) -> None:
+    for_large_scans()
+    if cache:
+        store.keep_masking_in(cache)
+    masking.warm()

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Container
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from typing import Any
 
@@ -132,12 +132,20 @@ def keep_masking_in(cache: str) -> None:
     """Let every process start with masking's compiled patterns. They depend on the processor too."""
 
     def kept(make: Callable[[], bytes]) -> bytes:
+        import fcntl
+
         import hyperscan
 
         key = name_for(code_version(), hyperscan.__version__, os.uname(), sz.__capabilities__)
-        made_for, data = read(path := f"{cache}/{_MASKING}/compiled") or ("", b"")
-        if made_for != key:
-            write(path, pack((key, data := make())))
+        with ExitStack() as stack:
+            folder = f"{cache}/{_MASKING}"
+            with suppress(OSError):  # so that of workers that start together only one compiles
+                os.makedirs(folder, 0o700, exist_ok=True)
+                stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            made_for, data = read(path := f"{folder}/compiled") or ("", b"")
+            if made_for != key:
+                write(path, pack((key, data := make())))
         return bytes(data)
 
     masking.keep_compiled(kept)
