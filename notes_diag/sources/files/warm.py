@@ -23,6 +23,7 @@ Jan  1 00:00:00 host cron[1]: started
 """
 
 
+_BLOCKS = 3 << 20
 _JSON = b'{"time":"2026-01-01T00:00:00Z","level":"info","msg":"10.0.0.1 GET /a/1"}\n'
 _ACCESS = b'10.0.0.1 - - [01/Jan/2026:00:00:00 +0000] "GET /a/1 HTTP/1.1" 200 1 "-" "-"\n'
 
@@ -62,6 +63,8 @@ def for_large_scans() -> None:
 
 def in_a_worker(cache: str) -> None:
     for_large_scans()
+    for _ in range(2):  # after which the allocator keeps the pages that blocks will be read into
+        bytes(_BLOCKS).upper()
     if cache:
         store.keep_masking_in(cache)
     masking.warm()

@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from notes_diag.sources.scratch import Spool
@@ -15,10 +14,11 @@ from notes_diag.trust.walk import Skipped
 from notes_diag.workers.caches import when_idle
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 _CHUNK = 1 << 18
-_CHUNKS_AHEAD = 4
+# What a thread decodes ahead. It waits for the GIL after each read and each chunk, so those are long.
+_LONG_CHUNK, _CHUNKS_AHEAD = 1 << 20, 2
 _KEEP = 5 << 20  # how far back it can be read without starting again
 _SMALL_WINDOW, _LARGE_WINDOW = 24, 27  # in bits: what a decoder may always take, and what one at a time may
 _MOST_SPOOLED = 2 << 30
@@ -128,8 +128,8 @@ class Unpacker:
 
     def _begin(self) -> None:
         self._chunks = self._decoded()
-        self._ready: deque[bytes] = deque()
-        self._coming: Future[list[bytes]] | None = None
+        self._coming: deque[Future[bytes | None]] = deque()
+        self._thread: ThreadPoolExecutor | None = None
         self._kept: deque[bytes] = deque()
         self._start = self._stop = 0
 
@@ -138,18 +138,24 @@ class Unpacker:
         return self._spool.size if self._spool else 0
 
     @property
+    def _most(self) -> int:
+        return _LONG_CHUNK if self._thread else _CHUNK
+
+    @property
     def is_worth_keeping(self) -> bool:
         return self._window == _SMALL_WINDOW and self._stop + self._spooled > 4 * _CHUNK
 
     def wait(self) -> None:
         """Until nothing uses the descriptor any more."""
-        if self._coming:
-            self._coming.exception()
+        if self._thread:
+            self._thread.shutdown()
+            self._thread = None
 
     def close(self) -> None:
         self.wait()
         self._chunks = iter(())  # which frees the decoder now
         self._kept.clear()
+        self._coming.clear()
         if self._spool:
             self._spool.close()
 
@@ -186,20 +192,18 @@ class Unpacker:
 
     def _next_chunk(self) -> bytes | None:
         """Once a read has proved long, the next chunks are decoded in a thread while these are searched."""
-        if not self._ready:
-            self._ready = deque(self._coming.result() if self._coming else islice(self._chunks, 1))
-            self._coming = None
-            if self._ready and self._stop > _KEEP and self._window == _SMALL_WINDOW and not self._is_copied:
-                from concurrent.futures import ThreadPoolExecutor
+        is_long = self._stop > _KEEP and self._window == _SMALL_WINDOW and not self._is_copied
+        while is_long and len(self._coming) <= _CHUNKS_AHEAD:
+            from concurrent.futures import ThreadPoolExecutor
 
-                thread = ThreadPoolExecutor(1)
-                self._coming = thread.submit(list, islice(self._chunks, _CHUNKS_AHEAD))
-                thread.shutdown(wait=False)
-        return self._ready.popleft() if self._ready else None
+            self._thread = self._thread or ThreadPoolExecutor(1)
+            self._coming.append(self._thread.submit(next, self._chunks, None))
+        return self._coming.popleft().result() if self._coming else next(self._chunks, None)
 
     def _decode_more(self, wanted: int) -> None:
         if (chunk := self._next_chunk()) is None:
             if self.trouble is Skipped.NEEDS_MEMORY and self._window == _SMALL_WINDOW:
+                self.wait()
                 self._window, self.trouble = _LARGE_WINDOW, None
                 self._begin()
             else:
@@ -223,7 +227,7 @@ class Unpacker:
             if len(data) < wanted:
                 raise Changed
             yield data
-            at, room = at + wanted, min(room * 2, _CHUNK)
+            at, room = at + wanted, min(room * 2, self._most)
 
     def _decompressed(self) -> Iterator[bytes]:
         decoder: Any = None
@@ -239,7 +243,7 @@ class Unpacker:
                 except Exception as error:  # each library has an error class of its own
                     self.trouble = Skipped.NEEDS_MEMORY if "memory" in str(error).lower() else Skipped.DAMAGED
                     return
-                room = min(room * 2, _CHUNK)
+                room = min(room * 2, self._most)
                 if decoder.eof:
                     decoder, data = None, decoder.unused_data
                 yield chunk
