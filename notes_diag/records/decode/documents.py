@@ -44,8 +44,8 @@ def has_streamed_batch(text: bytes) -> bool:
 
 def begins_with_batch(head: bytes) -> bool:
     """A pretty-printed list of plain records is none: framing divides that, however long it is."""
-    first = head.find(b"{")
-    if (first < 0 and b"[[" not in head) or (read_opening(head[:256]).form and b"\n[{" not in head):
+    has_records = 0x7B in head or sz.contains(head, b"[[")
+    if not has_records or (read_opening(head[:256]).form and not sz.contains(head, b"\n[{")):
         return False
     for start, end in islice(_documents(head), _SAMPLED):
         for at, record in _records(head, start, end, True)[:1]:
