@@ -47,7 +47,7 @@ def _move_clocks(dial: "memoryview[float]", folder: str) -> None:
 
         return staticmethod(read)  # like a built-in, it is not bound when a class keeps it
 
-    for name in ("time", "monotonic", "perf_counter"):
+    for name in ("time", "monotonic", "perf_counter", "process_time"):
         setattr(time, name, moved(getattr(time, name), float))
         setattr(time, f"{name}_ns", moved(getattr(time, f"{name}_ns"), lambda ahead: int(ahead * 1e9)))
     # datetime forbids setattr, and pydantic would not take a subclass for it.
