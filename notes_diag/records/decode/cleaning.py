@@ -30,4 +30,7 @@ def clean(data: bytes, encoding: str = "") -> bytes:
     if encoding and not data.isascii():
         data = data.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
     data = unstyled(data)
-    return data.replace(b"\r\n", b"\n") if 13 in data else data
+    if 13 not in data:
+        return data
+    bare = data.replace(b"\r", b"")  # several times sooner than two bytes, and nearly always the same
+    return bare if len(data) - len(bare) == sz.count(data, b"\r\n") else data.replace(b"\r\n", b"\n")
