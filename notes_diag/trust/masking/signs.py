@@ -17,7 +17,12 @@ def _followed(look: Look) -> str:
 _ASSIGNED = r"""[\[0\]"'\\`* \t]*[=:]"""
 _SPACED = rf"[ \t]{VERB_SIGN}"
 # Every name in every syntax would take long to compile, so the rarer syntaxes go by a name's stem.
-_ANY_NAME = "(?:" + STEMS.replace("$", "") + r")[\w.\[\x80-\xff-]*(?: (?:id|is|n\w+|hash))?"
+_OPEN, _CLOSED = (
+    "|".join(stem.rstrip("$") for stem in STEMS.split("|") if stem.endswith("$") is closed)
+    for closed in (False, True)
+)
+_REST, _NO_LETTER = r"[\w.\[\x80-\xff-]*", r"[\d_.\[\x80-\xff-]"
+_ANY_NAME = rf"(?:(?:{_OPEN}){_REST}|(?:{_CLOSED})(?:{_NO_LETTER}{_REST})?)(?: (?:id|is|n\w+|hash))?"
 # Hexadecimal ids are full of these two stems, and following up each would take a third of the scan.
 _OUTSIDE_IDS = _ANY_NAME.replace("|2fa|", r"|(?:^|[^\da-f]|[xu0]2[27])2fa|").replace(
     "|cc|", r"|(?:^|[^\da-f]|[xu0]2[27])cc|"
