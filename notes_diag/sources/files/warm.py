@@ -16,6 +16,7 @@ from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin
 from notes_diag.sources.files.index import store
 from notes_diag.trust import masking
+from notes_diag.workers import heap
 
 _LOG = b"""\
 2026-01-01T00:00:00.000Z INFO [api] session opened for user=a from 10.0.0.1 status=200
@@ -63,8 +64,9 @@ def for_large_scans() -> None:
 
 def in_a_worker(cache: str) -> None:
     for_large_scans()
-    for _ in range(2):  # after which the allocator keeps the pages that blocks will be read into
-        bytes(_BLOCKS).upper()
     if cache:
         store.keep_masking_in(cache)
     masking.warm()
+    heap.give_back()
+    for _ in range(2):  # after which the allocator keeps the pages that blocks will be read into
+        bytes(_BLOCKS).upper()
