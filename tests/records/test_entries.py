@@ -6,7 +6,9 @@ import re
 
 import pytest
 
+from notes_diag.records.frame import anchors
 from notes_diag.records.frame.anchors import GRID
+from notes_diag.records.frame.heads import is_head
 from notes_diag.sources.files.io import long_batches, window
 from tests.harness import Tools, in_this_process
 from tests.records.logs import records, tools_for
@@ -157,3 +159,11 @@ def test_a_batch_of_tiny_records_keeps_those_whose_offsets_reach_the_next_block(
     filler = '[{"ts":1}]\n' * 3 + json.dumps({"pad": "x" * ((1 << 20) - 40_000)}) + "\n"
     text = filler + "[" + ",".join(['{"ts":1773478801}'] * 45_000) + "]\n"
     assert tools_for(tmp_path, text)("log_summary", since="2026-03-14", group_by="file")["total"] == 45_000
+
+
+def test_a_long_run_of_empty_lines_is_passed_at_once(tmp_path, monkeypatch):
+    judged = []
+    monkeypatch.setattr(anchors, "is_head", lambda *given: judged.append(given[1]) or is_head(*given))
+    (tmp_path / "app.log").write_bytes(b"\n" * 3_000_000 + b"2026-03-14T09:00:00Z ERROR late\n")
+    (match,) = Tools(tmp_path)("log_search", text="late")["matches"]
+    assert match["line"] == 3_000_001 and 0 < len(judged) < 1000

@@ -9,6 +9,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import stringzilla as sz
+
 from notes_diag.records.decode.streams import Stream
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame import runs
@@ -114,6 +116,9 @@ class Anchors:
                 ordinary = [*ordinary, line] if self._is_ordinary(line) else []
                 if len(ordinary) > 2 * runs.CALM_SIDE:
                     calm, left = ordinary[runs.CALM_SIDE], runs.CALM_AFTER - runs.CALM_SIDE
+                if line == end:  # the empty lines before it are passed at once
+                    first_empty = sz.find_last_not_of(text, b"\n", 0, line) + 2
+                    line = min(line, max(first_empty, lowest, given + 1, self._floor))
             line, end = text.rfind(b"\n", 0, max(line - 1, 0)) + 1 if line else -1, line - 1
         return None
 
@@ -145,6 +150,11 @@ class Anchors:
             if line == grid_line and self._is_cut(line, self._cell(line)):
                 return line, line
             ordinary = [*ordinary[-2 * runs.CALM_SIDE :], line] if self._is_ordinary(line) else []
+            limit = min(grid_line, len(text) - 1, given if given >= 0 else grid_line)
+            if line == end < limit:  # the empty lines after it are passed at once
+                found = sz.find_first_not_of(text, b"\n", line, limit)
+                end = (found if found >= 0 else limit) - 1
+                walked += end - line
             walked, line = walked + 1, end + 1
             if len(ordinary) > 2 * runs.CALM_SIDE and walked > runs.CALM_AFTER + runs.CALM_SIDE:
                 return ordinary[runs.CALM_SIDE], line

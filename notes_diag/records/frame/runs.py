@@ -21,14 +21,14 @@ ALONE = Part(0)  # a record of one line
 def _calm(run: bytes) -> Iterator[tuple[int, int]]:
     """The positions of the first and the last line of each stretch of calm lines."""
     start = skip_lines(run, 0, CALM_AFTER - CALM_SIDE)
-    for odd in re.compile(rb"\n(?!" + ORDINARY_LINE + rb")").finditer(run, start - 1):
-        end = odd.end()
+    for odd in re.compile(rb"\n+(?!" + ORDINARY_LINE + rb")").finditer(run, start - 1):
+        end = odd.start() + 1
         if end - start > 2 * CALM_SIDE and count_newlines(run, start, end) > 2 * CALM_SIDE:
             last = end
             for _ in range(CALM_SIDE + 1):
                 last = run.rfind(b"\n", 0, last - 1) + 1
             yield skip_lines(run, start, CALM_SIDE), last
-        start = run.find(b"\n", end) + 1
+        start = run.find(b"\n", odd.end()) + 1
 
 
 def parts_of(run: bytes, lines: int, level: int | None, dialect: Dialect) -> Sequence[Part | range]:
