@@ -22,7 +22,6 @@ _LONG_CHUNK, _CHUNKS_AHEAD = 1 << 20, 2
 _KEEP = 5 << 20  # how far back it can be read without starting again
 _SMALL_WINDOW, _LARGE_WINDOW = 24, 27  # in bits: what a decoder may always take, and what one at a time may
 _MOST_SPOOLED = 2 << 30
-_MOST_PAUSED = 1  # each holds up to 9 MB
 
 
 class Changed(OSError):
@@ -201,6 +200,8 @@ class Unpacker:
         return self._coming.popleft().result() if self._coming else next(self._chunks, None)
 
     def _decode_more(self, wanted: int) -> None:
+        if _paused and self.is_worth_keeping:  # so it will take the place of the one that is paused
+            _keep_only({})
         if (chunk := self._next_chunk()) is None:
             if self.trouble is Skipped.NEEDS_MEMORY and self._window == _SMALL_WINDOW:
                 self.wait()
@@ -271,18 +272,18 @@ def resume(file: object) -> Unpacker | None:
         return _paused.pop(file, None)
 
 
-def pause(file: object, unpacker: Unpacker) -> None:
+def _keep_only(paused: dict[object, Unpacker]) -> None:
     with _pausing:
-        ended = [_paused.pop(file)] if file in _paused else []
-        _paused[file] = unpacker
-        ended += [_paused.pop(each) for each in list(_paused)[:-_MOST_PAUSED]]
+        ended = list(_paused.values())
+        _paused.clear()
+        _paused.update(paused)
     for each in ended:
         each.close()
 
 
-def _forget() -> None:
-    while _paused:
-        _paused.popitem()[1].close()
+def pause(file: object, unpacker: Unpacker) -> None:
+    """Only one is kept, since it holds up to 12 MB."""
+    _keep_only({file: unpacker})
 
 
-when_idle.append(_forget)
+when_idle.append(lambda: _keep_only({}))
