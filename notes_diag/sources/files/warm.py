@@ -44,7 +44,7 @@ def for_small_scans() -> None:
 
 
 def for_real_messages() -> None:
-    """Each rule of masking or of a format is compiled when first needed, and the first lines of most logs need these."""
+    """A rule is compiled when it is first needed, and the first lines of most logs need these."""
     masking.mask(b'[auth] Session: 12 for key "a1" token=Ab1 at /users/a?code=1 from a@b.c')
     _count(1, _JSON)
     _count(1, _ACCESS)
