@@ -26,11 +26,9 @@ def logs(tmp_path, monkeypatch):
 def test_a_wheel_serves_logs_and_teaches_the_course(tmp_path, logs):
     subprocess.run([*UV, "build", "--wheel", "--out-dir", "dist", REPO], check=True)
     subprocess.run([*UV, "venv", "--python", sys.executable, "venv"], check=True)
-    subprocess.run(
-        [*UV, "pip", "install", "--python", "venv/bin/python", *tmp_path.glob("dist/*.whl")], check=True
-    )
-    [examples] = tmp_path.glob("venv/lib/*/site-packages/notes_diag/course/shipped/examples")
-    subprocess.run(["venv/bin/python", "-m", "compileall", "-q", examples], check=True)  # as pip does
+    install = [*UV, "pip", "install", "--compile-bytecode", "--python", "venv/bin/python"]  # as pip does
+    subprocess.run([*install, *tmp_path.glob("dist/*.whl")], check=True)
+    assert list(tmp_path.glob("venv/lib/*/site-packages/notes_diag/course/shipped/examples/**/__pycache__"))
     command = str(tmp_path / "venv/bin/notes-diag")
     with served("--logs", logs, command=[command, "serve"]) as server:
         assert server.texts(text="found") == ["found"]

@@ -11,6 +11,16 @@ from tests.questions.incidents import RECORDED, SHOP, STAGED, folder_of, misses
 
 ALERTS = SHOP + STAGED + RECORDED
 FAULTS = [alert for alert in ALERTS if not alert.is_calm]
+# The service whose code is at fault must lead, and not those that it made fail.
+FAULTY = {
+    "returns-early": "pricing.log",
+    "wrong-value": "riders.log",
+    "throws": "dispatch.log",
+    "swallows": "stock.log",
+    "returns-early-in-a-loop": "rates.log",
+    "call-left-out": "booking.log",
+    "throws-unlogged": "billing.log",
+}
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +37,31 @@ def named(name):
     return next(alert for alert in FAULTS if alert.name == name)
 
 
+def each_figure_is_what_a_summary_gives(tools, result):
+    window = {end: result[end] for end in ("since", "until")}
+    baseline = {end: result[f"baseline_{end}"] for end in ("since", "until")}
+    for each in result["matches"]:
+        assert (
+            tools("log_read", file=each["file"], offset=each["offset"])["matches"][0]["line"] == each["line"]
+        )
+        if each["finding"] == "slower":
+            assert tools("log_search", file=each["file"], where=each["where"], **window)["matches"]
+            groups = tools(
+                "log_summary", file=each["file"], group_by=each["group_by"], stats=each["field"], **window
+            )
+            assert each["stats"] == next(x["stats"] for x in groups["matches"] if x["key"] == each["key"])
+        elif each["finding"] != "unfinished" and "rare" not in each:
+            assert (
+                tools("log_summary", file=each["file"], pattern=each["key"], **window)["total"]
+                == each["count"]
+            )
+    for row in result["files"][:2]:
+        assert tools("log_summary", file=row["file"], **window)["total"] == row["records"]
+        assert tools("log_summary", file=row["file"], level="error", **window)["total"] == row["errors"]
+    row = result["files"][0]
+    assert tools("log_summary", file=row["file"], **baseline)["total"] == row["baseline_records"]
+
+
 @pytest.mark.parametrize("alert", FAULTS, ids=lambda alert: alert.name)
 def test_the_first_two_findings_have_the_cause_its_value_and_its_onset(folder, alert):
     tools = Tools(folder(alert))
@@ -35,6 +70,9 @@ def test_the_first_two_findings_have_the_cause_its_value_and_its_onset(folder, a
         # The first request that this fault struck came 11 s after it was switched on.
         expected = ["onset"] if alert.name == "call-left-out" else []
         assert misses(alert, result) == expected, kind
+        assert alert.name not in FAULTY or result["matches"][0]["file"] == FAULTY[alert.name]
+        if kind == "exact":
+            each_figure_is_what_a_summary_gives(tools, result)
         assert result["complete"] and size(result) <= 4000
         times = [
             x[name]
@@ -84,24 +122,6 @@ def test_two_unrelated_events_are_two_stories(folder):
     assert "status=403" in second["key"] and "comments" not in json.dumps(second)
 
 
-@pytest.mark.parametrize(
-    ("name", "log"),
-    [
-        ("returns-early", "pricing"),
-        ("wrong-value", "riders"),
-        ("throws", "dispatch"),
-        ("swallows", "stock"),
-        ("returns-early-in-a-loop", "rates"),
-        ("call-left-out", "booking"),
-        ("throws-unlogged", "billing"),
-    ],
-)
-@pytest.mark.parametrize("kind", ["exact", "early", "late"])
-def test_the_faulty_service_leads_and_not_those_that_it_made_fail(folder, name, log, kind):
-    result = Tools(folder(alert := named(name)))("log_overview", **alert.window(kind))
-    assert result["matches"][0]["file"] == f"{log}.log"
-
-
 def test_a_value_in_another_log_of_the_same_requests_explains_a_failure(folder):
     alert = named("wrong-value-same-lines")
     (story,) = Tools(folder(alert))("log_overview", **alert.window("exact"))["matches"]
@@ -125,34 +145,6 @@ def test_with_no_window_it_is_the_latest_trouble_and_lists_the_earlier_ones(fold
     for alert, episode in zip(earlier, result["episodes"], strict=True):
         assert abs(datetime.fromisoformat(episode["since"]) - alert.since).total_seconds() <= 10
         assert misses(alert, tools("log_overview", until=episode["until"])) == []
-
-
-@pytest.mark.parametrize("alert", FAULTS, ids=lambda alert: alert.name)
-def test_each_figure_is_what_a_summary_gives(folder, alert):
-    tools = Tools(folder(alert))
-    result = tools("log_overview", **alert.window("exact"))
-    window = {end: result[end] for end in ("since", "until")}
-    baseline = {end: result[f"baseline_{end}"] for end in ("since", "until")}
-    for each in result["matches"]:
-        assert (
-            tools("log_read", file=each["file"], offset=each["offset"])["matches"][0]["line"] == each["line"]
-        )
-        if each["finding"] == "slower":
-            assert tools("log_search", file=each["file"], where=each["where"], **window)["matches"]
-            groups = tools(
-                "log_summary", file=each["file"], group_by=each["group_by"], stats=each["field"], **window
-            )
-            assert each["stats"] == next(x["stats"] for x in groups["matches"] if x["key"] == each["key"])
-        elif each["finding"] != "unfinished" and "rare" not in each:
-            assert (
-                tools("log_summary", file=each["file"], pattern=each["key"], **window)["total"]
-                == each["count"]
-            )
-    for row in result["files"][:2]:
-        assert tools("log_summary", file=row["file"], **window)["total"] == row["records"]
-        assert tools("log_summary", file=row["file"], level="error", **window)["total"] == row["errors"]
-    row = result["files"][0]
-    assert tools("log_summary", file=row["file"], **baseline)["total"] == row["baseline_records"]
 
 
 def test_every_field_finds_the_server_and_the_client_with_exact_counts(folder):
