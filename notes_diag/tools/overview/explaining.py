@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import mode
 
 from notes_diag.query.aggregates.sample import Sampled
 from notes_diag.records.formats import LEVELS
@@ -97,6 +98,7 @@ def _of_signal(signal: Signal, story: Story, census: Census, closer: Closer) -> 
 def _of_requests(signal: Signal, census: Census, closer: Closer) -> Iterator[tuple[str, Contrast]]:
     """In each log, all that the ordinary records of a request hold counts as one record's fields."""
     families: dict[str, dict[int | None, Sampled]] = defaultdict(dict)
+    written_in: dict[tuple[str, int | None], str] = {}
     for log, keys in closer.keys.items():
         family = census.siblings.get(log, [log])
         own, named = families[family[0]], {FILE: log} if family[1:] else {}
@@ -106,10 +108,12 @@ def _of_requests(signal: Signal, census: Census, closer: Closer) -> Iterator[tup
         for record in sorted(records, key=lambda each: each.time):
             earlier = own.get(number := own_id(record, census.reading.id), record)
             own[number] = record._replace(fields=earlier.fields | record.fields | named)
+            written_in[family[0], number] = log
     for log, own in families.items():
         struck, spared = ([(own[x], 1.0) for x in ids if x in own] for ids in closer.requests[signal])
         if 2 * len(struck) > len(closer.requests[signal].struck):
-            yield from ((log, each) for each in _standing_out(signal, struck, spared))
+            holder = mode(written_in[log, x] for x in closer.requests[signal].struck if x in own)
+            yield from ((holder, each) for each in _standing_out(signal, struck, spared))
 
 
 def _of_a_fall(signal: Signal, closer: Closer) -> list[Contrast]:

@@ -24,6 +24,7 @@ _NOTICEABLE, _CLEAR = 4, 9  # evidence: to be looked at as a run, and to be no p
 _MOST_RUNS = 24
 _PAUSE, _LONGEST_PAUSE = 30, 600  # seconds between the bursts of one trouble: more after a longer calm
 _FALL, _SHORTEST_FALL = 2, 20  # times fewer, and seconds
+_AT_A_STEP = 150  # records just before a fall, which show whether it came at once
 _HABIT = 3  # so many earlier runs are how the series behaves
 _LIKE = 2.5  # a burst is like one that is up to this many times its size
 
@@ -264,7 +265,8 @@ def fall(series: Series, clock: Exposure, end: int, needed: float) -> tuple[int,
 
     lowest = within(at[:first][at[:first] + among <= at[first]], among).min()
     # The day's traffic falls too, but not in one step.
-    is_step = all(within(at[first] - x, x) >= _FALL * within(at[first], x) for x in (among, among / 3))
+    lengths = among, min(among / 3, _AT_A_STEP / calm)
+    is_step = all(within(at[first] - x, x) >= _FALL * within(at[first], x) for x in lengths)
     found = float(evidence(before[first], at[first] - at[0], count, among))
     found /= _burstiness(at[:first], series.counts[:first], at[0], at[first])
     if found < needed or not is_step or lowest < 0.75 * _FALL * count:
