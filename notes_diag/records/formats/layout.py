@@ -164,11 +164,12 @@ class Layout:
 
     def caption(self, found: Match) -> bytes:
         """What the line's pattern is made of: its message, or its request as an access log's would be."""
-        if message := self.field(found, "message"):
+        if "message" in self.columns and (message := self.field(found, "message")):
             return b" " + first_line(message)  # indented, so that it is not read as an opening
         if "method" in self.columns:
-            method, path, status = (self.field(found, name) for name in ("method", "path", "status"))
-            return first_line(f"{method or 0} {path or 0}{f' status={status}' if status else ''}")
+            method, path = self.field(found, "method") or 0, self.field(found, "path") or 0
+            status = self.field(found, "status")
+            return first_line(f"{method} {path} status={status}" if status else f"{method} {path}")
         return b""
 
     def stamp(self, found: Match) -> str:

@@ -253,7 +253,10 @@ BY_OPENING: dict[str, list[Layout]] = defaultdict(list)
 for _layout in LAYOUTS:
     for _format in _layout.after:
         BY_OPENING[_format].append(_layout)
-_BY_CUE = {name: [(each.cues[0].decode(), each) for each in layouts] for name, layouts in BY_OPENING.items()}
+_BY_CUE = {
+    name: [(each.cues[0].decode(), [cue.decode() for cue in each.cues[1:]], each) for each in layouts]
+    for name, layouts in BY_OPENING.items()
+}
 
 
 def find_layout(line: bytes, format: str) -> tuple[Layout, Match] | None:
@@ -261,11 +264,7 @@ def find_layout(line: bytes, format: str) -> tuple[Layout, Match] | None:
     if not format and line[:1].isspace():
         return None
     shape = line.translate(SHAPE).decode("latin-1")  # a text is searched several times sooner than bytes
-    for cue, layout in _BY_CUE.get(format, ()):
-        if (
-            cue in shape
-            and all(each.decode() in shape for each in layout.cues)
-            and (found := layout.match(decoded(line)))
-        ):
+    for cue, others, layout in _BY_CUE.get(format, ()):
+        if cue in shape and all(map(shape.__contains__, others)) and (found := layout.match(decoded(line))):
             return layout, found
     return None
