@@ -8,20 +8,19 @@ import stringzilla as sz
 
 _IS_NEWLINE = bytes(code == 10 for code in range(256))
 _CACHED = 300_000  # bytes that stay in a core's cache between two passes
-_TRANSLATES_FAST = "icelake" in sz.__capabilities__  # without AVX-512, numpy counts twice as fast
+_TRANSLATES_FAST = "icelake" in sz.__capabilities__  # elsewhere, numpy counts four times as fast
+_SHORT = 1 << 10 if _TRANSLATES_FAST else 1 << 15  # bytes whose lines are found sooner one by one
 
 
 def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
-    end = len(data) if end is None else min(end, len(data))
-    if end - start < 1024:
-        return data.count(b"\n", start, end)
-    view, total = memoryview(data), 0
-    for at in range(start, end, _CACHED):
-        part = view[at : min(at + _CACHED, end)]
-        if _TRANSLATES_FAST or not (np := sys.modules.get("numpy")):
-            total += sz.bytesum(sz.translate(part, _IS_NEWLINE))
-        else:
-            total += sz.bytesum(np.equal(np.frombuffer(part, np.uint8), 10).data)
+    view = memoryview(data)[start:end]
+    if len(view) < _SHORT or not (_TRANSLATES_FAST or (np := sys.modules.get("numpy"))):
+        return int(sz.count(view, b"\n"))
+    total = 0
+    for at in range(0, len(view), _CACHED):
+        part = view[at : at + _CACHED]
+        ends = sz.translate(part, _IS_NEWLINE) if _TRANSLATES_FAST else (np.asarray(part) == 10).data
+        total += sz.bytesum(ends)
     return total
 
 

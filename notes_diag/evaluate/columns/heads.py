@@ -6,7 +6,6 @@ The two differ from the formats' own answer on few lines. Cheap tests find those
 from collections.abc import Iterable
 
 import numpy as np
-import stringzilla as sz
 from numpy.typing import NDArray
 
 from notes_diag.evaluate.columns.block import Columns
@@ -33,6 +32,7 @@ _BEFORE_DETAIL = _fours(DETAIL_ENDINGS)
 _BEFORE_SIGN = _fours(word.encode()[-4:] for word in syslog.BEFORE_COLON)
 _SIGNS = _fours(map(str.encode, (*syslog.OPENINGS, *syslog.AFTER_COLON)))
 _FRAME_BYTES = np.isin(np.arange(256), list(syslog.FRAME_BYTES))
+_FEW = 24  # one line in so many is quicker to try by itself than the block is to sift
 
 
 def heads(lines: Lines, columns: Columns, dialect: Dialect, sure: Flags | None = None) -> Flags:
@@ -44,8 +44,7 @@ def heads(lines: Lines, columns: Columns, dialect: Dialect, sure: Flags | None =
     doubtful = _NO_HEADS.take(_hashed(openings[:, :4]))
     doubtful[1:] |= openings[:-1, 6] == ord(",")  # after java.util.logging's "Jan 02, 2027"
     doubtful[details(lines)] = True
-    if len(gaps := _before_messages(lines, openings)):
-        doubtful[_near_crashes(lines, gaps)] = True
+    doubtful[_near_crashes(lines, openings)] = True
     doubtful &= found
     if size := len(dialect.record_opening):
         doubtful |= (lines.ends - lines.starts == size) & (lines.at(lines.ends - 1) == ord("{"))
@@ -63,31 +62,34 @@ def details(lines: Lines) -> Ints:
     return lines.rows_of(marks[_BEFORE_DETAIL.take(_hashed(lines.windows(marks - 4, 4)))])
 
 
-def _before_messages(lines: Lines, openings: Bytes) -> Ints:
-    """Places two bytes before what may be a message under `syslog.HEADER`. Most blocks have no such line."""
+def _near_crashes(lines: Lines, openings: Bytes) -> Ints:
+    """The lines under `syslog.HEADER` that have a sign, and those after them. Most blocks have none."""
 
     def holds(place: int, signs: bytes) -> Flags:
         column = openings[:, place].copy()  # compared sooner once it is in one piece
         found: Flags = np.logical_or.reduce([column == sign for sign in signs])
         return found
 
-    gaps: list[Ints] = []
-    has_priority, has_offset = holds(0, b"<").any(), False
-    if (is_iso := holds(10, b"T")).any():
-        has_offset = bool((is_iso & (holds(19, b"+-") | holds(26, b"+-") | holds(29, b"Z+-"))).any())
-        gaps += [lines.starts[is_iso & holds(29, b"Z")] + 29, lines.starts[is_iso & holds(29, b"+-")] + 34]
-    if has_priority or has_offset or holds(12, b":").any() or (gaps and sz.find(lines.text, b"]: ") >= 0):
-        gaps += map(lines.find, (b": ", b"- ", b"] ") if has_priority else (b": ",))  # the last two: RFC 5424
-    return np.concatenate([np.empty(0, np.int64), *gaps])
+    has_priority, is_iso, gaps = holds(0, b"<"), holds(10, b"T"), []
+    is_wrapped = has_priority | holds(12, b":")
+    if is_iso.any():
+        in_utc, with_offset = is_iso & holds(29, b"Z"), is_iso & holds(29, b"+-")
+        gaps += [lines.starts[in_utc] + 29, lines.starts[with_offset] + 34]
+        is_wrapped |= in_utc | with_offset
+        is_wrapped |= is_iso & (holds(19, b"+-") | holds(26, b"+-") | lines.holding(b"]: "))
+    rows = np.flatnonzero(is_wrapped)
+    if _FEW * len(rows) > len(lines):
+        gaps += map(lines.find, (b": ", b"- ", b"] ") if has_priority.any() else (b": ",))  # RFC 5424 has all
+        rows = _may_have_signs(lines, np.concatenate(gaps))
+    rows = rows[np.fromiter(map(syslog.has_sign, lines.each(rows)), bool, len(rows))]
+    near: Ints = np.minimum(rows[:, None] + np.arange(syslog.CONTEXT_LINES + 1), len(lines) - 1).ravel()
+    return near
 
 
-def _near_crashes(lines: Lines, gaps: Ints) -> Ints:
-    """The lines with a sign, and those after them."""
+def _may_have_signs(lines: Lines, gaps: Ints) -> Ints:
+    """Rows. The `gaps` are two bytes before what may be a message."""
     gaps = gaps[gaps >= 4]
     around = lines.windows(gaps - 4, 10)
     signs = _BEFORE_SIGN.take(_hashed(around[:, :4])) | _SIGNS.take(_hashed(around[:, 6:]))
     rows = np.unique(np.searchsorted(lines.ends, gaps[signs | _FRAME_BYTES.take(around[:, 6])]))
-    rows = rows[rows < len(lines)]
-    rows = rows[np.fromiter(map(syslog.has_sign, lines.each(rows)), bool, len(rows))]
-    near: Ints = np.minimum(rows[:, None] + np.arange(syslog.CONTEXT_LINES + 1), len(lines) - 1).ravel()
-    return near
+    return rows[rows < len(lines)]

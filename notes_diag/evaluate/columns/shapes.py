@@ -33,9 +33,12 @@ _CUE_ENDS[[int.from_bytes(cue[-2:], "little") for cue in STATUS_CUES]] = True
 def shapes_of(lines: Lines, openings: Alike[Opening]) -> bytes:
     """Each with a line end."""
     text = lines.text
-    array = np.full((_PAD + len(text)) // 64 * 64 + 128, ord("\n"), np.uint8)
+    array = np.empty((_PAD + len(text)) // 64 * 64 + 128, np.uint8)
     body = slice(_PAD, _PAD + len(text))
-    array[body] = lines.array if text.isascii() else np.frombuffer(text.translate(WITHOUT_MARKS), np.uint8)
+    array[: body.start] = array[body.stop :] = ord("\n")
+    array[body] = lines.array
+    if lines.array.max(initial=0) >= MARK:
+        array[body] = np.frombuffer(text.translate(WITHOUT_MARKS), np.uint8)
     sizes = openings.column(left_out)
     rows = np.flatnonzero(sizes)
     starts = lines.starts[rows] + _PAD

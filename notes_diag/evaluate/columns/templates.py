@@ -20,14 +20,31 @@ def templates_of(
     wanted = np.zeros(len(parts.lines), bool)
     wanted[rows], wanted[own[0]] = True, False
     known = parts.laid_out(wanted, lambda layout: layout.has_caption) if wanted.any() else own
-    if own[1] or known[1]:
-        captions = parts.lines.text.split(b"\n")[:-1]
-        for places, laid_out in (own,) if known is own else (own, known):
-            for row, (layout, match) in zip(places.tolist(), laid_out, strict=True):
-                captions[row] = layout.caption(match) or captions[row]
-        parts = Parts(Lines.of(captions))
-    if parts.lines.has(b"\\u001"):
-        parts = Parts(Lines(without_colours(parts.lines.text)))
+    # Lines that are rewritten make a block of their own, so that the others need not be read again.
+    captions = {
+        row: caption
+        for places, laid_out in ((own,) if known is own else (own, known))
+        for row, (layout, match) in zip(places.tolist(), laid_out, strict=True)
+        if (caption := layout.caption(match))
+    }
+    is_rewritten = parts.lines.holding(b"\\u001")
+    is_rewritten[list(captions)] = True
+    if not (apart := is_rewritten.take(rows)).any():
+        return _of_lines(parts, rows, level_column)
+    apart |= 4 * apart.sum() > len(rows)
+    texts = map(captions.get, rows[apart].tolist(), parts.lines.each(rows[apart]))
+    rewritten = Lines(without_colours(b"\n".join([*texts, b""])))
+    found, index = _of_lines(Parts(rewritten), np.arange(len(rewritten)), level_column)
+    if apart.all():
+        return found, index
+    others, theirs = _of_lines(parts, rows[~apart], level_column)
+    together = np.empty_like(rows)
+    together[apart], together[~apart] = index, theirs + len(found)
+    found, numbers = numbered(found + others)
+    return found, numbers.take(together)
+
+
+def _of_lines(parts: Parts, rows: Ints, level_column: bool) -> tuple[list[str], Ints]:
     shapes, index = numbered(BytesIO(shapes_of(parts.lines, parts.openings)))
     index = index.take(rows)
     used = np.bincount(index, minlength=len(shapes)) > 0
