@@ -190,9 +190,6 @@ class FramedBlock:
         names, codes = self._files
         return names, codes.take(rows)
 
-    def first_lines(self, rows: Array) -> list[bytes]:
-        return list(self._lines.each(self._first_lines.take(rows)))
-
     def row(self, number: int) -> StreamRow:
         lines, firsts = self._lines, self._first_lines
         first = int(firsts[number])

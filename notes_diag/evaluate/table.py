@@ -100,6 +100,10 @@ class RecordTable(TimedBlock, Valued):
         """The same rows, for whatever reads more of them than was expected."""
         return RecordTable(self._passages)
 
+    def first_lines(self, rows: Array) -> list[bytes]:
+        table = self if self._is_masked else self._masked
+        return list(table._lines.each(table._first_lines.take(rows)))
+
     def field(self, name: str, rows: Array) -> Values:
         if not self._is_masked:
             return self._masked.field(name, rows)

@@ -19,6 +19,7 @@ from notes_diag.query.tally import Tally
 from notes_diag.records.passage import Passage, StreamRow
 
 _OF_HEADERS = columns.Level, columns.Bucket, columns.File, columns.Crash
+_WORTH_A_GUESS = 1 << 17  # bytes, which take longer to mask than two records do to read
 
 
 class TableSelection(Selection):
@@ -32,7 +33,20 @@ class TableSelection(Selection):
     def table(self) -> RecordTable:  # type: ignore[override]
         filters = self._query.filters
         by_header = all(isinstance(each, (Window, Levels)) for each in filters)
-        return RecordTable(self._passages, self._headers_only and by_header)
+        return RecordTable(self._passages, (self._headers_only and by_header) or self._seems_outside_window())
+
+    def _seems_outside_window(self) -> bool:
+        """By its last record or its first. A wrong guess only costs time."""
+        query, passage = self._query, self._passages[0]
+        if query.matcher or len(passage.text) < _WORTH_A_GUESS:
+            return False
+
+        def time_at_end(backwards: bool) -> int | None:
+            return row.header.time if (row := next(passage.rows(backwards), None)) else None
+
+        if query.since and (last := time_at_end(True)) and last < query.since:
+            return True
+        return bool(query.until and (first := time_at_end(False)) and first >= query.until)
 
     def _admitted(self, coverage: Coverage) -> tuple[Array, list[tuple[str, Array, Array]]]:
         table, matcher = self.table, self._query.matcher

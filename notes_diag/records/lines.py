@@ -13,14 +13,13 @@ _SHORT = 1 << 10 if _TRANSLATES_FAST else 1 << 15  # bytes whose lines are found
 
 
 def count_newlines(data: bytes, start: int = 0, end: int | None = None) -> int:
-    view = memoryview(data)[start:end]
-    if len(view) < _SHORT or not (_TRANSLATES_FAST or (np := sys.modules.get("numpy"))):
+    view, np = memoryview(data)[start:end], None if _TRANSLATES_FAST else sys.modules.get("numpy")
+    if len(view) < _SHORT or not (np or _TRANSLATES_FAST):
         return int(sz.count(view, b"\n"))
     total = 0
     for at in range(0, len(view), _CACHED):
         part = view[at : at + _CACHED]
-        ends = sz.translate(part, _IS_NEWLINE) if _TRANSLATES_FAST else (np.asarray(part) == 10).data
-        total += sz.bytesum(ends)
+        total += sz.bytesum((np.asarray(part) == 10).data if np else sz.translate(part, _IS_NEWLINE))
     return total
 
 

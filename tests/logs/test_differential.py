@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from notes_diag.evaluate import framed, selection
+from notes_diag.evaluate import framed, selection, table_selection
 from notes_diag.query.buckets import TooManyBuckets
 from notes_diag.query.columns import Field, Template
 from notes_diag.query.coverage import COUNTS
@@ -78,6 +78,7 @@ def path(request, monkeypatch, tmp_path):
             (piece, "MOST_LINES", 40),
             (indexing, "MOST_LINES", 40),
             (piece, "_FIRST_SLICE", 50),
+            (table_selection, "_WORTH_A_GUESS", 0),
             (sinks, "EXAMPLES", 1),
             (sinks, "EXAMPLES_OF_ARCHIVE", 2),
         ),

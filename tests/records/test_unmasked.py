@@ -15,6 +15,7 @@ from notes_diag.records.lines import line_starts
 from notes_diag.records.passage import Passage
 from notes_diag.records.row import Origin
 from notes_diag.trust.masking import mask
+from tests.harness import Tools
 
 HEADERS = [
     *("2026-03-14T09:00:01.123Z INFO ", "2026-03-14 09:00:02,000 - WARN ", "[2026-03-14 09:00:03] [ERROR] "),
@@ -51,7 +52,8 @@ def said(table):
     arrays = (table.offsets, table.levels, *table.bounds, table.unrecognised, table.crashes)
     texts, codes = table.field("password", table.rows)
     fields = [texts[code] for code in codes if code >= 0]
-    return [each.tolist() for each in arrays], fields, [table.row(n).record() for n in table.rows]
+    records = [table.row(n).record() for n in table.rows]
+    return [each.tolist() for each in arrays], fields, records, table.first_lines(table.rows)
 
 
 def test_both_tables_say_the_same():
@@ -67,6 +69,15 @@ def test_both_tables_say_the_same():
         assert said(quick) == said(plain), seed
         unmasked += not quick._is_masked
     assert unmasked > 50
+
+
+@pytest.mark.parametrize("group_by", ["pattern", "password", "*"])
+def test_a_block_that_only_seems_to_lie_outside_the_window_is_masked(tmp_path, group_by):
+    early = "2026-03-14T08:00:00.000Z INFO paid\n" * 4000
+    (tmp_path / "app.log").write_text(early + "2026-03-14T09:00:00.000Z INFO password=hunterx\n" * 50 + early)
+    result = Tools(tmp_path)("log_summary", since="2026-03-14T08:30Z", group_by=group_by)
+    assert result["total"] == 50
+    assert "hunterx" not in str(result)
 
 
 @pytest.mark.parametrize("before", ["password:", "password: \\", "mysql -p \\", "token = |", 'secret="open'])

@@ -85,12 +85,13 @@ def _compiled() -> bytes:
     ids = {sign.encode(): _SIGN for sign in sorted(signs)} | {MARKER: _MARKER}
     ids |= {f"(?i){sign}".encode(): _BEFORE_VALUE for sign in BEFORE_VALUE}
     database = hyperscan.Database()
-    database.compile(expressions=list(ids), ids=list(ids.values()))
+    expressions = sorted(ids, key=len)  # with the longest first, it takes twice as long
+    database.compile(expressions=expressions, ids=[ids[each] for each in expressions])
     return bytes(hyperscan.dumpb(database))
 
 
 def keep_compiled(keeper: Callable[[Callable[[], bytes]], bytes]) -> None:
-    """Compiling takes a tenth of a second. `keeper` returns what an earlier process compiled, or compiles."""
+    """Compiling takes up to half a second. `keeper` returns what an earlier process compiled, or compiles."""
     global _keeper
     _keeper = keeper
 

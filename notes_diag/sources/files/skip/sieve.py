@@ -11,7 +11,7 @@ from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_plain
 from notes_diag.sources.files.io.generation import Files
 from notes_diag.sources.files.io.reader import read_small
-from notes_diag.sources.files.skip.hiding import may_hide
+from notes_diag.sources.files.skip.hiding import finders, may_hide
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder
 
@@ -22,7 +22,7 @@ Sizes = dict[str, tuple[int, int]]  # by name, a file's lines and bytes
 
 
 def cannot_match(file: bytes, query: Query) -> bool:
-    if not (needles := query.needles) or any(needle.find(file) >= 0 for needle in needles):
+    if not (needles := query.needles) or any(find(0) >= 0 for find in finders(needles, file)):
         return False
     return is_plain(file) and not may_hide_text(file) and not may_hide(needles, file)
 
