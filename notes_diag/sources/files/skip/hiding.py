@@ -94,7 +94,9 @@ def _ways_to_hide(needle: Needle) -> list[tuple[bytes, bytes]]:
     letters = {*needle.text.lower(), *needle.text.upper(), *map(ord, folding)}
     letters |= {0xA0, 0x202F} if " " in text else set()
     escaped = rb"\\u(?i:%s)" % b"|".join(b"%04x" % code for code in sorted(letters))
-    coloured = b"(?i:%s)" % (b"(?:%s)*" % _ANY_COLOUR).join(b"\\x%02x" % char for char in needle.text[:12])
+    # Both cases are spelled out, since `re` finds a set several times sooner than a caseless letter.
+    pairs = zip(needle.text[:12].lower(), needle.text.upper(), strict=False)
+    coloured = (b"(?i:%s)*" % _ANY_COLOUR).join(b"[\\x%02x\\x%02x]" % pair for pair in pairs)
     return [
         *((sign, b"") for sign in (*escapes, *map(str.encode, folding))),
         (b"\x1b", coloured),
