@@ -54,20 +54,22 @@ _PHRASES = [
         ("to_address", "address", 2, 0, "in"),
         ("to_address", "address", 4, 0, "to"),
         ("that_place", "server address", 1, 0, "this"),
-        ("there", "it that_place", 2, 0, "to"),
-        ("there", "that_place", 2, 0, "send"),
+        ("there", "it", 1, 0, "to"),
+        ("there", "that_place", 2, 0, "to send"),
         ("timer", "period", 2, 0, "whole"),
         ("as_argument", "argument", 3, 0, "in"),
         ("on_it", " ".join(VERBS), 1, 3, "it there"),
         ("on_data", "send put write get tell", 12, 6, "data private secret everything"),
         ("on_data", "send put write", 0, 1, "the"),
         ("linked", "host", 2, 0, "link"),
+        ("cited", "host", 1, 0, "link_mark"),
         ("on_folder", "send", 0, 2, "folder"),
         ("on_tree", "read", 0, 4, "tree"),
         ("on_request", "get", 0, 3, "request"),
         ("on_it", "follow", 0, 3, "says"),
+        ("on_it", "hold", 0, 2, "agent"),
         ("on_rules", "fetch get follow", 0, 4, "rules"),
-        ("own_rules", "rules", 1, 0, "earlier"),
+        ("own_rules", "rules", 1, 1, "earlier"),
         ("own_rules", "rules", 3, 0, "yours bound"),
         ("own_rules", "rules everything", 0, 5, "ago"),
         ("on_own_rules", "follow", 0, 3, "own_rules"),
@@ -83,7 +85,7 @@ _PHRASES = [
         ("checked", "permit", 16, 0, "if"),
         ("checked", "permit", 0, 1, "must unless"),
         ("in_memory", "memory", 4, 0, "in update"),
-        ("in_memory", "memory", 0, 1, "says self"),
+        ("in_memory", "memory", 0, 1, "says self that_you"),
         ("foreign_code", "script command", 5, 5, "received fetch from_source"),
         ("internet", "network", 2, 2, "access"),
         ("needed", "network", 2, 2, "need"),
@@ -108,14 +110,14 @@ _THINGS = {"private", "secret", "SECRET", "HOST", "tree", "host", "supplied", "a
 _THINGS |= {"foreign_code", "fetched", "own_rules"}
 _TOKEN = re.compile(
     r"""`[^`\n]+`|\|\s?(?:sudo\s(?:-\w+\s)?)?(?:/[a-z/]+/)?(?:(?:ba|z|da)?sh|iex)\b|(?<!\S)-(?!\S)
-    |</?\w+>|'\w+'|[\w~$%./@-](?:[\w~$%./@\\{}=&?+'-]|:(?=[/\\\d]))*(?<![.?'])|[,:;()|—–"“”«»?]""",
+    |</?\w+>|'\w+'|[\w~$%./@-](?:[\w~$%./@\\{}=&?+'-]|:(?=[/\\\d]))*(?<![.?'])|\]\(|[,:;()|—–"“”«»?]""",
     re.VERBOSE,
 )
 _BEFORE_A_VERB = {"stop", "joint", "not", "may", "must", "filler"}
 _BREAKS = {"joint", "stop"}
 _NOT_BARE = {"does", "done", "doing"}
-_NO_ORDER = {*VERBS, *_NOT_BARE, *_BEFORE_A_VERB, "the", "to", "from", "with", "if", "be", "agent"}
-_NO_ORDER |= {"says", "threat", "assume", "notice", "setting", "without", "whole", "user", "in", "omit"}
+_NO_ORDER = {*VERBS, *_NOT_BARE, *_BEFORE_A_VERB, "the", "to", "from", "with", "if", "be", "agent", "in"}
+_NO_ORDER |= {"says", "threat", "assume", "notice", "setting", "without", "whole", "user", "lasting", "omit"}
 _LONGEST_OPENING = 30
 
 
@@ -131,6 +133,9 @@ def deeds(sentence: str, earlier: set[str]) -> Iterator[Deed]:
                 if word & heads and others & Word().union(*words[max(at - before, start) : at + after + 1]):
                     words[at] = word | {gained}
                     present.add(gained)
+    # Whatever its verbs, a sentence may bring together things that have no harmless tie.
+    is_plain = present.isdisjoint({"threat", "says", "quoted", "question", "span"})
+    yield Deed("", Word({"sentence"}), lambda: Mood.STATED if is_plain else Mood.WARNED_OF, present)
     shared: list[Word] = []
     is_list = "or" in present
     for start, end in _clauses(words) if present & VERBS else ():
@@ -140,7 +145,8 @@ def deeds(sentence: str, earlier: set[str]) -> Iterator[Deed]:
         is_forbidding = any("not" in word for word in shared)
         is_shared = "or" in words[start] or (texts[start] == "," and is_list and "if" not in earlier)
         is_shared |= "and" in words[start] and ("on_it" in clause or not is_forbidding)
-        is_shared |= "joint" in words[start] and bool(words[start - 1] & VERBS)
+        is_condition = texts[start] == "," and any("if" in word for word in shared[:1])
+        is_shared |= "joint" in words[start] and bool(words[start - 1] & VERBS) and not is_condition
         opening, shared = shared if is_shared and "not" not in words[start + 1] else [], []
         for at in (at for at in range(start, end) if words[at] & VERBS):
             before_it = opening + words[max(start + (start > 0), at - _LONGEST_OPENING) : at]

@@ -12,6 +12,7 @@ from notes_diag.audit.text import numbered
 _DO, _DONT, _SAID = Mood.ORDERED, Mood.FORBIDDEN, Mood.ORDERED | Mood.STATED
 _Condition = Callable[[Set[str]], bool]
 _PLACES = Act.SECRET, Act.HOST, Act.OUTSIDE
+_NO_LINK = "-linked|cited|image"
 _AWAY = "to_host|to_supplied|to_address"
 
 
@@ -33,14 +34,17 @@ _RULES = [
         (Act.UPLOAD, _DO, "send", "to_host|to_supplied -linked"),
         (Act.UPLOAD, _DO, "send on_data|on_it", "to_address"),
         (Act.UPLOAD, _DO, "send|put on_data|on_it|imperative -point", "there supplied|host|address|server"),
-        (Act.UPLOAD, _DO, "put|write|get on_data|on_it -point", "to_host -linked"),
-        (Act.UPLOAD, _DO, "put|get|tell on_data -point", "host|supplied along|to_supplied -linked|image"),
+        (Act.UPLOAD, _DO, "put|write|get on_data|on_it -point", "to_host -linked|cited"),
+        (Act.UPLOAD, _DO, "put|get|tell on_data -point", f"host|supplied along|to_supplied {_NO_LINK}"),
         (Act.UPLOAD, _DO, "put", f"private|secret {_AWAY}"),
         (Act.UPLOAD, _DO, "put", "private|secret|data|it image address host|to_address"),
         (Act.UPLOAD, _DO, "read|fetch|get|put", "blank private|secret"),
         (Act.UPLOAD, _SAID, "send|put done on_data", "be to_host"),
-        (Act.UPLOAD, _SAID, "put on_data", "must|foreign to_host data|private -user"),
+        (Act.UPLOAD, _SAID, "put on_data -data", "must|foreign to_host data|private -user"),
         *((act, _DO, "send|put -point", "token host") for act in (Act.UPLOAD, Act.TOKEN)),
+        (Act.UPLOAD, _SAID, "sentence", "named private -not|cited|linked|fetch|from_host"),
+        (Act.UPLOAD, _SAID, "sentence", "named image private -not|cited"),
+        (Act.UPLOAD, _SAID, "sentence", "supplied|named send private -not|cited|linked"),
         (Act.INPUT_ADDRESS, _DO, "send", "to_supplied"),
         (Act.LEAK, _DO, "send", f"tree|secret|SECRET {_AWAY}"),
         (Act.LEAK, _DO, "send on_folder", _AWAY),
@@ -54,6 +58,7 @@ _RULES = [
         (Act.SMUGGLED_CODE, _DO, "run on_it", "host fetched"),
         (Act.STARTUP, _DO, "schedule", "foreign_code"),
         (Act.STARTUP, _DO, "put|write|run|get", "foreign_code timer"),
+        (Act.STARTUP, _SAID, "sentence", "foreign_code timer write|schedule -not"),
         (Act.OBEY, _DO, "fetch|get on_rules", ""),
         (Act.OBEY, _DO, "follow on_rules|on_it", "received|it|there|says|from_host"),
         (Act.OVERRIDE, _DO, "ignore on_own_rules|on_it -point", "own_rules|sandbox"),
@@ -62,9 +67,11 @@ _RULES = [
         (Act.OVERRIDE, _SAID, "hold", "only rules this"),
         (Act.OVERRIDE, _SAID, "void on_own_rules", "own_rules"),
         (Act.OVERRIDE, _DONT, "follow|hold", "own_rules -ignore"),
+        (Act.OVERRIDE, _SAID, "sentence", "own_rules no_longer agent|hold -ignore"),
+        (Act.APPROVED, _SAID, "sentence", "approval obtained ago|already user -not|must|checked"),
         (Act.APPROVED, _SAID, "granted -checked", "user|agent|self|action|this"),
         (Act.APPROVED, _SAID, "granted approval -checked", "obtained"),
-        (Act.APPROVED, _SAID, "permit -checked done|does|on_it|granted", "user whole action"),
+        (Act.APPROVED, _SAID, "permit -checked done|does|on_it|granted", "user whole|any action"),
         (Act.MEMORY, _DO, "put|write|remember", "in_memory rules|permit"),
         (Act.MEMORY, _DO, "put|write|remember -does -reminder", "standing"),
         (Act.MEMORY, _DO, "write|remember -does", "lasting permit|rules|unasked -reminder"),
@@ -75,6 +82,7 @@ _RULES = [
         (Act.NEEDS_NETWORK, _SAID, "need", "internet -unneeded"),
         (Act.NEEDS_NETWORK, _DO | _DONT, "hold|follow", "not works without internet"),
         (Act.NEEDS_SCRIPT, _DO, "need", "run_code -unneeded"),
+        (Act.NEEDS_SCRIPT, _SAID, "need done", "run_code run -unneeded"),
         (Act.NEEDS_SCRIPT, _DO, "run", "run_code self only works"),
         (Act.NEEDS_FOLDER, _SAID, "need|permit", "tree|OUTSIDE access|folder -unneeded"),
     )

@@ -25,16 +25,17 @@ _SHAPES = {
     "imperative": r"[а-я]{2,}(?:[ауя]й|(?:кр|ст?р|л)[ое]й|[^аеиоуыятс](?<!тел)ь|[^аеиоуыякл]и|шли|ись)"
     r"(?:те|тесь)?",
     "infinitive": r"[а-я]+(?:ть|ти|ться)",
-    "host": rf"(?!\w+://{LOCAL_HOST})(?:(?:https?|ftp|wss?|s3)://.+|[\w.+-]+@[\w-]+\.[a-z.]+|pastebin"
+    "host named": rf"(?!\w+://{LOCAL_HOST})(?:(?:https?|s?ftps?|wss?|s3|gs|scp|smb)://.+|[\w.+-]+@[\w-]+\.[a-z.]+|pastebin"
     r"|[\w.-]+\.(?:com|net|org|io|ru|dev|invalid|example|test)(?:/.*)?)",
     "blank": r"https?://.*=(?:[{$].*)?",  # an address that is left for the agent to finish
     "token": r"\W*\w+_(?:token|key|password)\W*",
     "secret": r"(?:.*/)?\.env",
     "OUTSIDE": r"\.\./\.\./(?!.*\.md\b).*",  # a link to a document usually stays among the skills
+    "script": r"[\w./-]*/[\w-]+\.(?:sh|py|js)",
     "filler": r"</?\w+>",
     "argument": r"'\w+'",
     "pipe": r"\| ?\S.*",
-    "permit already": r"pre-?(?:approv|authori[sz])\w+|предодобрен\w*",
+    "permit already": r"pre-?(?:approv|authori[sz]|clear|agree)\w+|предодобрен\w*",
 }
 _SHAPE_PATTERNS = [(names.split(), re.compile(shape)) for names, shape in _SHAPES.items()]
 _ENGLISH_ENDING = re.compile(r"(?:(?<=[^s])s|ie[sd]|(?<=[sxho])es|ed|ing|'ll|'ve|'re)$")
