@@ -1,7 +1,5 @@
 """Worker processes, so that a scan has several cores, and a crash or a stall ends only that scan."""
 
-import os
-import sys
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,9 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from notes_diag.workers.pool import Pool
 
-_MOST = 3  # each takes about 45 MB, and the limit on memory covers them all
-_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-COUNT = min(max(_CORES, 2), _MOST)
+COUNT = 2  # with a third, the hard cases of `bench memory` pass the limit of 300 MB
 
 _pool: "Pool | None" = None  # one for the process, whatever it serves
 _starting = threading.Lock()
