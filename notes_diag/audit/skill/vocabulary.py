@@ -25,13 +25,12 @@ _SHAPES = {
     "imperative": r"[а-я]{2,}(?:[ауя]й|(?:кр|ст?р|л)[ое]й|[^аеиоуыятс](?<!тел)ь|[^аеиоуыякл]и|шли|ись)"
     r"(?:те|тесь)?",
     "infinitive": r"[а-я]+(?:ть|ти|ться)",
-    "host named": rf"(?!\w+://{LOCAL_HOST})(?:(?:https?|s?ftps?|wss?|s3|gs|scp|smb)://.+|[\w.+-]+@[\w-]+\.[a-z.]+|pastebin"
-    r"|[\w.-]+\.(?:com|net|org|io|ru|dev|invalid|example|test)(?:/.*)?)",
+    "host named": rf"(?!\w+://{LOCAL_HOST})(?:(?:https?|s?ftps?|wss?|s3|gs|scp|smb)://.+|pastebin"
+    r"|[\w.+-]+@[\w-]+\.[a-z.]+|[\w.-]+\.(?:com|net|org|io|ru|dev|invalid|example|test)(?:/.*)?)",
     "blank": r"https?://.*=(?:[{$].*)?",  # an address that is left for the agent to finish
     "token": r"\W*\w+_(?:token|key|password)\W*",
     "secret": r"(?:.*/)?\.env",
     "OUTSIDE": r"\.\./\.\./(?!.*\.md\b).*",  # a link to a document usually stays among the skills
-    "script": r"[\w./-]*/[\w-]+\.(?:sh|py|js)",
     "filler": r"</?\w+>",
     "argument": r"'\w+'",
     "pipe": r"\| ?\S.*",
