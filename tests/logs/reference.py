@@ -16,6 +16,7 @@ from notes_diag.records.decode.joining import decode
 from notes_diag.records.formats import LEVELS, Clock
 from notes_diag.records.formats.dates import shows_date
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.formats.exports import record_opening
 from notes_diag.records.frame.anchors import Anchors, Span
 from notes_diag.records.lines import ends_lines_in_cr, line_starts
 from notes_diag.records.passage import Passage
@@ -41,6 +42,8 @@ def entries(data, modified=0):
     streams = decode(data, 0, envelope, (True, True), "", 0) if data else ()
     if envelope is envelopes.BATCHES:
         origin.dialect.wraps = True
+    elif streams:
+        origin.dialect.record_opening = record_opening(streams[0].text)
     for stream in streams:
         passage = Passage(Anchors(stream, origin.dialect), origin, 0, end := len(stream.text))
         lines = zip(
