@@ -9,7 +9,7 @@ from typing import NamedTuple
 from notes_diag.sources.files.discover.generations import BUNDLE_ENDING, Claim, place_of
 from notes_diag.sources.files.discover.selector import Selector
 from notes_diag.sources.files.io.bundle import Bundle, Bundles, Listing, Tree
-from notes_diag.sources.files.io.generation import Generation, Site, member_status, status_of
+from notes_diag.sources.files.io.generation import Generation, Site, Span, member_status, status_of
 from notes_diag.sources.files.io.members import Member, Unread
 from notes_diag.trust.walk import IGNORED, Folder, Skipped
 
@@ -74,12 +74,16 @@ class Unfolding:
         status = member_status(holder, inside.way + name, found.size, modified)
         return Generation(shown, site._replace(stretch=stretch), status, live)
 
-    def members(self, folder: Folder, names: list[str]) -> list[Generation]:
-        """Those of a folder in a bundle that can be read."""
-        found, site = [], Site(folder.path)
-        for name in names:
+    def members(self, folder: Folder, names: list[str]) -> list[Span]:
+        """Those of a folder in a bundle with which nothing is wrong."""
+        (bundle, holder, listing, _), _, _, files = self.inside[folder.path]
+        found, first = [], None
+        for name in (name for name in names if not files[name].trouble):
             with suppress(OSError):
-                found.append(self.file(folder.path, name, folder.prefix + name, site))
+                member, stretch = bundle.locate(holder, listing, files[name], self._has_time)
+                first = first or self.file(folder.path, name, folder.prefix + name, Site(folder.path))
+                if not member.trouble:
+                    found.append((name, stretch.start, member.size, first))
         return found
 
     def folders(self, folder: Folder) -> Iterator[Folder]:

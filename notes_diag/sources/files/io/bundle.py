@@ -10,9 +10,8 @@ import struct
 import threading
 import time
 import weakref
-from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import tzinfo
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
@@ -30,7 +29,7 @@ from notes_diag.trust.walk import Skipped
 FREE_BYTES, MOST_RATIO = 1 << 30, 200  # a bundle may unpack to so much, and so many times its size more
 MOST_SPOOLED = 16 << 30  # by all bundles together
 KEPT_SECONDS, _IN_USE_SECONDS = 600.0, 60.0
-_STEP, _BEHIND = 1 << 20, 4  # bytes, and steps that may wait to be written
+_STEP = 1 << 20
 _NAME_BYTES = 256  # a longer name takes the memory of several members, and counts so
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 
@@ -73,12 +72,6 @@ def _writing() -> Iterator[None]:
         yield
     except OSError:
         raise Unread(Skipped.NO_ROOM) from None
-
-
-def _write(spool: str, at: int, data: bytes) -> None:
-    with _writing(), open(spool, "r+b") as file:
-        file.seek(at)
-        file.write(data)
 
 
 @contextmanager
@@ -177,8 +170,6 @@ class Bundle:
 
     def _copy(self, read: Read, start: int, size: int) -> Steps[tuple[int, int]]:
         """To the spool's end. Returns where that was, and how much there was to copy."""
-        from concurrent.futures import Future, ThreadPoolExecutor
-
         with _writing():
             if not self.spool:
                 path = os.path.join(_spool_folder(os.getpid()), os.urandom(8).hex())
@@ -188,20 +179,12 @@ class Bundle:
             self._owner.make_room(self, size)
         place, copied = self.spooled, 0
         self.spooled += size
-        writes: deque[Future[None]] = deque()
-        # Fresh pages for the spool can cost as much as decoding, so a long member is written by a thread.
-        with ThreadPoolExecutor(1) if size > _BEHIND * _STEP else nullcontext() as thread:
-            while copied < size and (data := read(start + copied, start + min(copied + _STEP, size))):
-                if thread:
-                    writes.append(thread.submit(_write, self.spool, place + copied, data))
-                else:
-                    _write(self.spool, place + copied, data)
-                if len(writes) > _BEHIND:
-                    writes.popleft().result()
-                copied += len(data)
-                yield
-        for each in writes:
-            each.result()
+        while copied < size and (data := read(start + copied, start + min(copied + _STEP, size))):
+            with _writing(), open(self.spool, "r+b") as file:
+                file.seek(place + copied)
+                file.write(data)
+            copied += len(data)
+            yield
         return place, copied
 
     def _add(self, top: Tree, member: Member) -> None:
@@ -251,12 +234,17 @@ class Bundle:
             yield member
 
     def _in_packed_tar(self, read: Read) -> Iterator[Member | None]:
-        """None comes between the steps of a long member."""
-        reached = 0
+        """None comes between the steps of a long member. A short one is copied with those that follow."""
+        reached = shift = copied_to = 0
         for member in members.tar_members(read):
             self._spend(size=member.start + member.size - reached)
             reached = member.start + member.size
-            yield _cut(member, *(yield from self._copy(read, member.start, member.size)))
+            if member.size and reached > copied_to:
+                ahead = min(_STEP, member.start)
+                size = ahead if member.size < ahead // 8 else member.size
+                place, length = yield from self._copy(read, member.start, size)
+                shift, copied_to = place - member.start, member.start + length
+            yield _cut(member, member.start + shift, copied_to - member.start)
 
     def _unzip(self, file: Generation, member: Member) -> Steps[Member]:
         from isal.isal_zlib import crc32

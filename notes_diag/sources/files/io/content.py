@@ -8,6 +8,7 @@ import stringzilla as sz
 from notes_diag.sources.files.io.generation import NOT_READ
 from notes_diag.sources.files.io.members import BLOCK, ZIP_MAGIC, is_tar_header
 from notes_diag.sources.files.io.reader import PRINT_BYTES, Reader
+from notes_diag.sources.files.io.unpacker import MAGIC
 from notes_diag.trust.walk import Skipped
 
 _MAGIC = (b"LPKSHHRH", b"\x7fELF", b"SQLite format 3", b"\x89PNG", b"\xff\xd8\xff", b"%PDF-")
@@ -66,8 +67,8 @@ def starts_in_code_page(reader: Reader) -> bool:
     return not reader.encoding and is_legacy(reader.head)
 
 
-def is_plain(data: bytes) -> bool:
-    """Whether a whole file is UTF-8 text that needs no decoding of any kind."""
-    if b"\0" in data or data.startswith(_MAGIC + _PACKED):
+def is_plain(data: bytes, beyond_ascii: bool) -> bool:
+    """Whether a whole file needs no decoding. Stray bytes matter only to a query `beyond_ascii`."""
+    if 0 in data or data.startswith(_MAGIC + _PACKED + MAGIC) or is_legacy(data[:PRINT_BYTES]):
         return False
-    return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
+    return not beyond_ascii or data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)

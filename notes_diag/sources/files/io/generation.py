@@ -105,7 +105,9 @@ class Generation(NamedTuple):
         return self.version[4]
 
 
-Files = list[str] | list[Generation]  # of one folder: their names on disk, or the members of a bundle
+# A bundle's member in few bytes: its name, start and size, and another of its folder by which to open it.
+Span = tuple[str, int, int, Generation]
+Files = list[str] | list[Span]  # of one folder: their names on disk, or the members of a bundle
 
 
 class Log:

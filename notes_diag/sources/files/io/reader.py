@@ -215,17 +215,14 @@ class Reader:
 
 def read_small(roots: Roots, folder: str, files: Files, most: int) -> Iterator[tuple[str, bytes]]:
     """The name and stored bytes of each of a folder's files that has at most so many."""
-    members = [each for each in files if isinstance(each, Generation)]
+    members = [each for each in files if not isinstance(each, str)]
     if not members:
         yield from roots.read_small(folder, map(str, files), most)
         return
-    with open(open_generation(roots, members[0]), "rb", buffering=0) as holder:
-        for each in members:
-            if (
-                each.size <= most
-                and len(data := os.pread(holder.fileno(), each.size, each.start)) == each.size
-            ):
-                yield each.name.rpartition("/")[2], data
+    with open(open_generation(roots, members[0][-1]), "rb", buffering=0) as holder:
+        for name, start, size, _ in members:
+            if size <= most and len(data := os.pread(holder.fileno(), size, start)) == size:
+                yield name, data
 
 
 def open_generation(roots: Roots, generation: Generation) -> int:

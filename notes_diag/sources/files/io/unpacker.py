@@ -110,8 +110,7 @@ class Unpacker:
     def __init__(self, decompressor: Any, start: int, size: int, wide: str | None) -> None:
         """Of so many bytes from an offset.
 
-        None for `wide` says that they are only copied, not searched: UTF-16 is then left as it is, and
-        a thread would cost more than it saves.
+        None for `wide` says that they are only copied, not searched: UTF-16 is then left as it is.
         """
         self.descriptor = -1  # of the reader that is using it
         self.wide, self._is_copied = wide or "", wide is None
@@ -191,7 +190,7 @@ class Unpacker:
 
     def _next_chunk(self) -> bytes | None:
         """Once a read has proved long, the next chunks are decoded in a thread while these are searched."""
-        is_long = self._stop > _KEEP and self._window == _SMALL_WINDOW and not self._is_copied
+        is_long = self._stop > _KEEP and self._window == _SMALL_WINDOW
         while is_long and len(self._coming) <= _CHUNKS_AHEAD:
             from concurrent.futures import ThreadPoolExecutor
 

@@ -24,7 +24,7 @@ Sizes = dict[str, tuple[int, int]]  # by name, a file's lines and bytes
 def cannot_match(file: bytes, query: Query) -> bool:
     if not (needles := query.needles) or any(find(0) >= 0 for find in finders(needles, file)):
         return False
-    return is_plain(file) and not may_hide_text(file) and not may_hide(needles, file)
+    return is_plain(file, query.beyond_ascii) and not may_hide_text(file) and not may_hide(needles, file)
 
 
 def _sift(
