@@ -60,9 +60,8 @@ def _without_route(template: str) -> str:
 def _split(template: str) -> tuple[Words, Words]:
     """The words, and the gaps between them. An exception's class is a last gap, so it never varies."""
     text, mark, cause = template.partition(CAUSE)
-    parts = (_GAP_OR_SLASH if _ROUTE.search(text) else _GAP).split(text) + (
-        [mark + cause, ""] if mark else []
-    )
+    parts = (_GAP_OR_SLASH if " /" in text or "=/" in text else _GAP).split(text)
+    parts += [mark + cause, ""] if mark else []
     return tuple(parts[::2]), tuple(parts[1::2])
 
 

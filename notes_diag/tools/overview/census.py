@@ -104,9 +104,11 @@ class Split(Generic[K]):
         )
         owner = owners.take(census.group_numbers)
         self._rows = np.flatnonzero(owner >= 0)
+        # The rows are in the order of time already, and narrow numbers are sorted in one pass.
+        self._rows = self._rows[
+            owner[self._rows].astype(np.min_scalar_type(len(members))).argsort(kind="stable")
+        ]
         pairs = owner[self._rows] << 40 | census.seconds[self._rows]
-        order = pairs.argsort(kind="stable")
-        self._rows, pairs = self._rows[order], pairs[order]
         starts = np.flatnonzero(np.diff(pairs, prepend=-1))
         self.seconds = pairs[starts] & (1 << 40) - 1
         self.counts = np.add.reduceat(census.counts[self._rows], starts) if len(starts) else starts
@@ -145,7 +147,8 @@ class Census:
         moments = tally.aggregates["moments"]
         assert isinstance(moments, Moments)
         columns = moments.columns()
-        kept = columns[1] * SECOND < spans[-1].until  # not the strays after the logs' end
+        by_time = columns[1].argsort()
+        kept = by_time[columns[1][by_time] * SECOND < spans[-1].until]  # not the strays after the logs' end
         self.group_numbers, self.seconds, self.steps, self.counts = (each[kept] for each in columns)
         self.groups = self._groups()
         end = -(-spans[-1].until // SECOND)

@@ -151,11 +151,10 @@ def crashes(census: Census) -> Iterator[Signal]:
 def first_errors(census: Census, since: int, until: int) -> Iterator[Signal]:
     """Errors never seen before the window, however few, unless such surprises come all the time."""
     split, firsts = census.patterns, census.patterns.seconds[census.patterns.firsts].tolist()
-    for number in np.flatnonzero(
-        split.totals <= FEWEST
-    ).tolist():  # which may have come after their first bound
-        firsts[number] = max(firsts[number], min(since, *(each.reach for each in split.groups[number])))
     errors = [number for number, (_, level, _) in enumerate(split.keys) if level >= ERROR]
+    for number in errors:
+        if split.totals[number] <= FEWEST:  # which may have come after their first bound
+            firsts[number] = max(firsts[number], min(since, *(each.reach for each in split.groups[number])))
     known = {split.keys[number][2] for number in errors if firsts[number] < since}
     seldom = Counter(
         split.keys[number][0]
@@ -182,16 +181,19 @@ def first_errors(census: Census, since: int, until: int) -> Iterator[Signal]:
 def _failing(census: Census, groups: list[Group], counts: list[float], fewest: int) -> set[Scope]:
     """Where errors are a large share: in a unit, on a route, or in one pattern. `counts` are each group's."""
     records, errors = (defaultdict[Scope, float](float) for _ in range(2))
-    for group in groups:
-        unit = census.unit_of[group.log]
+    for group in (group for group in groups if counts[group.number]):
+        unit, many = census.unit_of[group.log], counts[group.number]
         for scope in {(unit, None, None), (unit, group.route, None), (unit, None, group.pattern)}:
-            records[scope] += counts[group.number]
-            errors[scope] += counts[group.number] * (group.level >= ERROR)
+            records[scope] += many
+            if group.level >= ERROR:
+                errors[scope] += many
     # A piece of work may write many lines, but writes the commonest once, or one line for its request.
     works, requests = (defaultdict[str, float](float) for _ in range(2))
     for (unit, route, pattern), many in records.items():
-        works[unit] = max(works[unit], many * bool(pattern))
-        requests[unit] += many * bool(route)
+        if pattern and many > works[unit]:
+            works[unit] = many
+        elif route:
+            requests[unit] += many
     busiest = max(records.values(), default=0)
 
     def is_large(scope: Scope) -> bool:

@@ -117,14 +117,19 @@ class Closer:
         phases = phase.between(*span)
         return [key for key in keys if key[1] in phases]
 
+    def _each(self, name: str, keys: Iterable[Key]) -> Iterable[int]:
+        return map(
+            self.tally.aggregates[name].arrays()[0].__getitem__, map(self.tally.numbers.__getitem__, keys)
+        )
+
     def count(self, keys: Iterable[Key]) -> int:
-        return sum(self.tally.get("count", key) for key in keys)
+        return sum(self._each("count", keys))
 
     def first(self, keys: Iterable[Key]) -> int | None:
-        return min((self.tally.get("first", key) for key in keys), default=None)
+        return min(self._each("first", keys), default=None)
 
     def last(self, keys: Iterable[Key]) -> int | None:
-        return max((self.tally.get("last", key) for key in keys), default=None)
+        return max(self._each("last", keys), default=None)
 
     def _as_one(self, keys: Sequence[Key]) -> Tally:
         one, chosen = Tally(Grouping((), self.tally.grouping.measured)), set(keys)

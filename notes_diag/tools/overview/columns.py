@@ -40,7 +40,7 @@ _SHAPES = {
 }
 _MANY_LINES, _FEW_STATEMENTS = 60, 5
 _MOST_ID_REGEXES = 8
-_DIGITS = re.compile(rb"[\w-]*\d[\w-]*")
+_DIGITS = re.compile(rb"(?<![\w-])[A-Za-z_-]*+\d[\w-]*")
 
 
 def _duration_fields(sampled: Sequence[str], lines: Iterable[str]) -> list[str]:

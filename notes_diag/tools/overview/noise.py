@@ -17,11 +17,12 @@ Exposure = Callable[[Any], Any]  # how much there was before a second, or before
 
 FEWEST = 5  # records, below which no rise has enough evidence
 GROWTH = 2.5
+_FACTORS = GROWTH, 12, 150  # by which a rate is tried to have grown
 _FALSE_ALARMS = 0.005  # the chance of one among all the series compared, if their records are independent
 _BURSTY = 2.5  # independent records vary so much in less than one calm time of a hundred
 _BINS = 20
 _NOTICEABLE, _CLEAR = 4, 9  # evidence: to be looked at as a run, and to be no part of calm time
-_MOST_RUNS = 24
+_MOST_RUNS, _SMALLEST_RUN = 24, 3
 _PAUSE, _LONGEST_PAUSE = 30, 600  # seconds between the bursts of one trouble: more after a longer calm
 _FALL, _SHORTEST_FALL = 2, 20  # times fewer, and seconds
 _AT_A_STEP = 150  # records just before a fall, which show whether it came at once
@@ -110,9 +111,16 @@ def most_evidence(firsts: Array, seconds: Array, counts: Array, clock: Exposure,
     return np.maximum.reduceat(best, firsts)
 
 
+def _binned(places: Array, counts: Array, bins: int, start: float, end: float) -> Array:
+    """The counts in equal parts of a span. The places are in order."""
+    edges = places.searchsorted(start + (end - start) / bins * np.arange(bins + 1))
+    edges[-1] = places.searchsorted(end, "right")
+    return np.diff(np.append(0, counts.cumsum())[edges])
+
+
 def _burstiness(places: Array, counts: Array, start: float, end: float) -> float:
     """How many times more the counts vary than those of independent records would."""
-    bins = np.histogram(places, _BINS, (start, end), weights=counts)[0]
+    bins = _binned(places, counts, _BINS, start, end)
     spread = float(bins.var(ddof=1) / bins.mean()) if bins.any() else 1
     # Calm time with bursts has seen only a few of them, and the next may well be larger.
     return max(spread, 1) * (2 if spread > _BURSTY else 1)
@@ -137,7 +145,7 @@ class _Search:
         if self.given and self.frame.calm:
             return float((self.series.total(*self.frame.calm) + 0.5) / (self.given[1] - self.given[0] + 1))
         whole, before = self.end - self.start, self.before[:-1]
-        bins = np.histogram(self.opens, _BINS // 2, (self.start, self.end), weights=self.series.counts)[0]
+        bins = _binned(self.opens, self.series.counts, _BINS // 2, self.start, self.end)
         usual = bins[bins <= 2 * np.median(bins) + 2]
         rate = (usual.sum() + 0.5) * len(bins) / len(usual) / whole
         passed = self.opens - self.start
@@ -145,8 +153,8 @@ class _Search:
         at = steps.argmax()
         return float(min(rate, (before[at] + 0.5) / passed[at]) if steps[at] > _NOTICEABLE else rate)
 
-    def _likeliest(self, part: slice, calm: float, high: float) -> tuple[float, slice]:
-        """The run that fits this high rate best, and its evidence against the calm rate."""
+    def _likeliest(self, part: slice, calm: float, high: float) -> slice:
+        """The run that fits this high rate best."""
         if self.shares:
             high = min(high, 1 - (1 - calm) / 50)
             cost = log((1 - calm) / (1 - high))
@@ -156,8 +164,7 @@ class _Search:
         starts = self.before[part] * gain - self.opens[part] * cost
         ends = self.before[part.start + 1 : part.stop + 1] * gain - self.closes[part] * cost
         last = int((ends - np.minimum.accumulate(starts)).argmax())
-        run = slice(part.start + int(starts[: last + 1].argmin()), part.start + last + 1)
-        return float(evidence(*self._size(run), calm * 1e9, 1e9, self.shares)), run
+        return slice(part.start + int(starts[: last + 1].argmin()), part.start + last + 1)
 
     def _lulls(self, run: slice) -> list[int]:
         """Where it goes on after a pause that is far too long for its rate. A few of those part troubles."""
@@ -170,13 +177,14 @@ class _Search:
         first = int(np.searchsorted(self.series.seconds, self.frame.calm[1])) if self.frame.calm else 0
         parts = [slice(first, len(self.opens))]
         while parts and len(found) < _MOST_RUNS:
-            if (part := parts.pop()).start == part.stop:
+            if self.before[(part := parts.pop()).stop] - self.before[part.start] < _SMALLEST_RUN:
                 continue
-            tried = (self._likeliest(part, calm, calm * factor) for factor in (GROWTH, 12, 150))
-            score, run = max(tried, key=lambda each: each[0])
+            tried = {(x.start, x.stop): x for x in (self._likeliest(part, calm, calm * n) for n in _FACTORS)}
+            scored = ((evidence(*self._size(x), calm * 1e9, 1e9, self.shares), x) for x in tried.values())
+            score, run = max(scored, key=lambda each: each[0])
             count, among = self._size(run)
-            if score >= _NOTICEABLE and count >= max(2 * calm * among, 3):
-                run = self._likeliest(part, calm, count / among)[1]
+            if score >= _NOTICEABLE and count >= max(2 * calm * among, _SMALLEST_RUN):
+                run = self._likeliest(part, calm, count / among)
                 if 0 < len(lulls := self._lulls(run)) < _HABIT:
                     parts += map(slice, [part.start, *lulls], [*lulls, part.stop])
                 else:
@@ -263,11 +271,12 @@ def fall(series: Series, clock: Exposure, end: int, needed: float) -> tuple[int,
     def within(since: Any, length: float) -> Any:
         return before[np.searchsorted(at[:-1], since + length)] - before[np.searchsorted(at[:-1], since)]
 
+    if (found := float(evidence(before[first], at[first] - at[0], count, among))) < needed:
+        return None
     lowest = within(at[:first][at[:first] + among <= at[first]], among).min()
     # The day's traffic falls too, but not in one step.
     lengths = among, min(among / 3, _AT_A_STEP / calm)
     is_step = all(within(at[first] - x, x) >= _FALL * within(at[first], x) for x in lengths)
-    found = float(evidence(before[first], at[first] - at[0], count, among))
     found /= _burstiness(at[:first], series.counts[:first], at[0], at[first])
     if found < needed or not is_step or lowest < 0.75 * _FALL * count:
         return None

@@ -53,12 +53,11 @@ def _steps(census: Census) -> Array:
     """Each pattern's step, which is the commonest pattern that its statement writes in any sibling log."""
     split = census.patterns
     names = [(census.siblings[unit][0], level, key) for unit, level, key in split.keys]
+    opening_of = {name: (*name[:2], vocabulary.opening(name[2])) for name in names}
     openings = Counter[tuple[str, int, str]]()
-    for family, level, key in set(names):
-        openings[family, level, vocabulary.opening(key)] += _FREE_TEXT if key.endswith(NAME) else 1
-    for number, (family, level, key) in enumerate(names):
-        if openings[opening := (family, level, vocabulary.opening(key))] >= _FREE_TEXT:
-            names[number] = opening
+    for (_, _, key), opening in opening_of.items():
+        openings[opening] += _FREE_TEXT if key.endswith(NAME) else 1
+    names = [opening_of[name] if openings[opening_of[name]] >= _FREE_TEXT else name for name in names]
     commonest = {names[number]: number for number in split.totals.argsort(kind="stable").tolist()}
     return np.array([commonest[name] for name in names], int)
 

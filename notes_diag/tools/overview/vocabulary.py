@@ -7,8 +7,8 @@ from notes_diag.records.formats import LEVELS
 from notes_diag.records.formats.levels import ERROR, INFO, WARNING
 from notes_diag.records.row import EXCEPTION_MARK
 
-_FAILURE = re.compile(
-    r"(?i)\b(?:fail(?:ed|ure|ing)|error|exception|fatal|panic|refused|denied|rejected|cannot|can't|unable"
+_FAILURE = re.compile(  # in small letters, since a caseless search takes three times as long
+    r"\b(?:fail(?:ed|ure|ing)|error|exception|fatal|panic|refused|denied|rejected|cannot|can't|unable"
     r"|could ?n[o']t|timed out|exceeded|exhausted|unavailable|unreachable|out of memory|no space|deadlock"
     r"|is down|ошибка|не удалось|сбой)\b(?![\"']?[=:] ?(?:<\*>|null|none|nil|false|\"\"))"
 )
@@ -34,8 +34,9 @@ _PIECE_OF_WORK = re.compile(
     r"(?i)\b(?:job|task|request|backup|batch|transaction|query|child|session|export)\b"
 )
 _STATUS = re.compile(r" ?\b[\w.-]*(?:status|[cC]ode)\w*=([1-5]\d\d)\b")
+_THREE_DIGITS = re.compile(r"=[1-5]\d\d")  # found far sooner
 _OF_A_REQUEST = re.compile(r" ?(?<!\S)(?:[\w.]+=)?(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|/\S*)(?!\S)")
-_LABELLED_VARIABLE = re.compile(r"\w++(?:=|: ?)<\*>")
+_LABELLED_VARIABLE = re.compile(r"\b\w++(?:=|: ?)<\*>")
 _OPENING = re.compile(r"(?:\W*+\w++){3,}?(?:=|:)")
 _WORD = re.compile(r"(?<!\S)[^\W\d]{2,}(?![^\s:,.])")
 _WORDS_OF_A_REQUEST = 3  # as in `HTTP request completed`
@@ -47,7 +48,7 @@ def level_of(written: str | None, template: str) -> int:
     level, status = LEVELS.index(written) if written else 0, request_status(template)
     if status >= "4":
         return ERROR if status >= "5" else WARNING
-    if level < WARNING and (EXCEPTION_MARK in template or _FAILURE.search(template)):
+    if level < WARNING and (EXCEPTION_MARK in template or _FAILURE.search(template.lower())):
         return WARNING if written else ERROR
     return level or INFO
 
@@ -66,7 +67,7 @@ def opening(pattern: str) -> str:
 @lru_cache(maxsize=1 << 12)
 def request_status(pattern: str) -> str:
     """Of a line that only records a request. It shows that something is wrong, but not what."""
-    if not (status := _STATUS.search(pattern)) or EXCEPTION_MARK in pattern:
+    if not (status := _THREE_DIGITS.search(pattern) and _STATUS.search(pattern)) or EXCEPTION_MARK in pattern:
         return ""
     words = _WORD.findall(statement(pattern))
     return status[1] if len(words) <= (_WORDS_OF_A_REQUEST if _OF_A_REQUEST.search(pattern) else 1) else ""
