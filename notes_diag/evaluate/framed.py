@@ -115,7 +115,7 @@ class FramedBlock:
         return np.setdiff1d(rows, void) if void else rows
 
     def _by_row(self, by_line: Array) -> Array:
-        return by_line.take(self._first_lines)
+        return by_line.copy() if len(by_line) == len(self._first_lines) else by_line.take(self._first_lines)
 
     @cached_property
     def _captions(self) -> tuple[Array, Array, Columns] | None:

@@ -54,7 +54,10 @@ class Neighbours:
         """For the record that starts here."""
         at = bisect_right(self.breaks, start)
         lowest = max(start - REACH, self.breaks[at - 1] + 1 if at else 0)
-        first = self._stream.text.rfind(b"\n", 0, max(lowest - 1, 0)) + 1
+        text = self._stream.text
+        if lowest <= start > 0 and (last := self._timed(text.rfind(b"\n", 0, start - 1) + 1)):
+            return last
+        first = text.rfind(b"\n", 0, max(lowest - 1, 0)) + 1
         for cell in range((start - 1) // _CELL, first // _CELL - 1, -1):
             for line in reversed(self._cell(cell)):
                 if line.end <= start:

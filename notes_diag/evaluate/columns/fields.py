@@ -68,6 +68,19 @@ def _put_tag(values: Values, parts: Parts, name: str) -> None:
         _put_spans(values, parts, name, Alike(lines, lines.starts, lines.ends, read_pid))
 
 
+def _cued(lines: Lines, has_proxies: bool) -> Flags:
+    """The lines that may hold a bare request: with a cue before any quote, and one after a capital."""
+    hosts = [lines.find(cue) for cue in access.HOST_CUES if has_proxies]
+    capitalised, unquoted = np.zeros((2, len(lines)), bool)
+    if not any(map(len, hosts)) and not any(map(lines.has, access.METHOD_CUES)):
+        return np.asarray(capitalised)
+    paths = lines.find(access.PATH_CUE)
+    capitalised[lines.rows_of(np.concatenate([paths[lines.at(paths - 1) - ord("A") < 26], *hosts]))] = True
+    rows = lines.rows_of(cues := np.concatenate([paths, *hosts]))
+    unquoted[rows[lines.quotes[0].following(lines.starts.take(rows), cues) == cues]] = True
+    return np.asarray(capitalised & unquoted)
+
+
 def put_bare_request(values: Values, parts: Parts, name: str) -> None:
     if name not in access.BARE_FIELDS:
         return
@@ -76,11 +89,9 @@ def put_bare_request(values: Values, parts: Parts, name: str) -> None:
         lines = Lines.of(list(lines.each(rows)))
     elif parts.has_format("access") and parts.requests and not parts.requests.absent(values).any():
         return
-    paths = lines.find(access.PATH_CUE)
-    cues = [paths[lines.at(paths - 1) - ord("A") < 26]]  # after a method's capital
-    if "openings" not in vars(parts) or not parts.formats.isdisjoint(access.PROXIES):
-        cues += map(lines.find, access.HOST_CUES)
-    cued = np.unique(lines.rows_of(np.concatenate(cues)))
+    cued = np.flatnonzero(
+        _cued(lines, "openings" not in vars(parts) or bool(parts.formats & {*access.PROXIES}))
+    )
     if len(rows := cued if lines is parts.lines else rows[cued]):
         rows = rows[(parts.requests.absent(values) if parts.requests else values.open).take(rows)]
         found = (access.read_bare_request(x, read_opening(x).format) for x in parts.lines.each(rows))

@@ -26,9 +26,11 @@ _CLIENT = Pattern(
 BARE_FIELDS = ("client", "method", "path", "query", "status", "bytes", "duration")
 PROXIES = ("access", "epoch")  # the formats whose requests may name a host, and not only a path
 PATH_CUE, HOST_CUES = b" /", (b" http", b"CT ")
+_METHODS = "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT"
+METHOD_CUES = {method[-1].encode() + PATH_CUE for method in _METHODS.split("|")}
 _CODE = r"(?P<status>10[01]|20[0-7]|30[0-8]|4[0-2]\d|4(?:31|44|51|99)|50\d|52\d)"
 _BARE = Pattern(
-    "(?P<method>GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT) "
+    f"(?P<method>{_METHODS}) "
     r"(?:(?<=CONNECT )\S++|(?:https?(?:://[^/\s]*+| \S++ \"?))?"
     r'(?P<path>/[^\s?"]*+)(?:\?(?P<query>[^\s"]*+))?"?)(?: HTTP/[\d.]++)?'
     rf"(?:(?: (?:[-=]++>?|\|))? ++{_CODE}(?![\w.]| ?ms\b)(?: (?P<bytes>\d++)(?![\w.]| ?ms\b))?)?"

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 Match = re.Match[str]
 Read = Callable[[str], str | None]
-_ABSENT = (None, "", "-")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e-[0-9]+)?")
 
 
@@ -49,7 +48,7 @@ def _sum_of_seconds(numbers: str) -> str | None:
 _DERIVED: dict[str, dict[str, Read]] = {
     "_request": {
         "method": _method,
-        "path": lambda request: _path(_target(request)),
+        "path": lambda request: _method(request) and (path_of(request) or _path(_target(request))),
         "query": lambda request: _query(_target(request)),
     },
     "_target": {"path": _path, "query": _query},
@@ -136,14 +135,9 @@ class Layout:
                 columns.setdefault(field, Column(group, read))
         return columns
 
-    def plain(self, text: str) -> str:
-        """A group's text as a value."""
-        return text
-
     def value(self, text: str | None, read: Read | None = None) -> str | None:
-        if text is None or (text := self.plain(text)) in _ABSENT:
-            return None
-        return read(text) if read else text
+        """Of a group's text."""
+        return None if not text or text == "-" else read(text) if read else text
 
     def field(self, found: Match, name: str) -> str | None:
         column = self.columns.get(name)

@@ -12,7 +12,7 @@ from notes_diag.records.formats import keys
 from notes_diag.records.formats.habits import MOST_BLOCKS
 from notes_diag.records.formats.header import starts_record
 from notes_diag.records.formats.instants import ASSUMED_DATE, Clock, read_value
-from notes_diag.records.formats.layout import Layout, Match
+from notes_diag.records.formats.layout import Layout, Match, Read
 from notes_diag.records.formats.levels import level_of, level_of_word
 from notes_diag.records.formats.patterns import Pattern, decoded, first_line
 from notes_diag.records.formats.titles import any_title
@@ -124,13 +124,13 @@ class Row(Layout):
     def read_level(self, word: str) -> int:
         return self._read_level(word) or level_of_word(word)
 
-    def plain(self, text: str) -> str:
-        text = text.strip()
+    def value(self, text: str | None, read: Read | None = None) -> str | None:
+        text = (text or "").strip()
         if text.startswith('"'):
             text = text[1:].removesuffix('"').replace('""', '"').strip()
         if "," in text and (number := self._number.fullmatch(text)):
-            return re.sub(r"[^\d-]", "", number[1]) + (f".{number[2]}" if number[2] else "")
-        return text
+            text = re.sub(r"[^\d-]", "", number[1]) + (f".{number[2]}" if number[2] else "")
+        return super().value(text, read)
 
     def stamp(self, found: Match) -> str:
         return _from_serial(super().stamp(found)) + self._zone

@@ -148,7 +148,7 @@ def read_report(text: bytes, start: int) -> Entries | None:
 
 def _caption(fields: dict[str, bytes]) -> bytes:
     """JSON, so that nothing in a value can pass for another field."""
-    import json  # most commands never need it
+    import msgspec.json  # most commands never need it
 
     texts = {name: " ".join(value.decode(errors="replace").split()) for name, value in fields.items()}
-    return json.dumps(texts, ensure_ascii=False).encode()
+    return msgspec.json.encode(texts)

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-from notes_diag.records.formats.fields import read_fields
+from notes_diag.records.formats.fields import written_fields
 from notes_diag.records.formats.layouts import find_layout
 from notes_diag.records.formats.memory import Memo
 from notes_diag.records.formats.opening import read_opening
@@ -21,15 +21,19 @@ LONGEST = 300
 UNFINISHED = "\n"  # ends the template of a shape that may lack the class of an exception
 
 
+def _masked(key: str) -> str:
+    """A key passes through the mask on its way to the agent, and must come back as it was."""
+    return mask(key.encode()).decode()
+
+
 def _of_message(text: str) -> str:
     text = escape_line(with_variables(text)) or VARIABLE
     if len(text) > LONGEST:
         text = text[: max(text.rfind(" ", 0, LONGEST), LONGEST - 60)] + "…"
-    # A key passes through the mask on its way to the agent, and must come back as it was.
-    return mask(text.encode()).decode()
+    return _masked(text)
 
 
-_BY_MESSAGE = Memo(_of_message)
+_BY_MESSAGE, _MASKED = Memo(_of_message), Memo(_masked)
 
 
 @cache
@@ -45,8 +49,8 @@ def finished(found: str, line: bytes) -> str:
     """A class may hold a digit, as S3Error does, so it is read from the line and not from its shape."""
     if not found.endswith(UNFINISHED):
         return found
-    name = exception_in(read_fields(line))
-    return mask((found[:-1] + CAUSE + name).encode()).decode() if name else found[:-1]
+    name = exception_in(written_fields(line))
+    return _MASKED[found[:-1] + CAUSE + name] if name else found[:-1]
 
 
 def template(line: bytes, dialect: "Dialect | None" = None) -> str:

@@ -30,9 +30,10 @@ def stretches_of(table: "RecordTable", block: int, size: int) -> bytes:
     import numpy as np
 
     owners = np.searchsorted(_edges(block, size)[1:-1], table.offsets.take(table.rows), "right")
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
     times = np.repeat(NO_TIMES, STRETCHES).reshape(2, -1)
     for own, keep, bounds in zip(times, (np.minimum, np.maximum), table.bounds, strict=False):
-        keep.at(own, owners, bounds.take(table.rows))
+        keep.at(own, owners[firsts], keep.reduceat(bounds.take(table.rows), firsts))
     return times.T.tobytes()
 
 
