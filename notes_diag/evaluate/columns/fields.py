@@ -114,4 +114,5 @@ def may_have(parts: Parts, key: str, wanted: Flags) -> bool:
         return True  # it need not be written in the line
     if parts.objects:
         return all(lines.has(part.encode()) for part in key.split("."))
-    return bool(wanted.take(lines.rows_of(lines.find(f"{key[-4:]}=".encode()))).any())
+    found = lines.find(f"{key[-4:]}=".encode())
+    return bool(len(found) and wanted.take(lines.rows_of(found)).any())
