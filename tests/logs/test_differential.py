@@ -43,6 +43,7 @@ SHORTCUTS = {
     "stretches": (facts, "part_that_may_match"),
     "text filter": (text_filter, "cannot_match"),
     "probe": (Probe, "cannot_match"),
+    "few lines": (Probe, "few_lines"),
     "kept tallies": (counts, "serves"),
     "unmasked headers": (framed, "unmasked_columns"),
     "sieve": (sieve, "cannot_match"),
@@ -176,7 +177,8 @@ def change(rng, data):
 def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
     if path != "workers":  # which would not see it
         switch_off(
-            monkeypatch, ["", "facts", "", "text filter", "", "probe", "stretches", "kept tallies"][seed % 8]
+            monkeypatch,
+            ["", "facts", "", "text filter", "few lines", "probe", "stretches", "kept tallies"][seed % 8],
         )
     rng, folder = random.Random(f"{path}{seed}"), tmp_path / "logs"
     folder.mkdir()

@@ -26,8 +26,8 @@ def cri_splits(stored: bytes) -> Iterator[bytes]:
     for sign in (b"stdout P", b"stderr P"):
         end = 0
         while (at := sz.find(stored, sign, end)) >= 0:
-            if (end := stored.find(b"\n", at)) < 0:
-                yield b""
-                break
+            end = stored.find(b"\n", at)
             if len(stored[stored.rfind(b"\n", 0, at) + 1 : at].rpartition(b"\0")[2]) <= _CRI_STAMP_BYTES:
-                yield stored[max(end - END_BYTES, 0) : end]
+                yield stored[max(end - END_BYTES, 0) : max(end, 0)]
+            if end < 0:
+                break

@@ -180,6 +180,11 @@ class LogFile:
         size = self.settings.block_bytes
         return self.window(max(number * size, self.reader.origin), (number + 1) * size)
 
+    def first_record_of(self, lines: range) -> int:
+        """An offset before which no record starts that has one of these stored lines."""
+        passages = self.window(lines.start, lines.stop).passages
+        return min([lines.start, *(each.stream.offset(each.span.start) for each in passages)])
+
     def _rows_between(self, lo: int, hi: int) -> list[StreamRow]:
         """The latest few stretches are kept, since neighbouring matches have the same context."""
         if (lo, hi) not in self._framed:

@@ -53,7 +53,8 @@ class Window:
         self._ends_in_stand_in = False
         self.has_too_long_batch = False
         self._streams: list[Anchors] = []
-        margin = FIRST_MARGIN
+        # Where writers take turns, it takes some dozens of lines to show that one has finished.
+        margin = FIRST_MARGIN * (6 if layout.envelope else 1)
         while True:
             self._start = max(reader.origin, lo - min(KEY_REACH + margin, LONGEST_LINE))
             self.data = reader.read(self._start, hi + margin)

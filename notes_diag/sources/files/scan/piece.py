@@ -172,10 +172,15 @@ class Scan:
         reader, size, block = self._reader, self._size, lo // self._size
         reader.check()
         is_whole = lo == max(block * size, reader.origin) and hi >= min((block + 1) * size, reader.end)
-        if is_whole and reader.end > size and self._probe.cannot_match(block):
+        is_probed = reader.end > size and (is_whole or 8 * (hi - lo) >= size)
+        if is_probed and is_whole and self._probe.cannot_match(block):
             self._move(lo if self._job.direction is BACKWARDS else hi, self._count_lines(block))
-        elif self._job.query is None:
+        elif self._job.query is None or (is_probed and self._probe.cannot_match(block)):
             self._pass_over(lo, hi)
+        elif is_probed and (lines := self._probe.few_lines(block)):
+            if is_whole:
+                self._count_lines(block)
+            self._read_part(lo, hi, (self._file.first_record_of(lines), lines.stop), self._job.query)
         elif (known := self._known.get(block)) and (
             part := facts.part_that_may_match(known, self._job.query, block, size)
         ):

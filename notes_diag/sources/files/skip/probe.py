@@ -1,6 +1,6 @@
 """Show from stored bytes alone that no record of a block can match. A search spends its time here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from notes_diag.records.frame.anchors import longest_record
 from notes_diag.records.lines import count_newlines
 from notes_diag.sources.files.io.content import is_legacy
 from notes_diag.sources.files.io.log_file import LogFile
+from notes_diag.sources.files.io.reader import END
 from notes_diag.sources.files.io.window import LONGEST_LINE
 from notes_diag.sources.files.skip.hiding import (
     finders,
@@ -28,11 +29,26 @@ _PARTS = 4  # of a block. A part stays in the core's cache from one pass to the 
 _OVERLAP = 1 << 12
 _TRAILING = bytes(range(0x80, 0xC0))  # a part may begin inside a character
 _LINES_PER_PASS = 10  # taking so many lines out of a part costs as much as searching it once
+_FEW_LINES = 32
+_NOWHERE, _ANYWHERE = range(0), range(END)
 
 
 class _Part(NamedTuple):
-    cannot_match: bool
+    lines: range  # the offsets of whole lines, outside which it has no match
+    has_splits: bool
     newlines: int  # in a block whose count is known, only whether it has any
+
+
+def _lines_around(needles: tuple[Needle, ...], data: bytes, lo: int) -> range:
+    """From the first line that has a needle to the last, in data that begins at the offset `lo`."""
+    edges: list[int] = []
+    for find in finders(needles, data):
+        end = 0
+        while (at := find(end)) >= 0:
+            edges += data.rfind(b"\n", 0, at) + 1, (end := data.find(b"\n", at) + 1)
+            if not all(edges) or len(edges) > 2 * _FEW_LINES:
+                return _ANYWHERE
+    return range(lo + min(edges), lo + max(edges))
 
 
 def _cost(needles: tuple[Needle, ...], sample: bytes) -> int:
@@ -61,19 +77,32 @@ class Probe:
         self._regex = matcher if matcher and matcher.shown.blind_to_masks and is_as_stored else None
 
     def cannot_match(self, block: int) -> bool:
-        """A record that starts in the block may go on past it, so what follows is looked at too."""
         if not (self._choices or self._regex):
             return self._counts_only
+        return not any(part.lines for part in self._within_reach(block))
+
+    def few_lines(self, block: int) -> range | None:
+        """Some stored lines, no more than a part, of which every match in the block has one."""
+        start, stop, has_splits = END, 0, False
+        for part in self._within_reach(block) if self._choices else ():
+            has_splits |= part.has_splits  # a line that they are the rest of may begin anywhere
+            if part.lines:
+                start, stop = min(start, part.lines.start), max(stop, part.lines.stop)
+                if has_splits or stop - start > self._start(1):
+                    return None
+        return range(start, stop) or None
+
+    def _within_reach(self, block: int) -> Iterator[_Part]:
+        """A record that starts in the block may go on past it, so what follows is looked at too."""
         number = block * _PARTS
         reach = (block + 1) * self._block_bytes + longest_record()
         while (start := self._start(number)) < self._reader.end:
-            part = self._part(number)
-            if not part.cannot_match or start > reach + LONGEST_LINE:
-                return False
+            yield (
+                part := self._part(number) if start <= reach + LONGEST_LINE else _Part(_ANYWHERE, False, 1)
+            )
             if start >= reach and part.newlines:
                 break
             number += 1
-        return True
 
     def newlines(self, block: int) -> int:
         if block in self._known:
@@ -89,22 +118,24 @@ class Probe:
             data, size = self._reader.read(lo, hi + _OVERLAP), hi - lo
             is_known = number // _PARTS in self._known
             newlines = int(data.find(10, 0, size) >= 0) if is_known else count_newlines(data, 0, size)
-            self._parts[number] = _Part(not self._may_match(data, lo, size), newlines)
+            ends = list(self._split(data)) if self._split and self._choices else []
+            self._parts[number] = _Part(self._may_match(data, lo, size, ends), bool(ends), newlines)
         return self._parts[number]
 
-    def _may_match(self, data: bytes, lo: int, size: int) -> bool:
+    def _may_match(self, data: bytes, lo: int, size: int, ends: list[bytes]) -> range:
+        """`ends` are those of the parts of split lines."""
         if self._legacy_matters and is_legacy(data.lstrip(_TRAILING), stray=0):
-            return True
+            return _ANYWHERE
         if not self._choices:
-            return not self._regex or self._regex_may_match(data, data, lo, size)
+            return _ANYWHERE if self._regex_may_match(data, data, lo, size) else _NOWHERE
         if len(self._choices) > 1:  # once for all parts, since a line may lie in several
             self._choices = [min(self._choices, key=lambda needles: _cost(needles, data))]
         needles = self._choices[0]
-        ends = self._split(data) if self._split else ()
         if any(may_go_on(needles, end) for end in ends) or may_hide(needles, data):
-            return True
+            return _ANYWHERE
         candidates = (lines_with(find, data) for find in finders(needles, data))
-        return any(self._regex_may_match(lines, data, lo, size) for lines in candidates if lines)
+        is_found = any(self._regex_may_match(lines, data, lo, size) for lines in candidates if lines)
+        return _lines_around(needles, data, lo) if is_found else _NOWHERE
 
     def _regex_may_match(self, lines: bytes, data: bytes, lo: int, size: int) -> bool:
         """On some lines of a part's data. Those that start in the part, or just after it, must be whole."""
