@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import stringzilla as sz
+from isal import igzip
 
 from bench.inputs import RARE, RARE_RU, REGEXES, Inputs
 from bench.measure import COMMAND, Table, as_flags, beside, command_line, evict, median_of, run, server, timed
@@ -136,6 +137,12 @@ def _bare_loop(path: Path, passes: int) -> float:
     return timed(lambda: [[each.start() for each in halves], [each.join() for each in halves]])[0]
 
 
+def _bare_inflating(path: Path) -> None:
+    with igzip.open(path) as file:
+        while file.read(1 << 18):
+            pass
+
+
 def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> None:
     table = Table("Search, ms", "ripgrep", "First call", "Later calls", "Command line", "Peak MB")
     for case in cases(inputs, size, huge):
@@ -144,6 +151,9 @@ def searches(inputs: Inputs, size: int, runs: int, only: str, huge: bool) -> Non
     path = inputs.log("real", size) / "app.log"
     floors = [round(min(_bare_loop(path, passes) for _ in range(3))) for passes in range(4)]
     print("\nA bare loop, ms: read {}, and find {}, count lines {}, rule out hiding {}".format(*floors))
+    (packed,) = inputs.gzipped(size // 4, 1).glob("*.gz")
+    inflating, _ = median_of(runs, lambda: timed(partial(_bare_inflating, packed)))
+    print(f"Only decompressing the one gzip file: {inflating:.0f}")
 
 
 def indexed(inputs: Inputs, size: int, runs: int, only: str) -> None:

@@ -4,6 +4,7 @@ from notes_diag.evaluate.selection import select
 from notes_diag.query.columns import Field, Template
 from notes_diag.query.coverage import Coverage
 from notes_diag.query.grouping import Grouping
+from notes_diag.query.matcher import compile_matcher
 from notes_diag.query.query import Query
 from notes_diag.query.regexes import Regex
 from notes_diag.query.tally import Tally
@@ -46,6 +47,8 @@ def for_small_scans() -> None:
 def for_real_messages() -> None:
     """A rule is compiled when it is first needed, and the first lines of most logs need these."""
     masking.mask(b'[auth] Session: 12 for key "a1" token=Ab1 at /users/a?code=1 from a@b.c')
+    masking.mask(b"a\nb\n", before=b"c\n")
+    compile_matcher("a b", False, False)
     _count(1, _JSON)
     _count(1, _ACCESS)
 
