@@ -114,5 +114,5 @@ def may_have(parts: Parts, key: str, wanted: Flags) -> bool:
         return True  # it need not be written in the line
     if parts.objects:
         return all(lines.has(part.encode()) for part in key.split("."))
-    found = lines.find(f"{key[-4:]}=".encode())
-    return bool(len(found) and wanted.take(lines.rows_of(found)).any())
+    rows = lines.rows_with(f"{key[-4:]}=".encode())
+    return bool(len(rows) and wanted.take(rows).any())

@@ -29,6 +29,7 @@ class Lines:
         np.add(self.ends[:-1], 1, out=self.starts[1:])
         self._held: dict[bytes, bool] = {}
         self._found: dict[bytes, Ints] = {}
+        self._rows: dict[bytes, Ints] = {}
 
     @classmethod
     def of(cls, lines: Sequence[bytes]) -> "Lines":
@@ -38,7 +39,7 @@ class Lines:
         """The table must leave line ends alone."""
         other = copy(self)
         other.text = sz.translate(self.text, table)
-        other.array, other._held, other._found = np.frombuffer(other.text, np.uint8), {}, {}
+        other.array, other._held, other._found, other._rows = np.frombuffer(other.text, np.uint8), {}, {}, {}
         return other
 
     def __len__(self) -> int:
@@ -48,8 +49,14 @@ class Lines:
         """Which lines hold these exact bytes."""
         held = np.full(len(self), not needle)
         if needle and b"\n" not in needle:
-            held[self.rows_of(self.find(needle))] = True
+            held[self.rows_with(needle)] = True
         return held
+
+    def rows_with(self, needle: bytes) -> Ints:
+        """The line of each place where it is found. The caller may not change the result."""
+        if needle not in self._rows:
+            self._rows[needle] = self.rows_of(self.find(needle))
+        return self._rows[needle]
 
     def has(self, needle: bytes) -> bool:
         if needle not in self._held:

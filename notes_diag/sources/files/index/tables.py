@@ -70,7 +70,7 @@ class Writer:
         own = {"earliest": earliest, "later_by": latest - earliest, "assumed": assumed}
         own |= {name: getattr(table, name) for name in ("levels", "unrecognised", "crashes", "offsets")}
         own = {name: each.take(rows).astype(np.int64) for name, each in own.items()}
-        own["lines"] = newlines + np.array(list(map(window.newlines_to, own["offsets"].tolist())))
+        own["lines"] = newlines + np.array(window.newlines_to_each(own["offsets"].tolist()))
         for column, numbers in self._numbers.items():
             values, codes = table.values(column, rows)
             renumbered = [numbers.setdefault(value, len(numbers)) for value in values]

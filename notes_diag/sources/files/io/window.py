@@ -1,6 +1,7 @@
 """The stored bytes around a block, with as much on each side as its records need."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import stringzilla as sz
@@ -19,6 +20,7 @@ from notes_diag.trust.masking import KEY_REACH
 LONGEST_LINE = 3 << 20  # a longer one is abridged
 FIRST_MARGIN = 1 << 12
 _MOST_AHEAD = 8 << 20
+_BYTES_PER_COUNT = 1 << 14  # finding all line ends in so many takes as long as counting up to one offset
 
 
 class Check(NamedTuple):
@@ -157,6 +159,14 @@ class Window:
         if offset == self.hi:
             self._ends[offset] = count
         return count
+
+    def newlines_to_each(self, offsets: Sequence[int]) -> list[int]:
+        if len(offsets) * _BYTES_PER_COUNT < len(self.data) or "numpy" not in sys.modules:
+            return list(map(self.newlines_to, offsets))
+        from notes_diag.evaluate.columns import Lines
+
+        ends = Lines(self.data).ends + self._start
+        return list((ends.searchsorted(offsets) - ends.searchsorted(self.lo)).tolist())
 
     def check(self) -> Check:
         return Check(self._start, self._start + len(self.data), sz.hash(self.data), self.at_end)

@@ -22,9 +22,11 @@ def add_counts(
 ) -> None:
     """`line` is the newlines before the window's block, from where the tally began."""
     most = EXAMPLES_OF_ARCHIVE if file.reader.sequential and not tally.grouping.collected else EXAMPLES
-    for group, offset, row in selection.count(tally, coverage):
+    firsts = list(selection.count(tally, coverage))
+    newlines = window.newlines_to_each([offset for _, offset, _ in firsts])
+    for (group, offset, row), passed in zip(firsts, newlines, strict=True):
         tally.places.put(group, offset)
-        tally.lines.put(group, line + window.newlines_to(offset))
+        tally.lines.put(group, line + passed)
         if len(tally.examples) < most and tally.grouping.has_examples:
             tally.keep_example(offset, record_of(row(), job))
 
