@@ -76,6 +76,8 @@ def _cued(lines: Lines, has_proxies: bool) -> Flags:
         return np.asarray(capitalised)
     paths = lines.find(access.PATH_CUE)
     capitalised[lines.rows_of(np.concatenate([paths[lines.at(paths - 1) - ord("A") < 26], *hosts]))] = True
+    if ord('"') not in lines.text:
+        return np.asarray(capitalised)
     rows = lines.rows_of(cues := np.concatenate([paths, *hosts]))
     unquoted[rows[lines.quotes[0].following(lines.starts.take(rows), cues) == cues]] = True
     return np.asarray(capitalised & unquoted)
