@@ -190,7 +190,7 @@ class Unpacker:
 
     def _next_chunk(self) -> bytes | None:
         """Once a read has proved long, the next chunks are decoded in a thread while these are searched."""
-        is_long = self._stop > _KEEP and self._window == _SMALL_WINDOW
+        is_long = self._stop > (_CHUNK if self._is_copied else _KEEP) and self._window == _SMALL_WINDOW
         while is_long and len(self._coming) <= _CHUNKS_AHEAD:
             from concurrent.futures import ThreadPoolExecutor
 
