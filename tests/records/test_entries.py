@@ -163,7 +163,8 @@ def test_a_batch_of_tiny_records_keeps_those_whose_offsets_reach_the_next_block(
 
 def test_a_long_run_of_empty_lines_is_passed_at_once(tmp_path, monkeypatch):
     judged = []
+    in_this_process(monkeypatch)
     monkeypatch.setattr(anchors, "is_head", lambda *given: judged.append(given[1]) or is_head(*given))
     (tmp_path / "app.log").write_bytes(b"\n" * 3_000_000 + b"2026-03-14T09:00:00Z ERROR late\n")
-    (match,) = Tools(tmp_path)("log_search", text="late")["matches"]
+    (match,) = Tools(tmp_path)("log_search", level="error")["matches"]
     assert match["line"] == 3_000_001 and 0 < len(judged) < 1000
