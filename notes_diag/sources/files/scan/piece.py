@@ -173,9 +173,10 @@ class Scan:
         reader.check()
         is_whole = lo == max(block * size, reader.origin) and hi >= min((block + 1) * size, reader.end)
         is_probed = reader.end > size and (is_whole or 8 * (hi - lo) >= size)
-        if is_probed and is_whole and self._probe.cannot_match(block):
+        is_ruled_out = is_probed and self._probe.cannot_match(block)
+        if is_ruled_out and is_whole:
             self._move(lo if self._job.direction is BACKWARDS else hi, self._count_lines(block))
-        elif self._job.query is None or (is_probed and self._probe.cannot_match(block)):
+        elif is_ruled_out or self._job.query is None:
             self._pass_over(lo, hi)
         elif is_probed and (lines := self._probe.few_lines(block)):
             if is_whole:
