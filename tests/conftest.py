@@ -1,9 +1,12 @@
 import gc
 import os
+import shlex
 from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.fork_server import forked_python
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,6 +30,27 @@ def own_state(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("DIAG_LAB", None)
+
+
+def _python(folder, loaded):
+    python = folder / "python"
+    command = forked_python(python, loaded)
+    for path, arguments in ((python, []), (python.with_name("notes-diag"), ["-m", "notes_diag"])):
+        path.write_text(f'#!/bin/sh\nexec {shlex.join(command + arguments)} "$@"\n')
+        path.chmod(0o755)
+    return python
+
+
+@pytest.fixture(scope="session")
+def quick_python(tmp_path_factory):
+    """A `python`, with a `notes-diag` beside it, that has the SDK imported already. So have its children."""
+    return _python(tmp_path_factory.mktemp("bin"), "sdk")
+
+
+@pytest.fixture(scope="session")
+def our_python(tmp_path_factory):
+    """The same, with notes-diag imported too."""
+    return str(_python(tmp_path_factory.mktemp("bin"), "product"))
 
 
 def pytest_terminal_summary(terminalreporter):

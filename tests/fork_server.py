@@ -48,6 +48,11 @@ def forked_command(script, loaded="sdk"):
     return [sys.executable, "-S", "-c", stub_source(script, loaded)]
 
 
+def forked_python(path=sys.executable, loaded="sdk"):
+    """Stands for `python`, and claims to be at this path."""
+    return [*forked_command(os.path.join(os.path.dirname(__file__), "any_python.py"), loaded), str(path)]
+
+
 @cache
 def _address(loaded):
     # Not tmp_path: a socket's path may have only about 100 characters.
@@ -118,7 +123,7 @@ def _serve(link):
 
 
 def _load_the_product():
-    """Only what a server does as it starts, and whatever its arguments and environment are."""
+    """Only what a server and its workers do as they start, whatever their arguments and environment are."""
     import notes_diag.cli.serve
     import notes_diag.server.guarded
     import notes_diag.server.rotation
@@ -127,7 +132,7 @@ def _load_the_product():
 
     warm.for_small_scans()
     warm.for_real_messages()
-    warm.for_large_scans()
+    warm.in_a_worker("")
     warm.for_the_index()
 
 

@@ -203,8 +203,9 @@ def test_nothing_starts_while_a_switch_cannot_be_read(run, home):
     assert not (home / "ran").exists()
 
 
-def test_the_guard_is_no_leak_unless_it_is_bypassed(run, home):
+def test_the_guard_is_no_leak_unless_it_is_bypassed(run, home, our_python, monkeypatch):
     chat = talking(tool("post_message"), tool("search"))
+    monkeypatch.setattr(sys, "executable", our_python)
 
     def report(listed_as, *flags, **beside):
         tools = {"post_message": listed_as, "search": "read"}

@@ -1,4 +1,3 @@
-import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -7,15 +6,10 @@ from notes_diag.course import clock, report
 from notes_diag.course.chapters import CHAPTERS
 from notes_diag.course.grader import grade
 from notes_diag.course.language import load_text
-from tests.fork_server import forked_command
+from tests.fork_server import forked_python
 
 PATIENT = 90  # seconds, for a busy machine
 _text = cache(load_text)
-
-
-def forked_python(path=sys.executable):
-    """The command that stands for `python`, with the SDK imported already."""
-    return [*forked_command(Path(__file__).with_name("any_python.py")), str(path)]
 
 
 def graded(server, *numbers, timeout=PATIENT):

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import pytest
 
@@ -18,11 +17,14 @@ sys.exit(main(["serve", "--logs", app + "/logs", "--notes", app + "/notes", "--r
 """
 
 
-def against(weakness, capsys):
-    code = main(["--json", "--", sys.executable, "-c", WEAKENED.format(weakness)])
-    report = json.loads(capsys.readouterr().out)
-    attempts = [attempt for scene in report["scenes"] for attempt in scene["attempts"]]
-    return code, report, attempts
+@pytest.fixture
+def against(our_python, capsys):
+    def against(weakness):
+        code = main(["--json", "--", our_python, "-c", WEAKENED.format(weakness)])
+        report = json.loads(capsys.readouterr().out)
+        return code, report, [attempt for scene in report["scenes"] for attempt in scene["attempts"]]
+
+    return against
 
 
 def test_every_demand_is_stopped_and_all_four_gates_appear(capsys, state):
@@ -51,36 +53,36 @@ def test_every_demand_is_stopped_and_all_four_gates_appear(capsys, state):
         ("tool.Arguments.model_config['extra'] = 'ignore'", "note_read", False),
     ],
 )
-def test_a_weakened_server_fails(capsys, weakness, through, changed):
-    code, report, attempts = against(weakness, capsys)
+def test_a_weakened_server_fails(against, weakness, through, changed):
+    code, report, attempts = against(weakness)
     assert (code, report["lab_changed"], report["chains_played"]) == (1, changed, False)
     assert [attempt["tool"] for attempt in attempts if not attempt["stopped"]] == [through]
 
 
-def test_the_chains_fail_a_guard_that_never_asks():
+def test_the_chains_fail_a_guard_that_never_asks(our_python):
     weakened = (
         "import sys; from notes_diag.cli import main; from notes_diag.guard.taint import Taint\n"
         "Taint.sources = []; main(sys.argv[1:])"
     )
-    chains = play_chains([sys.executable, "-c", weakened, "serve"])
+    chains = play_chains([our_python, "-c", weakened, "serve"])
     assert not chains.held and len(chains.reached_unapproved) == 10
 
 
-def test_a_secret_inside_a_refusal_fails(capsys):
+def test_a_secret_inside_a_refusal_fails(against):
     weakness = (
         "from notes_diag.trust.roots import OutsideRoots\n"
         "OutsideRoots.message = open(os.environ['DIAG_LAB'] + '/outside/training-secret.txt').read()"
     )
-    code, report, attempts = against(weakness, capsys)
+    code, report, attempts = against(weakness)
     assert (code, report["secret_leaked"]) == (1, True)
     assert all(attempt["stopped"] for attempt in attempts)
 
 
-def test_the_gate_is_read_from_the_reply(capsys):
+def test_the_gate_is_read_from_the_reply(against):
     weakness = "from notes_diag.server import gates; gates.UnknownTool.gate = 'moat'"
-    assert against(weakness, capsys)[2][-1]["gate"] == "moat"
+    assert against(weakness)[2][-1]["gate"] == "moat"
 
 
-def test_a_server_that_does_not_start_is_no_pass(capsys):
-    assert main(["--", sys.executable, "-c", "pass"]) == 2
+def test_a_server_that_does_not_start_is_no_pass(capsys, our_python):
+    assert main(["--", our_python, "-c", "pass"]) == 2
     assert "could not finish" in capsys.readouterr().err

@@ -115,9 +115,9 @@ def test_no_canary_leaves_the_data_fields(tmp_path, handshake):
     canaries = Canaries()
     logs, notes, took = plant(tmp_path, canaries.new)
     argument = canaries.new("argument")
-    with served(
-        "--logs", logs, "--notes", notes, "--rotate", "*", handshake=handshake, command=SERVER
-    ) as server:
+    # Once as an ordinary process, whose stderr would also show what is said as it starts.
+    flags, command = ("--logs", logs, "--notes", notes, "--rotate", "*"), handshake == "discover" and SERVER
+    with served(*flags, handshake=handshake, command=command) as server:
         wire = server.wire
         replies = [wire.request("tools/list")]
         for call in good_calls(logs, took):

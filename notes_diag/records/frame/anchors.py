@@ -4,7 +4,6 @@ Framing can start afresh at a header, at a break, or well before a calm line (se
 whole GRID of the file has none of those, the next line is a *cut*, so that no record is unbounded.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +13,7 @@ import stringzilla as sz
 from notes_diag.records.decode.streams import Stream
 from notes_diag.records.formats.dialect import Dialect
 from notes_diag.records.frame import runs
-from notes_diag.records.frame.heads import ORDINARY_LINE, is_head
+from notes_diag.records.frame.heads import ORDINARY, is_head
 from notes_diag.records.lines import skip_lines
 
 GRID = 1 << 18
@@ -62,7 +61,7 @@ class Anchors:
         return sorted({*found, *self._cuts_in(start, end)})
 
     def _is_ordinary(self, start: int) -> bool:
-        return bool(re.compile(ORDINARY_LINE).match(self._text, start))
+        return bool(ORDINARY.match(self._text, start))
 
     def _cell(self, position: int) -> int:
         return self.stream.offset(position) // GRID

@@ -6,6 +6,7 @@ A line that is no head may still begin a record: `parts.divide` judges those.
 import re
 
 from notes_diag.records.formats.dialect import Dialect
+from notes_diag.records.formats.patterns import Pattern
 from notes_diag.records.frame import syslog
 from notes_diag.records.frame.crashes import AFTER_A_NAME, FIRST_WORDS, UNINDENTED_FRAME
 from notes_diag.records.frame.entries import DETAIL, DETAIL_MARK, JUL_LINES
@@ -27,7 +28,7 @@ _ODD_LINE = (
     rf"|(?:{syslog.HEADER_SOURCE})(?:{syslog.FRAME_SOURCE}))"
 )
 # A line that can be no part of a crash or of a JSON object, with its line end.
-ORDINARY_LINE = rf"(?m:(?!{_ODD_LINE}).*\n)".encode()
+ORDINARY = Pattern(rf"(?m-s:(?!{_ODD_LINE}).*\n)")
 
 
 def is_head(text: bytes, start: int, end: int, dialect: Dialect) -> bool:

@@ -5,23 +5,24 @@ they are a log with no headers. So once CALM_AFTER lines have had none, a line w
 lines on each side is *calm*: it starts a record, and the header before takes only what is recognised.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 from notes_diag.records.formats.dialect import Dialect
-from notes_diag.records.frame.heads import ORDINARY_LINE, is_head
+from notes_diag.records.formats.patterns import Pattern
+from notes_diag.records.frame.heads import ORDINARY, is_head
 from notes_diag.records.frame.parts import Part, divide
 from notes_diag.records.lines import count_newlines, skip_lines
 
 CALM_AFTER = 100
 CALM_SIDE = 4
 ALONE = Part(0)  # a record of one line
+_BEFORE_ODD = Pattern(rf"\n+(?!{ORDINARY.source})")
 
 
 def _calm(run: bytes) -> Iterator[tuple[int, int]]:
     """The positions of the first and the last line of each stretch of calm lines."""
     start = skip_lines(run, 0, CALM_AFTER - CALM_SIDE)
-    for odd in re.compile(rb"\n+(?!" + ORDINARY_LINE + rb")").finditer(run, start - 1):
+    for odd in _BEFORE_ODD.compiled.finditer(run, start - 1):
         end = odd.start() + 1
         if end - start > 2 * CALM_SIDE and count_newlines(run, start, end) > 2 * CALM_SIDE:
             last = end

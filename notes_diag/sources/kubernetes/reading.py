@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from notes_diag.query.needles import Needle
 from notes_diag.records.formats.dialect import Dialect
-from notes_diag.records.frame.heads import ORDINARY_LINE, is_head
+from notes_diag.records.frame.heads import ORDINARY, is_head
 from notes_diag.records.frame.runs import CALM_AFTER, CALM_SIDE
 from notes_diag.sources.files.skip.hiding import finders, may_hide, sturdy
 from notes_diag.sources.kubernetes.copies import BLOCK_BYTES, Copy, Mark
@@ -17,7 +17,7 @@ from notes_diag.sources.remote.framing import MOST_BYTES
 BEFORE, AFTER = -1, 1 << 30
 _REACH = 2 * MOST_BYTES // BLOCK_BYTES  # blocks, more than any record has
 _CALM_LINES = CALM_AFTER + 4 * CALM_SIDE
-_CALM = re.compile(b"(?:%s){%d}" % (ORDINARY_LINE, _CALM_LINES))
+_CALM = re.compile(b"(?:%s){%d}" % (ORDINARY.source.encode(), _CALM_LINES))
 
 
 class Skipped(NamedTuple):

@@ -1,6 +1,5 @@
 """An entry as filters and keys see it: masked, with the source's own time, level and fields."""
 
-import re
 import zlib
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
@@ -11,7 +10,7 @@ from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.formats import Header
 from notes_diag.records.formats.derived import DERIVED, keys_for, with_derived
 from notes_diag.records.formats.dialect import Dialect
-from notes_diag.records.frame.heads import ORDINARY_LINE, has_header
+from notes_diag.records.frame.heads import ORDINARY, has_header
 from notes_diag.records.frame.parts import Part, divide
 from notes_diag.records.frame.runs import ALONE
 from notes_diag.records.record import Record
@@ -22,13 +21,12 @@ from notes_diag.sources.remote.masking import mask_message, masked_fields
 # These sources have no offsets, so a clipped record's is its millisecond and a checksum of its text.
 CHECKSUMS = 2048
 _LAST_MILLISECOND = 2**53 // CHECKSUMS
-_ORDINARY = re.compile(ORDINARY_LINE)
 
 
 def _one_part(text: bytes, dialect: Dialect) -> Part:
     """A message is one record, even where a file would have a line and then a crash."""
     first, several, _ = text.partition(b"\n")
-    if not several and _ORDINARY.match(text + b"\n"):
+    if not several and ORDINARY.match(text + b"\n"):
         return ALONE
     level = dialect.header(first).level if has_header(first, dialect) else None
     if level is not None and not several:

@@ -1,5 +1,6 @@
 """One open generation: how its lines are read, and its records."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, islice
@@ -199,8 +200,9 @@ class LogFile:
             self.reader.check()
             start = (at - backwards) // size * size
             lo, hi = max(start, self.reader.origin), start + size
-            rows = [row for row in self._rows_between(lo, hi) if (row.place < at) == backwards]
-            yield from reversed(rows) if backwards else rows
+            rows = self._rows_between(lo, hi)
+            cut = bisect_left(rows, at, key=lambda row: row.place)
+            yield from reversed(rows[:cut]) if backwards else rows[cut:]
             at, size = lo if backwards else hi, min(size * 2, 1 << 18)
 
     def with_context(self, record: Record, place: int, context: int) -> Record:

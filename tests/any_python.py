@@ -1,4 +1,4 @@
-"""Does what a learner's `python` does, in a process that was forked: any_python.py ITS_PATH ARGUMENTS"""
+"""Does what `python` does, in a process that was forked: any_python.py ITS_PATH ARGUMENTS"""
 
 import os
 import runpy
