@@ -91,5 +91,5 @@ def _may_have_signs(lines: Lines, gaps: Ints) -> Ints:
     gaps = gaps[gaps >= 4]
     around = lines.windows(gaps - 4, 10)
     signs = _BEFORE_SIGN.take(_hashed(around[:, :4])) | _SIGNS.take(_hashed(around[:, 6:]))
-    rows = np.unique(np.searchsorted(lines.ends, gaps[signs | _FRAME_BYTES.take(around[:, 6])]))
-    return rows[rows < len(lines)]
+    rows = np.searchsorted(lines.ends, gaps[signs | _FRAME_BYTES.take(around[:, 6])])
+    return np.flatnonzero(np.bincount(rows)[: len(lines)])

@@ -60,7 +60,7 @@ def _without_route(template: str) -> str:
 def _split(template: str) -> tuple[Words, Words]:
     """The words, and the gaps between them. An exception's class is a last gap, so it never varies."""
     text, mark, cause = template.partition(CAUSE)
-    parts = (_GAP_OR_SLASH if " /" in text or "=/" in text else _GAP).split(text)
+    parts = (_GAP_OR_SLASH if "/" in text and _ROUTE.search(text) else _GAP).split(text)
     parts += [mark + cause, ""] if mark else []
     return tuple(parts[::2]), tuple(parts[1::2])
 
@@ -83,10 +83,7 @@ def _fits(words: Words, key: Words) -> bool:
 
 def _generalise(rows: set[Words], gaps: Words) -> set[Words]:
     """Candidate keys for templates that have the same punctuation."""
-    if len(rows) == 2 and sum(map(str.__ne__, *rows)) > 1:  # most families are two unrelated messages
-        return set()
-    rows = _join_rare(rows, gaps)
-    sums = {row: _sum(row) for row in rows}
+    sums = {row: _sum(row) for row in _joinable(_join_rare(rows, gaps))}
     for _ in range(2):
         size = len(sums)
         for at, column in reversed(list(enumerate(zip(*sums, strict=True)))):
@@ -95,6 +92,17 @@ def _generalise(rows: set[Words], gaps: Words) -> set[Words]:
         if len(sums) == size:
             break
     return {row for row in sums if NAME in row}
+
+
+def _joinable(rows: set[Words]) -> Iterable[Words]:
+    """Two rows that differ in one place alone have the same even words, or the same odd ones."""
+    found = {row for row in rows if NAME in row}
+    for first in (0, 1):
+        seen: dict[Words, Words] = {}
+        for row in rows:
+            if (other := seen.setdefault(row[first::2], row)) is not row:
+                found.update((row, other))
+    return found
 
 
 def _sum(row: Words) -> int:
@@ -122,15 +130,16 @@ def _join_rare(rows: set[Words], gaps: Words) -> set[Words]:
     """Join rows whose rare words differ, for messages in which several names change at once."""
     if len(rows) < _RARE:
         return rows
-    columns = [Counter(column) for column in zip(*rows, strict=True)]
+    columns = (map(Counter(column).__getitem__, column) for column in zip(*rows, strict=True))
     alike: dict[Words, list[Words]] = defaultdict(list)
-    for row in rows:
-        seen = [column[word] for column, word in zip(columns, row, strict=True)]
-        rare = max(seen) // _RARE
-        key = tuple(
-            [NAME if times <= rare and _is_open(row, at) else row[at] for at, times in enumerate(seen)]
-        )
-        alike[key].append(row)
+    for row, seen in zip(rows, zip(*columns, strict=True), strict=True):
+        if (rare := max(seen) // _RARE) >= min(seen):
+            words = [
+                NAME if times <= rare and _is_open(row, at) else row[at] for at, times in enumerate(seen)
+            ]
+            alike[tuple(words)].append(row)
+        else:
+            alike[row].append(row)
     gone, joined = _join(alike, gaps)
     return (rows - gone) | joined
 

@@ -98,25 +98,27 @@ class Split(Generic[K]):
             if (key := key_of(group)) is not None:
                 members[key].append(group)
         self.keys, self.groups = list(members), list(members.values())
-        owners = np.full(len(census.tally), -1)
-        owners[[x.number for own in self.groups for x in own]] = np.repeat(
-            np.arange(len(members)), list(map(len, self.groups))
-        )
+        self.numbers = [x.number for own in self.groups for x in own]  # of all their groups,
+        self.owners = np.arange(len(members)).repeat(list(map(len, self.groups)))  # and each one's series
+        owners = np.full(len(census.tally), len(members), np.min_scalar_type(len(members)))
+        owners[self.numbers] = self.owners
         owner = owners.take(census.group_numbers)
-        self._rows = np.flatnonzero(owner >= 0)
         # The rows are in the order of time already, and narrow numbers are sorted in one pass.
-        self._rows = self._rows[
-            owner[self._rows].astype(np.min_scalar_type(len(members))).argsort(kind="stable")
-        ]
-        pairs = owner[self._rows] << 40 | census.seconds[self._rows]
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        self.seconds = pairs[starts] & (1 << 40) - 1
-        self.counts = np.add.reduceat(census.counts[self._rows], starts) if len(starts) else starts
-        self._edges = np.searchsorted(pairs[starts] >> 40, np.arange(len(members) + 1))
-        self._row_edges = np.append(starts, len(pairs))[self._edges]
+        self._rows = owner.argsort(kind="stable")
+        self._row_edges = owner.take(self._rows).searchsorted(np.arange(len(members) + 1, dtype=owner.dtype))
+        self._rows = self._rows[: self._row_edges[-1]]
+        seconds = census.seconds.take(self._rows)
+        is_start = np.append(True, seconds[1:] != seconds[:-1])[: len(seconds)]
+        is_start[self._row_edges[:-1]] = True
+        starts = np.flatnonzero(is_start)
+        self.seconds, self.counts = (
+            seconds.take(starts),
+            np.add.reduceat(census.counts.take(self._rows), starts),
+        )
+        self._edges = starts.searchsorted(self._row_edges)
         self.firsts = self._edges[:-1]
         self.lasts = self._edges[1:] - 1
-        self.totals = np.add.reduceat(self.counts, self.firsts) if members else starts
+        self.totals = np.add.reduceat(self.counts, self.firsts)
 
     def __getitem__(self, number: int) -> Series:
         part = slice(*self._edges[number : number + 2])
@@ -147,11 +149,12 @@ class Census:
         moments = tally.aggregates["moments"]
         assert isinstance(moments, Moments)
         columns = moments.columns()
-        by_time = columns[1].argsort()
-        kept = by_time[columns[1][by_time] * SECOND < spans[-1].until]  # not the strays after the logs' end
-        self.group_numbers, self.seconds, self.steps, self.counts = (each[kept] for each in columns)
-        self.groups = self._groups()
         end = -(-spans[-1].until // SECOND)
+        kept = columns[1].argsort()[
+            : np.count_nonzero(columns[1] < end)
+        ]  # not the strays after the logs' end
+        self.group_numbers, self.seconds, self.steps, self.counts = (each.take(kept) for each in columns)
+        self.groups = self._groups()
         start = int(self.seconds.min(initial=end - 1))
         self.frame = Frame(start, end, moments.width, calm and calm.seconds)
         edges = np.array([span.seconds for span in spans]).clip(start, None)
@@ -162,7 +165,7 @@ class Census:
     def _groups(self) -> list[Group]:
         counts = np.bincount(self.group_numbers, self.counts, len(self.tally)).astype(int).tolist()
         own = [(number, key) for number, key in self.tally.in_order() if counts[number]]
-        templates = Counter[str]()
+        templates = defaultdict[str, int](int)
         for number, key in own:
             templates[key[4]] += counts[number]
         reaches = self.tally.aggregates["reach"].arrays()[0]
@@ -186,7 +189,7 @@ class Census:
 
     def by_group(self, since: int, until: int) -> Array:
         """How many records each group has between the two."""
-        rows = (self.seconds >= since) & (self.seconds < until)
+        rows = slice(*self.seconds.searchsorted((since, until)))
         return np.bincount(self.group_numbers[rows], self.counts[rows], len(self.tally))
 
     @cached_property
@@ -210,7 +213,7 @@ class Census:
         found = {}
         for number in np.argsort(-self.logs.totals, kind="stable").tolist():
             log, own = self.logs.keys[number], Counter[str]()
-            for group in self.logs.groups[number]:
+            for group in self.logs.groups[number] if len(self.logs.keys) > 1 else ():
                 own[group.pattern] += group.records * group.is_ordinary
             format = self.survey.format_of(log)
             alike = (

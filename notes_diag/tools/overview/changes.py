@@ -153,14 +153,11 @@ def first_errors(census: Census, since: int, until: int) -> Iterator[Signal]:
     split, firsts = census.patterns, census.patterns.seconds[census.patterns.firsts].tolist()
     errors = [number for number, (_, level, _) in enumerate(split.keys) if level >= ERROR]
     for number in errors:
-        if split.totals[number] <= FEWEST:  # which may have come after their first bound
+        if firsts[number] < since and split.totals[number] <= FEWEST:  # which may lie after their first bound
             firsts[number] = max(firsts[number], min(since, *(each.reach for each in split.groups[number])))
     known = {split.keys[number][2] for number in errors if firsts[number] < since}
-    seldom = Counter(
-        split.keys[number][0]
-        for number in errors
-        if 0 < len(split[number].between(0, since).seconds) <= 2 and firsts[number] < since
-    )
+    earlier = np.add.reduceat(split.seconds < since, split.firsts, dtype=int).tolist()  # seconds with records
+    seldom = Counter(split.keys[n][0] for n in errors if 0 < earlier[n] <= 2 and firsts[n] < since)
     history = float(census.clock(since))
     due = (float(census.clock(until)) - history) / max(history, 1)
     for number in errors:
@@ -173,7 +170,7 @@ def first_errors(census: Census, since: int, until: int) -> Iterator[Signal]:
         # Where no error has come seldom, the history is too short to tell only if other errors are known.
         chance = (seldom[unit] + 0.1 * seldom.total() + 0.1 + 0.1 * bool(known)) * due
         # One that keeps coming back would likely have come before too.
-        chance *= (due / (1 + due)) ** max(len(np.unique(series.seconds // _LASTING)) - 2, 0)
+        chance *= (due / (1 + due)) ** max(len(set((series.seconds // _LASTING).tolist())) - 2, 0)
         signal.rare, signal.alone = not is_crash, is_crash or (chance < _RARELY and not signal.status)
         yield signal
 
@@ -181,12 +178,14 @@ def first_errors(census: Census, since: int, until: int) -> Iterator[Signal]:
 def _failing(census: Census, groups: list[Group], counts: list[float], fewest: int) -> set[Scope]:
     """Where errors are a large share: in a unit, on a route, or in one pattern. `counts` are each group's."""
     records, errors = (defaultdict[Scope, float](float) for _ in range(2))
-    for group in (group for group in groups if counts[group.number]):
-        unit, many = census.unit_of[group.log], counts[group.number]
-        for scope in {(unit, None, None), (unit, group.route, None), (unit, None, group.pattern)}:
-            records[scope] += many
-            if group.level >= ERROR:
-                errors[scope] += many
+    for group in groups:
+        if many := counts[group.number]:
+            unit = census.unit_of[group.log]
+            for own in (records, errors) if group.level >= ERROR else (records,):
+                own[unit, None, None] += many
+                own[unit, None, group.pattern] += many
+                if group.route is not None:
+                    own[unit, group.route, None] += many
     # A piece of work may write many lines, but writes the commonest once, or one line for its request.
     works, requests = (defaultdict[str, float](float) for _ in range(2))
     for (unit, route, pattern), many in records.items():
@@ -215,8 +214,9 @@ def ongoing(
     """Errors that are no change. Where they are a small share, they can still explain a large one."""
     told = {(census.unit_of[each.logs[0]], each.level, each.key) for each in changed if each.alone}
     told = {key for key in told if key[1] >= ERROR}
-    kept = [x for x in census.groups if (census.unit_of[x.log], x.level, x.pattern) not in told]
-    failing, split = _failing(census, kept, census.by_group(since, until).tolist(), 3), census.patterns
+    split = census.patterns
+    kept = [x for key, own in zip(split.keys, split.groups, strict=True) if key not in told for x in own]
+    failing = _failing(census, kept, census.by_group(since, until).tolist(), 3)
     if failing:  # and not only during some trouble
         ever = census.by_group(0, until) - sum(census.by_group(*each.seconds) for each in joined(troubles))
         failing &= _failing(census, kept, ever.tolist(), _MANY_FAILURES)

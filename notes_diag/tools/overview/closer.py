@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from notes_diag.query.aggregates.sample import Sample, Sampled
 from notes_diag.query.aggregates.stats import Stats
@@ -132,10 +134,9 @@ class Closer:
         return max(self._each("last", keys), default=None)
 
     def _as_one(self, keys: Sequence[Key]) -> Tally:
-        one, chosen = Tally(Grouping((), self.tally.grouping.measured)), set(keys)
-        one.number([()])
-        groups = [0 if key in chosen else -1 for key in self.tally.numbers]
-        one.aggregates["stats"].merge(self.tally.aggregates["stats"], groups)
+        one, groups = Tally(Grouping((), self.tally.grouping.measured)), np.full(len(self.tally), -1)
+        groups[[self.tally.numbers[key] for key in keys]] = one.number([()])[0]
+        one.aggregates["stats"].merge(self.tally.aggregates["stats"], cast(Sequence[int], groups))
         return one
 
     def stats(self, keys: Sequence[Key]) -> dict[str, Any] | None:

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from math import inf
+from string import hexdigits
 
 from notes_diag.query.columns import Captured, Column, Field
 from notes_diag.query.quantities import DURATION, quantity
@@ -33,20 +34,28 @@ _NO_ID = r"span|parent|user|session|tenant|account|client|customer|size|length|b
 _TOKEN = rb"((?=[\w-]*\d|(?=[\w-]{9})[\w-]*[A-Z][\w-]?[A-Z])[\w-]{2,64})(?![\w-]|[.:]\d)"
 _NAMED = re.compile(rb"""(?<![\w.-])([A-Za-z][\w.-]{1,30}+)(["']?[ :=#\[(]{1,3}["']?)(?=%s)""" % _TOKEN)
 _PREFIXED = re.compile(rb"(?<![\w-])(([a-z]{2,8}[_-])(?=[\w-]*[0-9A-Z])[\w-]{6,64})(?![\w-])")
-_SHAPES = {
-    rb"(?<![\w-])([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})": _UNNAMED,
-    rb"(?<![\w-])((?=[0-9]*[a-fA-F])[0-9a-fA-F]{10,32})(?![\w-])": _UNNAMED + 0.1,
-    rb"\[((?=[\w-]*\d)\w{6,40})[\],]": _BRACKETED,
-}
+# Each regex with its rank, and with what a line must have for it, once all hexadecimal digits are 0.
+_SHAPES = (
+    (re.compile(rb"(?<![\w-])([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"), _UNNAMED, b"-0000-0000-"),
+    (re.compile(rb"(?<![\w-])((?=[0-9]*[a-fA-F])[0-9a-fA-F]{10,32})(?![\w-])"), _UNNAMED + 0.1, b"0" * 10),
+    (re.compile(rb"\[((?=[\w-]*\d)\w{6,40})[\],]"), _BRACKETED, b"["),
+)
+_HEXADECIMAL = bytes.maketrans(hexdigits.encode(), b"0" * len(hexdigits))
 _MANY_LINES, _FEW_STATEMENTS = 60, 5
 _MOST_ID_REGEXES = 8
+_REMEMBERED_LINES = 2048  # an overview looks at its samples twice, the second time with more
 _DIGITS = re.compile(rb"(?<![\w-])[A-Za-z_-]*+\d[\w-]*")
 
 
-def _duration_fields(sampled: Sequence[str], lines: Iterable[str]) -> list[str]:
+@lru_cache(maxsize=_REMEMBERED_LINES)
+def _pairs(line: bytes) -> list[tuple[str, str]]:
+    return _PAIR.findall(line.decode(errors="replace")) if b"=" in line or b'":' in line else []
+
+
+def _duration_fields(sampled: Sequence[str], lines: Iterable[bytes]) -> list[str]:
     """Those whose name says so, and those whose value has a unit of time in one of the lines."""
     names = dict.fromkeys(filter(is_duration, sampled))
-    for name, value in sorted({pair for line in lines for pair in _PAIR.findall(line)}):
+    for name, value in sorted({pair for line in lines for pair in _pairs(line)}):
         if (found := quantity(value)) and (found[1] == DURATION or is_duration(name)):
             # The text shows only the last part of a nested field's name.
             names[next((each for each in sampled if each.endswith(f".{name}")), name)] = None
@@ -57,15 +66,15 @@ def duration_columns(samples: Iterable[Details], with_sentences: bool) -> list[C
     """A record's duration is the first of these that it has."""
     names, has_sentences = Counter[str](), False
     for sample in samples:
-        lines = [line.decode(errors="replace") for line in sample.lines]
-        names.update(fields := _duration_fields(sample.fields, lines))
-        has_sentences |= not fields and any(re.search(PHRASE, line) for line in lines)
+        names.update(fields := _duration_fields(sample.fields, sample.lines))
+        if with_sentences and not (fields or has_sentences):
+            has_sentences = bool(re.search(PHRASE, b"\n".join(sample.lines).decode(errors="replace")))
 
     def place(name: str) -> tuple[bool, bool, int, str]:
         return name != "duration", bool(re.search(_SECONDARY, words(name))), -names[name], name
 
     columns: list[Column] = list(map(Field, sorted(names, key=place)[:_MOST_FIELDS]))
-    return columns + [SPOKEN] * (has_sentences and with_sentences)
+    return columns + [SPOKEN] * has_sentences
 
 
 @lru_cache(maxsize=4096)
@@ -77,20 +86,28 @@ def _id_rank(name: str) -> float | None:
     return next((rank for rank, names in enumerate(_ID_NAMES) if re.search(names, spaced)), None)
 
 
-def _slots(line: bytes) -> Iterator[tuple[float, bytes, bytes]]:
+@lru_cache(maxsize=1024)
+def _named(label: bytes) -> bytes:
+    return re.escape(label) + _TOKEN
+
+
+@lru_cache(maxsize=_REMEMBERED_LINES)
+def _slots(line: bytes) -> list[tuple[float, bytes, bytes]]:
     """Each place in the line that may hold an id: its rank, a regex for it, and its value."""
-    others = set()
+    slots, others = [], set()
     for name, joint, value in _NAMED.findall(line):
         if (rank := _id_rank(name.decode())) == inf:
             others.add(value)
         elif rank is not None:
-            yield rank, re.escape(name + joint) + _TOKEN, value
+            slots.append((rank, _named(name + joint), value))
     for value, prefix in _PREFIXED.findall(line):
         if value not in others and (rank := _id_rank(prefix.decode())) not in (None, inf):
-            yield (rank or 0) + 0.1, rb"(%s[\w-]{6,64})" % prefix, value
-    for regex, rank in _SHAPES.items():
-        if (found := re.search(regex, line)) and found[1] not in others:
-            yield rank, regex, found[1]
+            slots.append(((rank or 0) + 0.1, rb"(%s[\w-]{6,64})" % prefix, value))
+    shape = line.translate(_HEXADECIMAL)
+    for regex, rank, sign in _SHAPES:
+        if sign in shape and (found := regex.search(line)) and found[1] not in others:
+            slots.append((rank, regex.pattern, found[1]))
+    return slots
 
 
 def _id_regexes(lines: Sequence[bytes]) -> list[bytes]:

@@ -7,6 +7,7 @@ counts are with a change than without one.
 
 from collections.abc import Callable, Iterator
 from math import log
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +37,10 @@ class Series(NamedTuple):
 
     @classmethod
     def of(cls, seconds: Array, counts: Array) -> "Series":
-        distinct, index = np.unique(seconds, return_inverse=True)
-        return cls(distinct, np.bincount(index, counts).astype(np.int64))
+        order = seconds.argsort(kind="stable")  # which is quick for what is in order already
+        seconds, counts = seconds.take(order), counts.take(order).astype(np.int64)
+        firsts = np.flatnonzero(np.append(True, seconds[1:] != seconds[:-1])[: len(seconds)])
+        return cls(seconds.take(firsts), np.add.reduceat(counts, firsts))
 
     @property
     def exposure(self) -> Exposure:
@@ -50,7 +53,7 @@ class Series(NamedTuple):
         return Series(self.seconds[counts > 0], counts[counts > 0])
 
     def between(self, since: float, until: float) -> "Series":
-        part = slice(*np.searchsorted(self.seconds, [since, until]))
+        part = slice(self.seconds.searchsorted(since), self.seconds.searchsorted(until))
         return Series(self.seconds[part], self.counts[part])
 
     def total(self, since: float = -np.inf, until: float = np.inf) -> int:
@@ -134,6 +137,7 @@ class _Search:
         self.opens, self.closes = exposure(series.seconds), exposure(series.seconds + frame.width)
         self.start, self.end = exposure(frame.start), max(exposure(frame.end), self.closes[-1])
         self.before = np.append(0, series.counts.cumsum())
+        self._after_pauses = np.flatnonzero(np.diff(series.seconds) > _PAUSE + frame.width) + 1
         self.given = frame.calm and tuple(map(exposure, frame.calm))
 
     def _size(self, run: slice) -> tuple[int, float]:
@@ -146,7 +150,7 @@ class _Search:
             return float((self.series.total(*self.frame.calm) + 0.5) / (self.given[1] - self.given[0] + 1))
         whole, before = self.end - self.start, self.before[:-1]
         bins = _binned(self.opens, self.series.counts, _BINS // 2, self.start, self.end)
-        usual = bins[bins <= 2 * np.median(bins) + 2]
+        usual = bins[bins <= 2 * median(bins.tolist()) + 2]
         rate = (usual.sum() + 0.5) * len(bins) / len(usual) / whole
         passed = self.opens - self.start
         steps = evidence(self.before[-1] - before, whole - passed, before, passed, self.shares)
@@ -161,16 +165,19 @@ class _Search:
             gain = log(high / calm) + cost
         else:
             gain, cost = log(high / calm), high - calm
-        starts = self.before[part] * gain - self.opens[part] * cost
-        ends = self.before[part.start + 1 : part.stop + 1] * gain - self.closes[part] * cost
+        gained = self.before[part.start : part.stop + 1] * gain
+        starts, ends = gained[:-1] - self.opens[part] * cost, gained[1:] - self.closes[part] * cost
         last = int((ends - np.minimum.accumulate(starts)).argmax())
         return slice(part.start + int(starts[: last + 1].argmin()), part.start + last + 1)
 
     def _lulls(self, run: slice) -> list[int]:
         """Where it goes on after a pause that is far too long for its rate. A few of those part troubles."""
-        (count, among), pauses = self._size(run), np.diff(self.series.seconds[run]) - self.frame.width
-        missed = (self.opens[run][1:] - self.closes[run][:-1]) * count / among
-        return list((np.flatnonzero((missed > 2 * _CLEAR) & (pauses > _PAUSE)) + run.start + 1).tolist())
+        (count, among), (first, stop) = (
+            self._size(run),
+            self._after_pauses.searchsorted((run.start + 1, run.stop)),
+        )
+        rows = self._after_pauses[first:stop].tolist()
+        return [row for row in rows if (self.opens[row] - self.closes[row - 1]) * count / among > 2 * _CLEAR]
 
     def runs(self) -> list[slice]:
         calm, found = min(self._calm_rate(), 0.9 if self.shares else np.inf), list[slice]()
@@ -269,7 +276,7 @@ def fall(series: Series, clock: Exposure, end: int, needed: float) -> tuple[int,
         calm, low = before[first] / (at[first] - at[0]), count / among
 
     def within(since: Any, length: float) -> Any:
-        return before[np.searchsorted(at[:-1], since + length)] - before[np.searchsorted(at[:-1], since)]
+        return before[at[:-1].searchsorted(since + length)] - before[at[:-1].searchsorted(since)]
 
     if (found := float(evidence(before[first], at[first] - at[0], count, among))) < needed:
         return None

@@ -5,7 +5,7 @@ Where a step was nearly always followed by a certain other one, the share of ids
 comes is a series like any other.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import log
 from typing import NamedTuple
@@ -53,8 +53,8 @@ def _steps(census: Census) -> Array:
     """Each pattern's step, which is the commonest pattern that its statement writes in any sibling log."""
     split = census.patterns
     names = [(census.siblings[unit][0], level, key) for unit, level, key in split.keys]
-    opening_of = {name: (*name[:2], vocabulary.opening(name[2])) for name in names}
-    openings = Counter[tuple[str, int, str]]()
+    opening_of = {name: (name[0], name[1], vocabulary.opening(name[2])) for name in names}
+    openings = defaultdict[tuple[str, int, str], int](int)
     for (_, _, key), opening in opening_of.items():
         openings[opening] += _FREE_TEXT if key.endswith(NAME) else 1
     names = [opening_of[name] if openings[opening_of[name]] >= _FREE_TEXT else name for name in names]
@@ -67,8 +67,7 @@ class _Trail:
 
     def __init__(self, census: Census, steps: Steps) -> None:
         self.step_of_pattern, step_of_group = _steps(census), np.full(len(census.tally), -1)
-        for step, groups in zip(self.step_of_pattern.tolist(), census.patterns.groups, strict=True):
-            step_of_group[[group.number for group in groups]] = step
+        step_of_group[census.patterns.numbers] = self.step_of_pattern.take(census.patterns.owners)
         groups, times, ids = steps.columns()
         order = np.lexsort((times, ids))
         order = order[step_of_group[groups[order]] >= 0]
@@ -104,7 +103,7 @@ class _Trail:
         """A step's rows; the other's before and after each; and whether the one after has the same id."""
         own, theirs = self._rows(step), self._rows(other)
         places = np.searchsorted(theirs, own)
-        earlier, later = theirs[(places - 1).clip(0)], theirs[places.clip(max=len(theirs) - 1)]
+        earlier, later = theirs.take(places - 1, mode="clip"), theirs.take(places, mode="clip")
         return own, earlier, later, (self._ids[later] == self._ids[own]) & (later > own)
 
     def waits_for(self, pair: _Pair) -> dict[str, bool]:
@@ -112,13 +111,13 @@ class _Trail:
         own, _, later, is_followed = self._nearest(pair.step, pair.following)
         usual = list(zip(own[is_followed][:_USUAL].tolist(), later[is_followed].tolist(), strict=False))
         between = Counter(log for lo, hi in usual for log in set(self._logs[lo : hi + 1].tolist()))
-        reached = np.unique(self._logs[np.isin(self._ids, self._ids[own[is_followed][:_USUAL]])]).tolist()
+        reached = sorted(set(self._logs[np.isin(self._ids, self._ids[own[is_followed][:_USUAL]])].tolist()))
         return {str(self._families[log]): between[log] >= len(usual) / 2 for log in reached}
 
     def pair(self, step: int, following: int, end: int) -> _Pair:
         ids, times = self._ids, self._times
         own, earlier, later, is_followed = self._nearest(step, following)
-        is_in_turn = is_followed & ((later < np.roll(own, -1)) | (own == own[-1]))
+        is_in_turn = is_followed & np.append(later[:-1] < own[1:], True)
         waits = np.sort((times[later] - times[own])[is_followed])
         if self._logs[own[0]] != self._logs[later[0]]:  # whose clocks, or stamps, may differ by a second
             is_followed |= (ids[earlier] == ids[own]) & (times[own] - times[earlier] < SECOND)

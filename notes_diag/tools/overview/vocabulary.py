@@ -60,7 +60,7 @@ def statement(pattern: str) -> str:
 
 def opening(pattern: str) -> str:
     """Up to the first label, as in `Looking for trains from:`, after which free text may stand."""
-    found = _OPENING.match(_LABELLED_VARIABLE.sub("", pattern))
+    found = (":" in pattern or "=" in pattern) and _OPENING.match(_LABELLED_VARIABLE.sub("", pattern))
     return found[0] if found else pattern
 
 
