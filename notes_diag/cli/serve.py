@@ -16,14 +16,15 @@ def main(argv: list[str], lab: str | None = None) -> int:
     args = root_parser("serve", "Run the MCP server on stdio.").parse_args(argv)
     workspace = open_workspace(args, lab)
     warm.for_small_scans()
-    if workspace.policy.logs and not uses_lab(args):
+    if has_real_logs := workspace.policy.logs and not uses_lab(args):
         warm.for_real_messages()
         warm.for_the_index()
         # Now, while the process is small: the workers get ready as mcp is imported.
         workers.start(partial(warm.in_a_worker, workspace.files.index.cache))
-        workspace.files.index_when_idle(columns_read)
     from notes_diag.server.start import serve
 
+    if has_real_logs:  # only now, or a slow start would count as quiet, and the first call would be slowed
+        workspace.files.index_when_idle(columns_read)
     gc.freeze()
     gc.enable()
     serve(workspace)

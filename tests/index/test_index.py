@@ -3,6 +3,7 @@
 import gzip
 import mmap
 import os
+import queue
 import random
 import shutil
 import signal
@@ -18,7 +19,7 @@ import pytest
 from notes_diag.evaluate.table import RecordTable
 from notes_diag.query.query import parse_query
 from notes_diag.query.work import Work
-from notes_diag.sources.files.index import store, verifying
+from notes_diag.sources.files.index import idle, store, verifying
 from notes_diag.sources.files.index.answers import Answers
 from notes_diag.sources.files.index.entry import Entry
 from notes_diag.sources.files.io.reader import Reader
@@ -441,3 +442,12 @@ def test_a_remembered_end_does_not_outlive_an_append(logs):
     ]
     early = [("log_search", {"file": "app.log", "since": "2026-03-03", "until": "2026-03-04"})]
     assert answers(logs, early + late) == answers(logs, early + late, index=False)
+
+
+def test_the_time_that_a_server_takes_to_start_is_no_quiet(monkeypatch):
+    monkeypatch.setattr(idle, "_QUIET_SECONDS", 0.2)
+    spare, built = idle.IdleTime(), queue.Queue()
+    time.sleep(0.2)
+    ready = time.monotonic()
+    spare.use_for(lambda work: built.put(time.monotonic()))
+    assert built.get(timeout=60) >= ready + 0.2

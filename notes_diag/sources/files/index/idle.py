@@ -41,6 +41,8 @@ class IdleTime:
             self._due.set()
 
     def use_for(self, build: Callable[[Work], None]) -> None:
+        """The first quiet is counted from now."""
+        self._last_call = time.monotonic()
         self._due.set()
         self._builder = threading.Thread(target=self._run, args=(build,), daemon=True)
         self._builder.start()
