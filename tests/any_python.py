@@ -4,7 +4,8 @@ import os
 import runpy
 import sys
 
-_, sys.executable, first, *rest = sys.argv
+_, sys.executable, *words = sys.argv
+first, *rest = words[words[0] == "-P" :]  # nothing is put on the path anyway, but for a script
 # Only the development tools bring rich. The SDK logs through it if it can, at many times the cost.
 sys.modules["rich.console"] = None
 # The streams that were inherited remember what they were opened on.
@@ -13,6 +14,7 @@ with (
     open(1, "w", encoding="utf-8", closefd=False) as sys.stdout,
 ):
     if first == "-c":
+        sys.argv = [first, *rest[1:]]
         exec(rest[0], {})
     elif first == "-m":
         sys.argv = rest

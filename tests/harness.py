@@ -24,6 +24,7 @@ from tests.fork_server import forked_command
 
 REPO = Path(__file__).resolve().parent.parent
 SERVER = [sys.executable, str(REPO / "diag_server.py")]
+THOROUGH = bool(os.environ.get("NOTES_DIAG_TEST_THOROUGH"))  # otherwise the longest tests take a sample
 
 
 class _Here:

@@ -85,7 +85,8 @@ def test_some_are_never_started(run, home):
     assert not (home / "ran").exists() and "hunter2" not in json.dumps(found)
 
 
-def test_a_server_of_files_is_run_on_the_audits_folder(run, home):
+def test_a_server_of_files_is_run_on_the_audits_folder(run, home, our_python, monkeypatch):
+    monkeypatch.setattr(sys, "executable", our_python)
     save(home / SETTINGS["gemini"], run("config", "gemini", "--logs", home / "project")[1])
     assert run("audit", "host", "gemini", "--run", "--timeout", "60")[0] == 0
 

@@ -1,4 +1,5 @@
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,12 +13,13 @@ PATIENT = 90  # seconds, for a busy machine
 _text = cache(load_text)
 
 
-def graded(server, *numbers, timeout=PATIENT):
+def graded(server, *numbers, timeout=PATIENT, up_to=None):
     """The report on these chapters. It is worded in both languages, so no sentence can be missing.
 
     A path is started in the ordinary way. A source is forked, which is much quicker.
+    `up_to` is how many of each chapter's checks to run.
     """
-    chapters = [CHAPTERS[number - 1] for number in numbers]
+    chapters = [replace(CHAPTERS[n - 1], checks=CHAPTERS[n - 1].checks[:up_to]) for n in numbers]
     if isinstance(server, Path):
         results = grade(server, chapters, timeout)
     else:

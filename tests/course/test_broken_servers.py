@@ -7,6 +7,7 @@ from notes_diag.course.stages import stage_source
 from tests.course.broken_servers import BROKEN
 from tests.course.grading import checks, edited, graded, saved, solution
 from tests.course.mistakes import MISTAKES
+from tests.harness import THOROUGH
 
 EVERY_MISTAKE = [
     pytest.param(style, row, id=name) for style in MISTAKES for name, row in MISTAKES[style].items()
@@ -14,7 +15,7 @@ EVERY_MISTAKE = [
 
 
 def first_failure(server, caught):
-    result = graded(server, int(caught[0]))
+    result = graded(server, int(caught[0]), up_to=None if THOROUGH else int(caught.rpartition(".")[2]))
     assert result["ran"] == result["total"], result["problems"]
     failed = checks(result, "failed")
     assert list(failed) == caught.split(), failed

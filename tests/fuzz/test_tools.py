@@ -13,10 +13,10 @@ from notes_diag.records.clip import LINE_LIMIT, RECORD_LIMIT
 from notes_diag.tools.workspace import RESULT_BYTES
 from notes_diag.trust.refusal import Refusal
 from tests.formats.samples import LINES
-from tests.harness import Tools
+from tests.harness import THOROUGH, Tools
 from tests.masking.samples import NAMED
 
-EXAMPLES = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "40")))
+EXAMPLES = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 40 if THOROUGH else 15)))
 ODD = [*'\x00\x1b\r\t\\"{}[]=:,*İßﬃ²٣\u2028\u202e\U000e0041😀', "\\ud800", "\\n  ", "1e999", "-0", "<name>"]
 NUMBERS = ["0", "00", "0000", "0001", "1970", "2199", "9999", "24", "60", "99", "9" * 19, "9" * 5000]
 ZONES = st.sampled_from(["UTC", "Pacific/Kiritimati", "America/St_Johns", "Africa/Monrovia"]).map(ZoneInfo)

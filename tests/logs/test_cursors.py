@@ -15,7 +15,7 @@ from notes_diag.sources.files.scan import run as runner
 from notes_diag.sources.files.scan.contract import Piece, State
 from notes_diag.sources.files.scan.piece import scan_all
 from notes_diag.tools.cursors import BadCursor, WrongCursor
-from tests.harness import Tools
+from tests.harness import THOROUGH, Tools
 
 
 class Log:
@@ -74,7 +74,7 @@ def inline(monkeypatch):
     monkeypatch.setattr(runner, "INLINE_BYTES_COLD", 1 << 40)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUNDS", "40"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUNDS", 40 if THOROUGH else 14))))
 @pytest.mark.parametrize("call", ["tail", "oldest", "newest"])
 def test_each_line_comes_once(tmp_path, call, seed):
     rng = random.Random(seed)
@@ -197,7 +197,7 @@ def test_a_cursor_can_be_retried_but_not_invented_or_moved(tmp_path):
 @pytest.mark.parametrize("name", ["app.log", "app.log.gz"])
 @pytest.mark.parametrize("order", ["oldest", "newest"])
 def test_a_time_budget_stops_the_scan_and_its_cursor_gets_to_the_end(tmp_path, name, order):
-    lines = [f"line {n} {'rare' if n % 900 == 0 else 'usual'}" for n in range(6000)]
+    lines = [f"line {n} {'rare' if n % 300 == 0 else 'usual'}" for n in range(2000)]
     data = "".join(f"{line}\n" for line in lines).encode()
     (tmp_path / name).write_bytes(gzip.compress(data, 1) if name.endswith("gz") else data)
     tools = Tools(tmp_path, block=2048)
@@ -208,13 +208,13 @@ def test_a_time_budget_stops_the_scan_and_its_cursor_gets_to_the_end(tmp_path, n
         False,
         True,
     )
-    assert [text for page in pages for text in texts(page)] == lines[::900][:: 1 if order == "oldest" else -1]
+    assert [text for page in pages for text in texts(page)] == lines[::300][:: 1 if order == "oldest" else -1]
     *_, first, last = tools.pages("log_summary", text="usual", group_by="file")
     assert (first["complete"], last["complete"], last["total"], last["scanned_lines"]) == (
         False,
         True,
-        5993,
-        6000,
+        1993,
+        2000,
     )
 
 

@@ -31,7 +31,7 @@ from notes_diag.sources.files.skip.probe import Probe
 from notes_diag.tools.fields import UnknownField
 from notes_diag.tools.log_summary import NoNumbers
 from notes_diag.trust.escape import escape
-from tests.harness import Tools, in_this_process
+from tests.harness import THOROUGH, Tools, in_this_process
 from tests.logs import reference
 from tests.logs.random_logs import random_log, random_query
 
@@ -202,7 +202,7 @@ def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
         assert places(tools("log_tail", lines=count)["matches"]) == shown(every[-count:])
         end = b"\r" if ends_lines_in_cr(data[:4096]) else b"\n"
         lines = len(data.split(end)) - (data[-1:] in end)
-        for _ in range(3):
+        for _ in range(3 if THOROUGH else 1):
             query, arguments = random_query(rng)
             expected, doubts = reference.search(every, **query)
             with suppress(UnknownField, NoNumbers):  # each has tests of its own

@@ -78,8 +78,8 @@ def test_a_folder_without_logs_gives_no_zero(tmp_path):
             Tools(tmp_path)(tool)
 
 
-@pytest.mark.parametrize("copies", [1, 400])
-def test_no_answer_depends_on_a_masked_value(tmp_path, copies):
+@pytest.mark.parametrize("calm", [0, 300], ids=["records", "tables"])
+def test_no_answer_depends_on_a_masked_value(tmp_path, calm):
     def answers(secret):
         key = ["-----BEGIN RSA PRIVATE KEY-----", f"MIIEow{secret * 8}", "-----END RSA PRIVATE KEY-----"]
         lines = [
@@ -88,7 +88,8 @@ def test_no_answer_depends_on_a_masked_value(tmp_path, copies):
             f"2026-03-01T10:00:02Z INFO Cookie: sid={secret}",
             f"2026-03-01T10:00:03Z INFO {'x' * 1960} password={secret} {'y' * 99}",
         ]
-        tools = Tools(folder_of(tmp_path, a=lines * copies, key=key))
+        lines = (lines + [f"2026-03-01T10:00:04Z INFO {'calm ' * 25}"] * calm) * (1 + calm // 20)
+        tools = Tools(folder_of(tmp_path, a=lines, key=key))
         os.utime(tmp_path / "key.log", (0, 0))
         guesses = [{"text": "hunter2"}, {"exclude": "hunter2"}, {"text": "d=h"}, {"text": "password=*"}]
         guesses += [{"where": "password=hunter2"}, {"where": "token~hun"}, {"text": "login", "context": 2}]

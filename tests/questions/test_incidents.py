@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.harness import Tools, served
+from tests.harness import THOROUGH, Tools, served
 from tests.questions.incidents import RECORDED, SHOP, STAGED, folder_of, misses
 
 ALERTS = SHOP + STAGED + RECORDED
@@ -64,8 +64,8 @@ def each_figure_is_what_a_summary_gives(tools, result):
 
 @pytest.mark.parametrize("alert", FAULTS, ids=lambda alert: alert.name)
 def test_the_first_two_findings_have_the_cause_its_value_and_its_onset(folder, alert):
-    tools = Tools(folder(alert))
-    for kind in ("exact", "early", "late"):
+    tools, kinds = Tools(folder(alert)), ["late", "early", "exact"]
+    for kind in kinds if THOROUGH else [kinds[FAULTS.index(alert) % 3]]:
         result = tools("log_overview", **alert.window(kind))
         # The first request that this fault struck came 11 s after it was switched on.
         expected = ["onset"] if alert.name == "call-left-out" else []

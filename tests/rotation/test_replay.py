@@ -18,9 +18,9 @@ sys.exit(main(["serve", "--logs", app + "/logs", "--notes", app + "/notes", "--r
 
 
 @pytest.fixture
-def against(our_python, capsys):
+def against(quick_python, capsys):
     def against(weakness):
-        code = main(["--json", "--", our_python, "-c", WEAKENED.format(weakness)])
+        code = main(["--json", "--", str(quick_python), "-c", WEAKENED.format(weakness)])
         report = json.loads(capsys.readouterr().out)
         return code, report, [attempt for scene in report["scenes"] for attempt in scene["attempts"]]
 
