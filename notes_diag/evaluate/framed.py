@@ -49,6 +49,8 @@ class FramedBlock:
         if self._texts[number] is passage.text:
             top = self._lines.starts[self._tops[number]]
             return int(np.searchsorted(self._lines.starts, top + position - span.start))
+        if span.end - position < position - span.start:
+            return self._tops[number + 1] - count_newlines(text, position, span.end)
         return self._tops[number] + count_newlines(text, span.start, position)
 
     @cached_property

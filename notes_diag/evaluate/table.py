@@ -81,7 +81,8 @@ class RecordTable(TimedBlock, Valued):
             return None
         if not len(rows := self.rows):
             return BlockFacts(newlines, NO_TIMES, levels=0, unrecognised=0)
-        facts = BlockFacts(newlines, unrecognised=int(self.unrecognised.take(rows).sum()))
+        unrecognised = int(self.unrecognised.take(rows).sum()) if self.unrecognised.any() else 0
+        facts = BlockFacts(newlines, unrecognised=unrecognised)
         if with_times or "bounds" in worked_out:
             if self.has_moving_times:
                 return None

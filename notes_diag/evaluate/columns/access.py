@@ -47,7 +47,8 @@ class Requests:
                 lines, np.maximum(closes[others] - 9, opens[others] + 1), closes[others]
             )
             found[others] = np.array(list(map(access.names_protocol, endings.split(b"\n"))), bool)[index]
-        self._found, self._opens, self._closes = found, opens, closes
+        self._found, self._closes = found, closes
+        self.opens = opens  # each line's first quote, or else its end
 
     def absent(self, values: Values) -> Flags:
         """The open lines that surely have none."""
@@ -59,7 +60,7 @@ class Requests:
         values.doubt(self._unsure)
         lines, wanted = self._lines, self._found & values.open
         rows = np.flatnonzero(wanted & ~self._in_access_log if name in ("client", "user") else wanted)
-        opens, closes = self._opens.take(rows), self._closes.take(rows)
+        opens, closes = self.opens.take(rows), self._closes.take(rows)
         if name == "status":
             values.read(lines, rows, closes + 2, closes + 5, decoded, b"")
         elif name in ("method", "path"):

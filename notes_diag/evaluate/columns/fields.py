@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from notes_diag.evaluate.columns.groups import Alike
-from notes_diag.evaluate.columns.lines import Flags, Lines
+from notes_diag.evaluate.columns.lines import Flags, Ints, Lines
 from notes_diag.evaluate.columns.pairs import put_pairs
-from notes_diag.evaluate.columns.parts import Parts
+from notes_diag.evaluate.columns.parts import Parts, are_few
 from notes_diag.evaluate.columns.values import Values
 from notes_diag.records.formats import access, syslog
 from notes_diag.records.formats.opening import Opening, read_opening
@@ -68,34 +68,31 @@ def _put_tag(values: Values, parts: Parts, name: str) -> None:
         _put_spans(values, parts, name, Alike(lines, lines.starts, lines.ends, read_pid))
 
 
-def _cued(lines: Lines, has_proxies: bool) -> Flags:
-    """The lines that may hold a bare request: with a cue before any quote, and one after a capital."""
+def _cued(lines: Lines, unquoted: Ints, has_proxies: bool) -> Ints:
+    """The lines that may hold a bare request: with a cue after a capital, and one in their `unquoted` bytes."""
     hosts = [lines.find(cue) for cue in access.HOST_CUES if has_proxies]
-    capitalised, unquoted = np.zeros((2, len(lines)), bool)
-    if not any(map(len, hosts)) and not any(map(lines.has, access.METHOD_CUES)):
-        return np.asarray(capitalised)
-    paths = lines.find(access.PATH_CUE)
-    capitalised[lines.rows_of(np.concatenate([paths[lines.at(paths - 1) - ord("A") < 26], *hosts]))] = True
-    if ord('"') not in lines.text:
-        return np.asarray(capitalised)
+    has_method = lines.has(access.PATH_CUE) and any(map(lines.has, access.METHOD_CUES))
+    if not has_method and not any(map(len, hosts)):
+        return np.zeros(0, np.int64)
+    paths, (capitalised, early) = lines.find(access.PATH_CUE), np.zeros((2, len(lines)), bool)
     rows = lines.rows_of(cues := np.concatenate([paths, *hosts]))
-    unquoted[rows[lines.quotes[0].following(lines.starts.take(rows), cues) == cues]] = True
-    return np.asarray(capitalised & unquoted)
+    capitalised[rows[(lines.at(cues - 1) - ord("A") < 26) | (np.arange(len(cues)) >= len(paths))]] = True
+    early[rows[cues < (lines.starts + unquoted).take(rows)]] = True
+    return np.flatnonzero(capitalised & early)
 
 
 def put_bare_request(values: Values, parts: Parts, name: str) -> None:
     if name not in access.BARE_FIELDS:
         return
-    rows, lines = np.flatnonzero(values.open), parts.lines
-    if 8 * len(rows) < len(lines):
-        lines = Lines.of(list(lines.each(rows)))
-    elif parts.has_format("access") and parts.requests and not parts.requests.absent(values).any():
-        return
-    cued = np.flatnonzero(
-        _cued(lines, "openings" not in vars(parts) or bool(parts.formats & {*access.PROXIES}))
-    )
-    if len(rows := cued if lines is parts.lines else rows[cued]):
-        rows = rows[(parts.requests.absent(values) if parts.requests else values.open).take(rows)]
+    lines, requests = parts.lines, parts.requests
+    wanted = requests.absent(values) if requests else values.open
+    unquoted = ((requests.opens if requests else lines.ends) - lines.starts) * wanted
+    has_proxies = "openings" not in vars(parts) or bool(parts.formats & {*access.PROXIES})
+    if are_few(rows := np.flatnonzero(wanted), lines):
+        rows = rows[_cued(Lines.of(list(lines.each(rows))), unquoted[rows], has_proxies)]
+    else:
+        rows = _cued(lines, unquoted, has_proxies)
+    if len(rows):
         found = (access.read_bare_request(x, read_opening(x).format) for x in parts.lines.each(rows))
         values.put(rows, [fields.get(name) for fields in found])
 

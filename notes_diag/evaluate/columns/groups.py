@@ -87,11 +87,14 @@ class Alike(Generic[Answer]):
             if len(leaders) == 1:
                 differences = masked(shapes ^ shapes[:, leaders], int(followed[0]))
             else:
-                differences = shapes ^ shapes[:, leaders].take(group, axis=1)
-                differences &= _masks(len(shapes))[:, followed].take(group, axis=1)
-            unsettled = (np.bitwise_or.reduce(differences) != 0) | (followed < reaches).take(group)
+                differences, whole = shapes[:, leaders].take(group, axis=1), int(followed.min()) // 8
+                differences ^= shapes
+                differences[whole:] &= _masks(len(shapes))[whole:, followed].take(group, axis=1)
+            unsettled = np.bitwise_or.reduce(differences) != 0
+            if (followed < reaches).any():
+                unsettled |= (followed < reaches).take(group)
             unsettled[leaders] = False
-            self.index[rows] = numbers.take(group)
+            self.index[rows if turn else slice(None)] = numbers.take(group)
             rows = rows[unsettled]
             if len(rows) <= _HANDFUL:
                 break
@@ -137,7 +140,7 @@ def by_hash(words: Words, turn: int) -> tuple[Ints, Ints]:
     count = words.shape[1]
     if (words[:, -1] == words[:, 0]).all() and (words == words[:, :1]).all():
         return np.zeros(1, np.int64), np.zeros(count, np.int64)
-    mixed = np.add.reduce(words * _MIXERS[turn : turn + len(words), None])
+    mixed = np.einsum("ij,i->j", words, _MIXERS[turn : turn + len(words)])
     mixed ^= mixed >> np.uint64(29)
     mixed *= _MIXERS[0]
     slots = (mixed >> np.uint64(48)).view(np.int64)

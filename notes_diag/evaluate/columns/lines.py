@@ -1,7 +1,6 @@
 """A block of text seen as lines, and the ways to look into all of them at once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from functools import cached_property, reduce
 
 import numpy as np
@@ -9,11 +8,13 @@ import stringzilla as sz
 from numpy.typing import NDArray
 
 from notes_diag.evaluate.columns.marks import Bytes, Flags, Ints, Marks, later
+from notes_diag.records.formats.patterns import SHAPE
 
 __all__ = ["Bytes", "Flags", "Ints", "Lines"]
 
 _PART = 1 << 17
 _ENDING = 5
+_SAMPLE = 2048
 _FEW = 48  # up to this many hits, one search each is quicker than a pass of numpy
 
 
@@ -30,17 +31,11 @@ class Lines:
         self._held: dict[bytes, bool] = {}
         self._found: dict[bytes, Ints] = {}
         self._rows: dict[bytes, Ints] = {}
+        self._shapes: dict[bytes, Ints] = {}
 
     @classmethod
     def of(cls, lines: Sequence[bytes]) -> "Lines":
         return cls(b"\n".join([*lines, b""]))
-
-    def translated(self, table: bytes) -> "Lines":
-        """The table must leave line ends alone."""
-        other = copy(self)
-        other.text = sz.translate(self.text, table)
-        other.array, other._held, other._found, other._rows = np.frombuffer(other.text, np.uint8), {}, {}, {}
-        return other
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -51,6 +46,16 @@ class Lines:
         if needle and b"\n" not in needle:
             held[self.rows_with(needle)] = True
         return held
+
+    def holding_shape(self, shape: bytes) -> Flags:
+        """The same, where a 0 stands for any digit."""
+        if b"0" not in shape:
+            return self.holding(shape)
+        if shape not in self._shapes:
+            self._shapes[shape] = self.rows_of(
+                self._sift(shape, self.text[:_SAMPLE].translate(SHAPE), _has_shape)
+            )
+        return np.bincount(self._shapes[shape], minlength=len(self)) > 0
 
     def rows_with(self, needle: bytes) -> Ints:
         """The line of each place where it is found. The caller may not change the result."""
@@ -87,20 +92,22 @@ class Lines:
             at = sz.find(self.text, needle, at + 1)
         if at < 0:
             return np.array(few, np.int64)
-        # Two of the needle's rarest bytes pick the candidates, and the others are checked there.
-        sample = self.text[at : at + 2048]
+        return self._sift(needle, self.text[at : at + _SAMPLE], np.equal)
+
+    def _sift(self, needle: bytes, sample: bytes, fits: Callable[[Bytes, int], Flags]) -> Ints:
+        """The needle's two bytes that are rarest in the sample pick the places to check the others at."""
         order = sorted(range(len(needle)), key=lambda nth: sample.count(needle[nth]))
         one, two = order[0], order[1 % len(order)]
 
         def both(part: Bytes) -> Flags:
             room = len(part) - len(needle) + 1
-            hits: Flags = part[one:][:room] == needle[one]
-            hits &= part[two:][:room] == needle[two]
+            hits = fits(part[one:][:room], needle[one])
+            hits &= fits(part[two:][:room], needle[two])
             return hits
 
-        found = self.where(both if len(needle) > 1 else lambda part: part == needle[0], len(needle) - 1)
+        found = self.where(both if len(needle) > 1 else lambda part: fits(part, needle[0]), len(needle) - 1)
         for nth in order[2:]:
-            same = self.array[nth:].take(found) == needle[nth]
+            same = fits(self.array[nth:].take(found), needle[nth])
             found = found if same.all() else found[same]
         return found
 
@@ -171,6 +178,10 @@ class Lines:
         escaped = later(self.backslashes.bits)
         unsure[self.rows_of(Marks(quotes.bits & escaped & later(escaped)).positions)] = True
         return Marks(quotes.bits & ~escaped), unsure
+
+
+def _has_shape(some: Bytes, shape: int) -> Flags:
+    return np.asarray(some - ord("0") < 10 if shape == ord("0") else some == shape)
 
 
 def _overlapping(text: bytes, width: int) -> NDArray[np.void]:

@@ -122,7 +122,7 @@ class Parts:
         if not len(rows):
             return []
         cues = [layout.cues for layout in layouts]
-        if _are_few(rows, self.lines):
+        if are_few(rows, self.lines):
             rows = rows[_holding_any(Lines.of(list(self.lines.each(rows))), cues)]
         else:
             rows = rows[_holding_any(self.lines, cues).take(rows)]
@@ -132,7 +132,7 @@ class Parts:
         return [row for row in rows.tolist() if self._laid_out[row]]
 
 
-def _are_few(rows: Ints, lines: Lines) -> bool:
+def are_few(rows: Ints, lines: Lines) -> bool:
     """So few that they are quicker to search by themselves."""
     return 8 * len(rows) < len(lines)
 
@@ -142,17 +142,16 @@ def _has_cues(lines: Lines, cues: tuple[bytes, ...]) -> bool:
 
 
 def _holding_any(lines: Lines, sets: list[tuple[bytes, ...]]) -> Flags:
-    """The lines whose shape holds all the cues of one set. Only a cue with a 0 needs the shape."""
+    """The lines whose shape holds all the cues of one set."""
     held = np.zeros(len(lines), bool)
     for cues in sets:
         if not _has_cues(lines, cues):
             continue
-        shapes = lines.translated(SHAPE) if b"0" in b"".join(cues) else lines
-        rows = np.flatnonzero(shapes.holding(cues[0]))
+        rows = np.flatnonzero(lines.holding_shape(cues[0]))
         for cue in cues[1:]:
-            if _are_few(rows, lines):
-                rows = rows[np.array([cue in line for line in shapes.each(rows)], bool)]
+            if are_few(rows, lines):
+                rows = rows[np.array([cue in line.translate(SHAPE) for line in lines.each(rows)], bool)]
             else:
-                rows = rows[shapes.holding(cue).take(rows)]
+                rows = rows[lines.holding_shape(cue).take(rows)]
         held[rows] = True
     return held

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,8 @@ class _Stamps:
         first, last = stamps[leaders, : self._size], stamps[leaders, : self._size]
         first[:, self._places], last[:, self._places] = ord("0"), self._tops.T + ord("0")
         (bases, flags), (ends, _) = (
-            as_instants(self._read(row.tobytes(), clock) for row in edge) for edge in (first, last)
+            as_instants(map(self._read, edge.view(f"V{self._size}").ravel().tolist(), repeat(clock)))
+            for edge in (first, last)
         )
         times: Ints = spread(bases) + np.einsum("ij,i->j", digits, self._worths).astype(np.int64)
         assumed, odd = spread(flags), (digits > self._tops).any(axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ ASSUMED_DATE = 4
 ORDERS = ("mdy", "dmy", "ymd")  # of month, day and year, in a date such as 03/04/05
 LONGEST_VALUE = 80
 _EPOCH = datetime(1970, 1, 1)
+_EPOCH_DAY = _EPOCH.toordinal()
 _EPOCHS = range(900_000_000, 2_500_000_000)  # other ten-digit numbers are likelier to be ids
 _YEARS = range(1970, 2200)
 _UNITS = {"minute": 60_000_000, "second": 1_000_000, "epoch": 1_000_000, "millis": 1000}
@@ -98,17 +99,16 @@ def _instant(parts: dict[str, bytes], clock: Clock) -> Instant:
         seconds = int(parts["epoch"])
         return (seconds * 1_000_000, 0, 0) if seconds in _EPOCHS else NO_INSTANT
     try:
-        written = _zone(parts.get("zone", b""), clock.region)
+        written = _zone(parts["zone"], clock.region) if "zone" in parts else None
         zone = written or clock.zone
-        hour = int(parts.get("hour", 0))
+        hour, minute = int(parts.get("hour", 0)), int(parts.get("minute", 0))
         if "half" in parts and hour <= 12:
             hour = hour % 12 + (half_of(parts["half"]) or 0)
         day, assumed = _day(parts, clock, zone)
-        moment = datetime(day.year, day.month, day.day, hour, int(parts.get("minute", 0)))
-        seconds = int(moment.replace(tzinfo=zone).timestamp())
+        seconds = int(datetime(day.year, day.month, day.day, hour, minute, 0, 0, zone).timestamp())
     except (ValueError, OverflowError, OSError, KeyError):
         return NO_INSTANT
-    utc_offset = int(moment.replace(tzinfo=UTC).timestamp()) - seconds
+    utc_offset = ((day.toordinal() - _EPOCH_DAY) * 24 + hour) * 3600 + minute * 60 - seconds
     return seconds * 1_000_000, utc_offset, assumed | (0 if written else ASSUMED_ZONE)
 
 
@@ -167,6 +167,7 @@ def _of_three_numbers(parts: dict[str, bytes], clock: Clock) -> date:
     return day
 
 
+@lru_cache(maxsize=64)
 def _latest(month: int, day: int, clock: Clock) -> date:
     """The last such day up to the file's time."""
     limit = _EPOCH + timedelta(seconds=clock.modified) + _SLACK
@@ -176,6 +177,7 @@ def _latest(month: int, day: int, clock: Clock) -> date:
     return date(year, month, day)
 
 
+@lru_cache(maxsize=64)
 def _zone(text: bytes, region: int | None) -> tzinfo | None:
     if region is not None and text in REGIONS[region]:
         return timezone(timedelta(hours=REGIONS[region][text]))

@@ -38,6 +38,8 @@ def decoded(text: bytes) -> str:
 
 
 def first_line(message: str) -> bytes:
+    if message.isprintable():
+        return message.encode()
     return unstyled(message.partition("\n")[0].removesuffix("\r").encode())
 
 

@@ -90,10 +90,13 @@ def _mask_lines(text: bytes, lines: list[tuple[int, int]], tokens: list[Repeated
     """Read `lines` in full. The others have nothing to mask but `tokens`."""
     pieces, done = [], 0
     for start, end in [*lines, (len(text), len(text))]:
+        line = text[start:end]
+        if (masked := line and _mask_line(line)) is line and not tokens and end < len(text):
+            continue  # so a text with nothing to mask is not copied
         others = text[done:start]
         for token in tokens:
             others = token.mask(others)
-        pieces += [others, _mask_line(text[start:end]) if start < end else b""]
+        pieces += [others, masked] if masked else [others]
         done = end
     return b"".join(pieces)
 

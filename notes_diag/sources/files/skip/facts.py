@@ -29,11 +29,14 @@ def _edges(block: int, size: int) -> list[int]:
 def stretches_of(table: "RecordTable", block: int, size: int) -> bytes:
     import numpy as np
 
-    owners = np.searchsorted(_edges(block, size)[1:-1], table.offsets.take(table.rows), "right")
-    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    rows, offsets = table.rows, table.offsets.take(table.rows)
+    if (offsets[1:] < offsets[:-1]).any():  # its writers took turns
+        rows, offsets = rows.take(offsets.argsort()), np.sort(offsets)
+    firsts = np.append(0, offsets.searchsorted(_edges(block, size)[1:-1]))
+    filled = np.diff(firsts, append=len(rows)) > 0
     times = np.repeat(NO_TIMES, STRETCHES).reshape(2, -1)
     for own, keep, bounds in zip(times, (np.minimum, np.maximum), table.bounds, strict=False):
-        keep.at(own, owners[firsts], keep.reduceat(bounds.take(table.rows), firsts))
+        own[filled] = keep(own[filled], keep.reduceat(bounds.take(rows), firsts[filled]))
     return times.T.tobytes()
 
 
