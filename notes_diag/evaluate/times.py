@@ -78,11 +78,14 @@ class TimedBlock(FramedBlock):
                 self._bound(number, rows, bounds)
         return bounds
 
-    def _timed_lines(self, number: int) -> tuple[Array, Array, Array, Array]:
-        """The start, end, time and flags of a passage's timed lines, and of the nearest on each side."""
+    def _timed_lines(self, number: int, edges: Array) -> tuple[Array, Array, Array, Array]:
+        """The start, end, time and flags of the timed lines on each side of these, and of their passage."""
         passage, (top, bottom) = self._passages[number], self._tops[number : number + 2]
         times, flags = self._columns.times()[top:bottom], self._columns.assumed()[top:bottom]
         lines = np.flatnonzero(times != UNTIMED)
+        is_near, after = np.zeros(len(lines) + 2, bool), lines.searchsorted(edges - top)
+        is_near[after] = is_near[after + 1] = True
+        lines = lines[is_near[1:-1]]
         times, flags, places = times[lines], flags[lines], self._positions[top + number :]
         if self._may_move(times, flags) and self._origin.timeline:
             times = self._origin.timeline.settle_all(times, flags, self._line_offsets[top + lines])
@@ -106,8 +109,8 @@ class TimedBlock(FramedBlock):
     def _bound(self, number: int, rows: Array, bounds: Bounds) -> None:
         """Gives these untimed rows of one passage the times of the lines around them."""
         passage, reach = self._passages[number], neighbours.REACH
-        starts, ends, times, flags = self._timed_lines(number)
         firsts, stops = self._first_lines[rows], np.append(self._first_lines, len(self._lines))[rows + 1]
+        starts, ends, times, flags = self._timed_lines(number, np.append(firsts, stops))
         start, end = self._positions[firsts + number], self._positions[stops + number]
         before, after = np.searchsorted(ends, start, "right") - 1, np.searchsorted(starts, end)
 
