@@ -46,14 +46,20 @@ class Cursors:
             self._bytes += weight if self._users[id(state)] == 1 else 0
             if len(self._entries) > MAX_CURSORS:
                 self._drop(next(iter(self._entries)))
-            if self._bytes > MAX_BYTES:
-                # Heavy states go first, so that one large summary does not end every tail.
-                for old in sorted(
-                    self._entries, key=lambda each: self._entries[each].weight < MAX_BYTES // 64
-                ):
-                    if self._bytes > MAX_BYTES and self._entries[old].state is not state:
-                        self._drop(old)
+            self._trim(state)
         return handle
+
+    def make_room(self) -> None:
+        """Before a new count. The latest state may be over the limit, but there is no room for two such."""
+        with self._lock:
+            self._trim(None)
+
+    def _trim(self, latest: object) -> None:
+        if self._bytes > MAX_BYTES:
+            # Heavy states go first, so that one large summary does not end every tail.
+            for old in sorted(self._entries, key=lambda each: self._entries[each].weight < MAX_BYTES // 64):
+                if self._bytes > MAX_BYTES and self._entries[old].state is not latest:
+                    self._drop(old)
 
     def _drop(self, handle: str) -> None:
         entry = self._entries.pop(handle)

@@ -152,6 +152,8 @@ def log_overview(
         workspace.policy.timezone,
     )
     kind, source = workspace.source(file)
+    if not cursor:
+        workspace.cursors.make_room()
     overview, place = workspace.cursors.get(call, cursor) if cursor else (None, 0)
     with work.running():
         query = parse_query(zone, where=where)

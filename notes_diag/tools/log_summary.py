@@ -193,6 +193,8 @@ def log_summary(
     given = Given({name: value for name, value in filters.items() if value}, workspace.policy.timezone)
     call = "log_summary", file, group_by, stats, sort, baseline_since, baseline_until, given.values
     kind, source = workspace.source(file)
+    if not cursor:
+        workspace.cursors.make_room()
     if EVERY_FIELD in key_names(group_by):
         if stats or sort != "count" or key_names(group_by) != [EVERY_FIELD]:
             raise NothingToCompare

@@ -10,6 +10,7 @@ import pytest
 
 from notes_diag.query import tally
 from notes_diag.sources.base import NoLogs
+from notes_diag.tools import cursors
 from notes_diag.tools.fields import UnknownField
 from tests.harness import Tools
 
@@ -213,3 +214,13 @@ def test_the_hour_that_repeats_is_told_by_its_place_in_the_file(tmp_path, zone, 
     assert [hour["count"] * seconds for hour in tools("log_summary", group_by="hour")["matches"]][1:-1] == [
         3600
     ] * 4
+
+
+def test_a_summary_too_large_for_the_cursors_is_kept_only_until_the_next_begins(tmp_path, monkeypatch):
+    monkeypatch.setattr(cursors, "MAX_BYTES", 100_000)
+    tools = Tools(folder_of(tmp_path, a=[f"2026-03-01T10:00:00Z INFO id={n}" for n in range(2000)]))
+    large = tools("log_summary", group_by="id")["cursor"]
+    assert tools("log_summary", group_by="id", cursor=large)["matches"]
+    assert "cursor" not in tools("log_summary", group_by="level")
+    with pytest.raises(cursors.BadCursor):
+        tools("log_summary", group_by="id", cursor=large)

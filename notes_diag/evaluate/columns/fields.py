@@ -69,7 +69,7 @@ def _put_tag(values: Values, parts: Parts, name: str) -> None:
 
 
 def _cued(lines: Lines, unquoted: Ints, has_proxies: bool) -> Ints:
-    """The lines that may hold a bare request: with a cue after a capital, and one in their `unquoted` bytes."""
+    """Those that may hold a bare request: with a cue after a capital, and one in their `unquoted` bytes."""
     hosts = [lines.find(cue) for cue in access.HOST_CUES if has_proxies]
     has_method = lines.has(access.PATH_CUE) and any(map(lines.has, access.METHOD_CUES))
     if not has_method and not any(map(len, hosts)):

@@ -21,6 +21,7 @@ from notes_diag.sources.files.scan.progress import LogProgress, Phase, Progress
 from notes_diag.sources.files.scan.run import run
 from notes_diag.sources.files.scan.together import Together, can_join, count_together
 from notes_diag.trust.walk import Skipped
+from notes_diag.workers import heap
 
 if TYPE_CHECKING:
     from notes_diag.workers.pool import Task
@@ -127,6 +128,8 @@ class Pass:
             self._tally.merge(result.tally, rank=mark.rank, line=(mark.line or 0) + passed)
             self._tally.note_origins({mark.rank: mark})
             self._tally.keep_within_bounds()
+            if self._tally.approximate:  # each time that groups are dropped, their pages are left free
+                heap.give_back()
 
     def count(self, logs: Iterable[LogProgress], tally: Tally) -> None:
         self._tally = tally
