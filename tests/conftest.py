@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.fork_server import forked_python
+from tests.harness import THOROUGH
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -16,6 +17,16 @@ settings.load_profile("seeded")
 
 def pytest_collection():
     gc.disable()  # collecting makes many objects and little garbage
+
+
+def pytest_collection_modifyitems(items):
+    """Skip the cases that `one_in` leaves to a thorough run."""
+    seen = Counter()
+    for item in () if THOROUGH else items:
+        if mark := item.get_closest_marker("one_in"):
+            if seen[item.function] % mark.args[0]:
+                item.add_marker(pytest.mark.skip("one of many slow cases; set NOTES_DIAG_TEST_THOROUGH=1"))
+            seen[item.function] += 1
 
 
 def pytest_collection_finish():

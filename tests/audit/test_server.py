@@ -67,6 +67,7 @@ def test_the_reference_filesystem_server_confines_paths_and_labels_nothing():
 
 @pytest.mark.skipif(not find_spec("mcp_server_git"), reason="needs the package mcp-server-git")
 @pytest.mark.parametrize("confined", [True, False])
+@pytest.mark.one_in(2)
 def test_the_reference_git_server_is_judged_on_a_repository(confined):
     command = [sys.executable, "-m", "mcp_server_git", *["--repository", "{dir}"] * confined]
     report = audit_server(command, timeout=60)

@@ -69,6 +69,7 @@ def answers(tools, top):
 
 
 @pytest.mark.parametrize(("name", "command"), PACKERS)
+@pytest.mark.one_in(3)
 def test_every_tool_answers_as_for_the_folder(tmp_path, name, command):
     pack(command, tmp_path / "packed" / name, write(tmp_path / "loose" / name, FILES))
     packed = answers(Tools(tmp_path / "packed"), name)

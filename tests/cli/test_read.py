@@ -43,6 +43,7 @@ def test_search_prints_records_and_exits_like_grep(logs):
 
 
 @pytest.mark.parametrize("command", ["overview", "list", "tail", "search", "summary"])
+@pytest.mark.one_in(2)
 def test_json_is_the_tools_result_and_mcp_is_not_imported(logs, command):
     done = run(
         command, "--logs", logs, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "TZ": "UTC"}

@@ -1,5 +1,4 @@
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,13 +12,12 @@ PATIENT = 90  # seconds, for a busy machine
 _text = cache(load_text)
 
 
-def graded(server, *numbers, timeout=PATIENT, up_to=None):
+def graded(server, *numbers, timeout=PATIENT):
     """The report on these chapters. It is worded in both languages, so no sentence can be missing.
 
     A path is started in the ordinary way. A source is forked, which is much quicker.
-    `up_to` is how many of each chapter's checks to run.
     """
-    chapters = [replace(CHAPTERS[n - 1], checks=CHAPTERS[n - 1].checks[:up_to]) for n in numbers]
+    chapters = [CHAPTERS[number - 1] for number in numbers]
     if isinstance(server, Path):
         results = grade(server, chapters, timeout)
     else:

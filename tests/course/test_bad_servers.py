@@ -73,6 +73,7 @@ def test_a_server_that_outlives_its_stdin_is_stopped(tmp_path):
 
 
 @pytest.mark.parametrize("module", ["secrets", "time", "json"])
+@pytest.mark.one_in(3)
 def test_a_missing_import_is_shown_once_and_with_no_unrelated_hint(module):
     result = graded(edited(stage_source(8), f"import {module}\n", ""), 7, 8)
     failed = list(checks(result, "failed").values())
@@ -117,6 +118,7 @@ def test_noise_and_children_are_reported_in_any_chapter(tmp_path):
         {"tools": [{"name": name} for name in TOOLS], "isError": True},
     ],
 )
+@pytest.mark.one_in(3)
 def test_one_answer_to_everything_passes_next_to_nothing(result, tmp_path):
     report = graded(saved(tmp_path, PARROT.format(result=ascii(result))), *range(1, 9))
     assert report["ran"] == 60

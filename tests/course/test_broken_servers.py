@@ -7,7 +7,6 @@ from notes_diag.course.stages import stage_source
 from tests.course.broken_servers import BROKEN
 from tests.course.grading import checks, edited, graded, saved, solution
 from tests.course.mistakes import MISTAKES
-from tests.harness import THOROUGH
 
 EVERY_MISTAKE = [
     pytest.param(style, row, id=name) for style in MISTAKES for name, row in MISTAKES[style].items()
@@ -15,7 +14,7 @@ EVERY_MISTAKE = [
 
 
 def first_failure(server, caught):
-    result = graded(server, int(caught[0]), up_to=None if THOROUGH else int(caught.rpartition(".")[2]))
+    result = graded(server, int(caught[0]))
     assert result["ran"] == result["total"], result["problems"]
     failed = checks(result, "failed")
     assert list(failed) == caught.split(), failed
@@ -31,6 +30,7 @@ def test_each_of_the_60_checks_has_a_broken_server():
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.one_in(4)
 def test_exactly_these_checks_catch_the_fault(fault, tmp_path):
     caught, *edits = BROKEN[fault]
     source = edited(stage_source(7), *edits)
@@ -39,6 +39,7 @@ def test_exactly_these_checks_catch_the_fault(fault, tmp_path):
 
 
 @pytest.mark.parametrize(("style", "mistake"), EVERY_MISTAKE)
+@pytest.mark.one_in(5)
 def test_a_learners_mistake_is_caught_and_named(style, mistake):
     caught, evidence, *edits = mistake
     if evidence == "socket.md" and sys.platform != "linux":

@@ -118,6 +118,7 @@ def test_watch_grades_each_save(tmp_path, quick_python):
     ],
     ids=["check", "audit", "replay"],
 )
+@pytest.mark.one_in(4)
 def test_an_interrupted_command_leaves_nothing_behind(command, number, tmp_path):
     pids, scratch = tmp_path / "pids", tmp_path / "scratch"
     pids.mkdir()

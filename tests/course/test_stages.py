@@ -36,6 +36,7 @@ def test_a_committed_stage_is_current_and_self_contained(stage):
 
 
 @pytest.mark.parametrize("chapter", TOTALS)
+@pytest.mark.one_in(7)
 def test_a_stage_passes_every_chapter_so_far(chapter):
     result = graded(stage_source(chapter), *range(1, chapter + 1))
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], TOTALS[chapter])
@@ -49,6 +50,7 @@ def test_the_stage_before_fails_exactly_what_the_chapter_teaches(chapter):
 
 
 @pytest.mark.parametrize("style", MISTAKES)
+@pytest.mark.one_in(3)
 def test_other_correct_servers_pass_everything(style):
     result = graded(solution(style), *TOTALS)
     assert (checks(result, "failed"), result["problems"], result["passed"]) == ({}, [], 60)

@@ -174,6 +174,7 @@ def alive(pid):
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="looks at processes in /proc")
 @pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.one_in(2)
 def test_no_child_outlives_the_server(site, killed):
     with site.serving({"odd": site.odd()}, command=SERVER) as server:
         pids = server("odd_do", what="linger")["text"].split()

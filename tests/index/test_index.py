@@ -287,6 +287,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.one_in(2)
 def test_damage_changes_no_answer_and_is_mended(logs, share_read, damage):
     expected, rng = answers(logs, QUESTIONS[:5], index=False), random.Random(damage)
     build(logs)
@@ -404,6 +405,7 @@ def test_builders_that_race_or_are_killed_leave_the_answer_as_it_was(large, tmp_
 
 
 @pytest.mark.parametrize("options", ["size=8k", "ro"])
+@pytest.mark.one_in(2)
 def test_a_full_disk_or_a_read_only_home_changes_no_answer(large, tmp_path, options):
     (home := tmp_path / "home").mkdir()
     before = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o {options} none {home} && exec "$@"', "sh"]

@@ -87,6 +87,7 @@ def test_a_group_is_new_only_if_its_baseline_really_lacks_it(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("size", [200_000, 1_000_000])  # read in this process, and in a worker
+@pytest.mark.one_in(2)
 def test_a_slow_regex_holds_up_neither_the_server_nor_its_own_call(tmp_path, size):
     (tmp_path / "a.log").write_bytes(b"a" * size + b"\n")
     tools, ticks, done = Tools(tmp_path), [time.monotonic()], threading.Event()

@@ -122,6 +122,7 @@ def test_what_is_no_log_is_skipped_without_a_hang(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("pack", [bytes, lambda data: gzip.compress(data, 1)], ids=["plain", "gzip"])
+@pytest.mark.one_in(2)
 def test_a_huge_line_is_searched_in_bounded_memory(tmp_path, monkeypatch, pack):
     monkeypatch.setattr(runner, "INLINE_BYTES", 1 << 40)
     monkeypatch.setattr(runner, "INLINE_BYTES_COLD", 1 << 40)

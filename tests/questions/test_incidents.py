@@ -63,6 +63,7 @@ def each_figure_is_what_a_summary_gives(tools, result):
 
 
 @pytest.mark.parametrize("alert", FAULTS, ids=lambda alert: alert.name)
+@pytest.mark.one_in(2)
 def test_the_first_two_findings_have_the_cause_its_value_and_its_onset(folder, alert):
     tools, kinds = Tools(folder(alert)), ["late", "early", "exact"]
     for kind in kinds if THOROUGH else [kinds[FAULTS.index(alert) % 3]]:
@@ -84,6 +85,7 @@ def test_the_first_two_findings_have_the_cause_its_value_and_its_onset(folder, a
 
 
 @pytest.mark.parametrize("alerts", [SHOP + RECORDED, STAGED], ids=["shop", "staged"])
+@pytest.mark.one_in(2)
 def test_nine_of_ten_calm_windows_have_no_finding(folder, alerts):
     calm = [Tools(folder(x))("log_overview", **x.window("exact")) for x in alerts if x.is_calm]
     assert sum(bool(result["matches"]) for result in calm) <= len(calm) / 10
@@ -144,7 +146,8 @@ def test_with_no_window_it_is_the_latest_trouble_and_lists_the_earlier_ones(fold
     assert misses(latest, result) == []
     for alert, episode in zip(earlier, result["episodes"], strict=True):
         assert abs(datetime.fromisoformat(episode["since"]) - alert.since).total_seconds() <= 10
-        assert misses(alert, tools("log_overview", until=episode["until"])) == []
+        if THOROUGH or alert is earlier[-1]:
+            assert misses(alert, tools("log_overview", until=episode["until"])) == []
 
 
 def test_every_field_finds_the_server_and_the_client_with_exact_counts(folder):

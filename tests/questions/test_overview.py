@@ -52,6 +52,7 @@ def test_noise_is_seldom_reported(tmp_path):
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(("factor", "since", "share"), [(3, HOUR, 1), (10, LATE, 1), (50, HOUR, 0.12)])
+@pytest.mark.one_in(3)
 def test_a_slower_route_is_found_in_any_format(tmp_path, format, factor, since, share):
     write(tmp_path / "app.log", slowed(calm(1), "/api/search", factor, since, share), format)
     result = overview(tmp_path)

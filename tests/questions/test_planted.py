@@ -109,6 +109,7 @@ def test_in_markdown_log_text_stays_code(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
+@pytest.mark.one_in(2)
 def test_the_terminal_view_starts_with_the_findings_and_fits(tmp_path, encoding):
     lines = overview(tmp_path, COLUMNS="60", PYTHONIOENCODING=encoding).splitlines()
     assert lines[0].split()[0] in ("CRASH", "UNFINISHED") and re.fullmatch(r" +\[[ ▁-█.:|#]{30}\]", lines[1])

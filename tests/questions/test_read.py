@@ -29,6 +29,7 @@ STORED = {
 
 
 @pytest.mark.parametrize("name", STORED)
+@pytest.mark.one_in(3)
 def test_a_clipped_record_is_read_whole_in_pages(tmp_path, name):
     (tmp_path / name).write_bytes(STORED[name])
     tools = Tools(tmp_path)

@@ -136,6 +136,7 @@ def short_lines(monkeypatch):
 @pytest.mark.parametrize("name", ["app.log", "app.log.gz"])
 @pytest.mark.parametrize("export", ["cloudtrail, one line", "array, one line", "otlp, one line"])
 @pytest.mark.parametrize("counts", [[100], [5, 60, 70, 5, 19, 40]])
+@pytest.mark.one_in(3)
 def test_a_batch_too_long_for_a_window_is_divided(tmp_path, short_lines, name, export, counts):
     text = "\n".join(EXPORTS[export](events(count)) for count in counts).encode()
     (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith(".gz") else text)

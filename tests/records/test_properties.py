@@ -37,6 +37,7 @@ def answers(folder, text, block):
 
 
 @pytest.mark.parametrize("source", [*range(4), *SERVICES, "crashes"], ids=lambda source: str(source)[-32:])
+@pytest.mark.one_in(2)
 def test_a_log_gives_the_same_answers_however_it_is_wrapped(tmp_path, source):
     if isinstance(source, int):
         lines = mixture(source)

@@ -7,6 +7,7 @@ ROTATIONS = 30  # python -m bench.rotation does the same a thousand times
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.one_in(2)
 def test_no_line_is_lost_or_doubled_on_disk_or_in_a_polling_tail(logs, kind):
     (logs / "app.log").write_text("")
     with tailing(logs) as seen:
