@@ -36,14 +36,13 @@ def test_a_clipped_record_is_read_whole_in_pages(tmp_path, name):
     (match,) = tools("log_search", level="error")["matches"]
     assert match["clipped"]
     offset = match["offset"]
-    pages = list(tools.pages("log_read", file=name, context=1, line=900))
-    parts = [page["matches"][0] for page in pages]
-    assert "".join(part["text"] for part in parts) == RECORDS[1].replace("hunter2", "***")
-    assert (parts[0]["before"], parts[-1]["after"], parts[0]["line"]) == (RECORDS[:1], RECORDS[2:], 2)
-    assert [page["complete"] for page in pages] == [False] * (len(pages) - 1) + [True]
-    assert max(len(json.dumps(page, ensure_ascii=False).encode()) for page in pages) < 24_000
-    for place in ({"offset": offset}, {"line": 2, "offset": offset}, {"line": 2, "offset": 0}):
-        assert tools("log_read", file=name, context=1, **place)["matches"] == parts[:1]
+    for place in ({"offset": offset}, {"line": 900}, {"line": 2, "offset": offset}, {"line": 2, "offset": 0}):
+        pages = list(tools.pages("log_read", file=name, context=1, **place))
+        parts = [page["matches"][0] for page in pages]
+        assert "".join(part["text"] for part in parts) == RECORDS[1].replace("hunter2", "***")
+        assert (parts[0]["before"], parts[-1]["after"], parts[0]["line"]) == (RECORDS[:1], RECORDS[2:], 2)
+        assert [page["complete"] for page in pages] == [False] * (len(pages) - 1) + [True]
+        assert max(len(json.dumps(page, ensure_ascii=False).encode()) for page in pages) < 24_000
     assert tools("log_read", file=name, line=3003)["matches"][0]["text"] == RECORDS[2]
     for place in ({"offset": offset + 1}, {"offset": 1 << 40}, {"line": 3004}):
         with pytest.raises(NoRecordThere):

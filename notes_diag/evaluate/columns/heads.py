@@ -79,9 +79,7 @@ def _near_crashes(lines: Lines, openings: Bytes) -> Ints:
         is_wrapped |= is_iso & (holds(19, b"+-") | holds(26, b"+-") | lines.holding(b"]: "))
     rows = np.flatnonzero(is_wrapped)
     if _FEW * len(rows) > len(lines):
-        is_rfc_5424 = has_priority.any() and any(
-            (holds(at, b">") & holds(at + 1, b"1")).any() for at in range(2, 5)
-        )
+        is_rfc_5424 = has_priority.any() and lines.has(b">1 ")
         gaps += map(lines.find, (b": ", b"- ", b"] ") if is_rfc_5424 else (b": ",))
         rows = _may_have_signs(lines, np.concatenate(gaps))
     rows = rows[np.fromiter(map(syslog.has_sign, lines.each(rows)), bool, len(rows))]

@@ -17,7 +17,7 @@ _STAMP = (
 # The group that matches names the writer. A host in capitals is more likely a level.
 HEADER_SOURCE = (
     rf"(?:{_STAMP}) (?![A-Z]++ )((?:[\w.-]++ )?[^\s:\[]++(?:\[[\w.]++\])?):(?: |$)"
-    r"|<\d{1,3}+>1 \S++ (\S++ \S++ \S++) \S++ (?:-|(?>(?:\[[^]\n]*+\])+))(?: |$)"
+    r"|<\d++>1 \S++ (\S++ \S++ \S++) \S++ (?:-|(?>(?:\[[^]\n]*+\])+))(?: |$)"
     rf"|{_DAY}\.\d{{9}}(?:Z|[+-]\d\d:\d\d)()(?: |$)"  # `docker logs -t`, if decoding was in doubt
 )
 HEADER = by_line(HEADER_SOURCE)

@@ -21,7 +21,7 @@ from notes_diag.records.patterns import merge
 from notes_diag.sources.base import Details
 from notes_diag.tools.overview import vocabulary
 from notes_diag.tools.overview.columns import duration_columns, id_column
-from notes_diag.tools.overview.noise import Exposure, Frame, Series
+from notes_diag.tools.overview.noise import Exposure, Frame, Series, is_first
 from notes_diag.tools.overview.survey import Span, Survey
 
 K = TypeVar("K", bound=Hashable)
@@ -108,13 +108,11 @@ class Split(Generic[K]):
         self._row_edges = owner.take(self._rows).searchsorted(np.arange(len(members) + 1, dtype=owner.dtype))
         self._rows = self._rows[: self._row_edges[-1]]
         seconds = census.seconds.take(self._rows)
-        is_start = np.append(True, seconds[1:] != seconds[:-1])[: len(seconds)]
+        is_start = is_first(seconds)
         is_start[self._row_edges[:-1]] = True
         starts = np.flatnonzero(is_start)
-        self.seconds, self.counts = (
-            seconds.take(starts),
-            np.add.reduceat(census.counts.take(self._rows), starts),
-        )
+        self.seconds = seconds.take(starts)
+        self.counts = np.add.reduceat(census.counts.take(self._rows), starts)
         self._edges = starts.searchsorted(self._row_edges)
         self.firsts = self._edges[:-1]
         self.lasts = self._edges[1:] - 1
@@ -150,9 +148,8 @@ class Census:
         assert isinstance(moments, Moments)
         columns = moments.columns()
         end = -(-spans[-1].until // SECOND)
-        kept = columns[1].argsort()[
-            : np.count_nonzero(columns[1] < end)
-        ]  # not the strays after the logs' end
+        # Without the strays after the logs' end.
+        kept = columns[1].argsort()[: np.count_nonzero(columns[1] < end)]
         self.group_numbers, self.seconds, self.steps, self.counts = (each.take(kept) for each in columns)
         self.groups = self._groups()
         start = int(self.seconds.min(initial=end - 1))

@@ -31,6 +31,11 @@ _HABIT = 3  # so many earlier runs are how the series behaves
 _LIKE = 2.5  # a burst is like one that is up to this many times its size
 
 
+def is_first(seconds: Array) -> Array:
+    """Which differ from the one before."""
+    return np.append(True, seconds[1:] != seconds[:-1])[: len(seconds)]
+
+
 class Series(NamedTuple):
     seconds: Array  # in order, each once
     counts: Array
@@ -39,7 +44,7 @@ class Series(NamedTuple):
     def of(cls, seconds: Array, counts: Array) -> "Series":
         order = seconds.argsort(kind="stable")  # which is quick for what is in order already
         seconds, counts = seconds.take(order), counts.take(order).astype(np.int64)
-        firsts = np.flatnonzero(np.append(True, seconds[1:] != seconds[:-1])[: len(seconds)])
+        firsts = np.flatnonzero(is_first(seconds))
         return cls(seconds.take(firsts), np.add.reduceat(counts, firsts))
 
     @property
@@ -150,7 +155,7 @@ class _Search:
             return float((self.series.total(*self.frame.calm) + 0.5) / (self.given[1] - self.given[0] + 1))
         whole, before = self.end - self.start, self.before[:-1]
         bins = _binned(self.opens, self.series.counts, _BINS // 2, self.start, self.end)
-        usual = bins[bins <= 2 * median(bins.tolist()) + 2]
+        usual = bins[bins <= 2 * median(bins.tolist()) + 2]  # np.median and np.unique would import numpy.ma
         rate = (usual.sum() + 0.5) * len(bins) / len(usual) / whole
         passed = self.opens - self.start
         steps = evidence(self.before[-1] - before, whole - passed, before, passed, self.shares)
@@ -172,10 +177,8 @@ class _Search:
 
     def _lulls(self, run: slice) -> list[int]:
         """Where it goes on after a pause that is far too long for its rate. A few of those part troubles."""
-        (count, among), (first, stop) = (
-            self._size(run),
-            self._after_pauses.searchsorted((run.start + 1, run.stop)),
-        )
+        count, among = self._size(run)
+        first, stop = self._after_pauses.searchsorted((run.start + 1, run.stop))
         rows = self._after_pauses[first:stop].tolist()
         return [row for row in rows if (self.opens[row] - self.closes[row - 1]) * count / among > 2 * _CLEAR]
 

@@ -58,6 +58,12 @@ def _by_size(logs: Iterable[LogProgress]) -> Iterator[tuple[list[LogProgress], b
     yield from ((others, False), (small, True))
 
 
+def _keep_within_bounds(tally: Tally) -> None:
+    tally.keep_within_bounds()
+    if tally.approximate:  # groups are being dropped, which leaves their pages free
+        heap.give_back()
+
+
 class Pass:
     def __init__(
         self,
@@ -127,9 +133,7 @@ class Pass:
         if self._tally is not None and result.tally:
             self._tally.merge(result.tally, rank=mark.rank, line=(mark.line or 0) + passed)
             self._tally.note_origins({mark.rank: mark})
-            self._tally.keep_within_bounds()
-            if self._tally.approximate:  # each time that groups are dropped, their pages are left free
-                heap.give_back()
+            _keep_within_bounds(self._tally)
 
     def count(self, logs: Iterable[LogProgress], tally: Tally) -> None:
         self._tally = tally
@@ -160,7 +164,7 @@ class Pass:
             return logs
         tally.merge(together.tally)
         tally.note_origins({x.rank: x for x in (logs[n].generations[0].start for n in together.results)})
-        tally.keep_within_bounds()
+        _keep_within_bounds(tally)
         self._work.coverage.add(together.coverage)
         for number, result in together.results.items():
             (progress,) = logs[number].generations
