@@ -7,6 +7,7 @@ import stringzilla as sz
 ESCAPE = 0x1B
 COLOUR = rb"\x1b(?:\[[0-9;:]{0,48}[mK]|\(B)"
 HARD_SPACES = ("\N{NO-BREAK SPACE}".encode(), "\N{NARROW NO-BREAK SPACE}".encode())
+STYLES = (bytes([ESCAPE]), *HARD_SPACES)  # how each begins
 _CLOSE = 1024  # where codes follow each other within so many bytes, ever longer stretches are taken
 
 

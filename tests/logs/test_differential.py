@@ -46,7 +46,7 @@ SHORTCUTS = {
     "few lines": (Probe, "few_lines"),
     "kept tallies": (counts, "serves"),
     "unmasked headers": (framed, "unmasked_columns"),
-    "sieve": (sieve, "cannot_match"),
+    "sieve": (sieve, "lacks_needles"),
     "shared tables": (merge, "can_join"),
 }
 

@@ -4,7 +4,7 @@ import re
 
 import stringzilla as sz
 
-from notes_diag.records.colours import ESCAPE, HARD_SPACES, unstyled
+from notes_diag.records.colours import STYLES, unstyled
 
 _FEW = 8  # lines, and one more for each 4 KiB
 
@@ -14,7 +14,7 @@ def few_styled_lines(data: bytes, encoding: str) -> list[tuple[int, int]] | None
     if encoding or 0 in data or 13 in data:
         return None
     found: set[tuple[int, int]] = set()
-    for sign in (bytes([ESCAPE]), *HARD_SPACES):
+    for sign in STYLES:
         end = data.find(sign[0])
         while end >= 0 and (at := sz.find(data, sign, end)) >= 0:
             if len(found) > _FEW + (len(data) >> 12):

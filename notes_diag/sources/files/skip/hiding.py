@@ -43,6 +43,8 @@ def lines_with_sign(sign: bytes, data: bytes) -> bytes:
     """One byte is found several times sooner than two, and most signs begin with a rare one."""
     if len(sign) == 1:
         return lines_with(partial(data.find, sign), data)
+    if len(data) > _SIGN_BYTES:
+        data = lines_with(partial(data.find, sign[0]), data, _SIGN_BYTES)
     return lines_with(partial(sz.find, data, sign), data) if sign[0] in data else b""
 
 

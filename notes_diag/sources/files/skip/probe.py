@@ -8,7 +8,7 @@ from notes_diag.query.matcher import places_of
 from notes_diag.query.needles import Needle
 from notes_diag.query.query import Query
 from notes_diag.query.table import BlockFacts
-from notes_diag.records.colours import has_hard_space
+from notes_diag.records.colours import STYLES
 from notes_diag.records.decode.cleaning import clean
 from notes_diag.records.frame.anchors import longest_record
 from notes_diag.records.lines import count_newlines
@@ -29,6 +29,7 @@ _PARTS = 4  # of a block. A part stays in the core's cache from one pass to the 
 _OVERLAP = 1 << 12
 _TRAILING = bytes(range(0x80, 0xC0))  # a part may begin inside a character
 _LINES_PER_PASS = 10  # taking so many lines out of a part costs as much as searching it once
+_SAMPLED = 8  # one in so many of a part's lines show how common a needle is
 _FEW_LINES = 32
 _NOWHERE, _ANYWHERE = range(0), range(END)
 
@@ -51,14 +52,19 @@ def _lines_around(needles: tuple[Needle, ...], data: bytes, lo: int) -> range:
     return range(lo + min(edges), lo + max(edges))
 
 
-def _cost(needles: tuple[Needle, ...], sample: bytes) -> int:
-    return _LINES_PER_PASS * len(needles) + len(list(islice(places_of(needles, sample), 200)))
+def _cost(needles: tuple[Needle, ...], part: bytes) -> int:
+    lines = len(list(islice(places_of(needles, part[: len(part) // _SAMPLED]), 50)))
+    return _LINES_PER_PASS * len(needles) + _SAMPLED * lines
 
 
 class Probe:
-    def __init__(self, file: LogFile, query: Query | None, known: Mapping[int, BlockFacts]) -> None:
-        """With no query it only counts lines. Those of the `known` blocks are not counted again."""
+    def __init__(self, file: LogFile, query: Query | None, known: Mapping[int, BlockFacts], end: int) -> None:
+        """With no query it only counts lines. Those of the `known` blocks are not counted again.
+
+        No record that it is asked about goes past `end`.
+        """
         self._reader, self._block_bytes, self._known = file.reader, file.settings.block_bytes, known
+        self._end = end
         self._parts: dict[int, _Part] = {}
         self._counts_only = query is None
         self._legacy_matters = bool(query and query.beyond_ascii)
@@ -96,7 +102,7 @@ class Probe:
         """A record that starts in the block may go on past it, so what follows is looked at too."""
         number = block * _PARTS
         reach = (block + 1) * self._block_bytes + longest_record()
-        while (start := self._start(number)) < self._reader.end:
+        while (start := self._start(number)) < min(self._reader.end, self._end):
             yield (
                 part := self._part(number) if start <= reach + LONGEST_LINE else _Part(_ANYWHERE, False, 1)
             )
@@ -114,7 +120,7 @@ class Probe:
 
     def _part(self, number: int) -> _Part:
         if number not in self._parts:
-            lo, hi = self._start(number), self._start(number + 1)
+            lo, hi = self._start(number), min(self._start(number + 1), self._end)
             data, size = self._reader.read(lo, hi + _OVERLAP), hi - lo
             is_known = number // _PARTS in self._known
             newlines = int(data.find(10, 0, size) >= 0) if is_known else count_newlines(data, 0, size)
@@ -143,7 +149,8 @@ class Probe:
         start, end = data.find(b"\n") + 1 if lo > origin else 0, data.find(b"\n", size)
         if not self._regex or end < 0 or start > _OVERLAP or (origin and lo <= origin):
             return True  # some line is not here in full, or has padding or a BOM before it
-        lines = data[start : end + 1] if lines is data else lines
-        is_changed = 0 in lines or 13 in lines or has_hard_space(lines)
-        readings = [clean(lines)] if is_changed else [lines, clean(lines_with_sign(b"\x1b", lines))]
-        return any(self._regex.matches(text.removesuffix(b"\n")) for text in readings if text)
+        text = data[start:end] if lines is data else lines.removesuffix(b"\n")
+        if 0 in text or 13 in text:
+            return self._regex.matches(clean(text + b"\n")[:-1])
+        styled = b"\n".join(filter(None, (lines_with_sign(sign, text).removesuffix(b"\n") for sign in STYLES)))
+        return self._regex.matches(text) or bool(styled and self._regex.matches(clean(styled)))

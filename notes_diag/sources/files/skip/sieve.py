@@ -1,6 +1,6 @@
 """Among thousands of small files, set aside those that plainly hold no match, at a read apiece."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from notes_diag import workers
@@ -15,16 +15,28 @@ from notes_diag.sources.files.skip.hiding import finders, may_hide
 from notes_diag.trust.roots import OutsideRoots, Roots
 from notes_diag.trust.walk import Folder
 
-_LARGEST = 1 << 18
+_LARGEST = 1 << 18  # of a file, and of the files that are searched as one text
+_FILE_BYTES = 1 << 10  # what even an empty one counts as
 _TASKS = 6
 
 Sizes = dict[str, tuple[int, int]]  # by name, a file's lines and bytes
 
 
-def cannot_match(file: bytes, query: Query) -> bool:
-    if not (needles := query.needles) or any(find(0) >= 0 for find in finders(needles, file)):
+def lacks_needles(text: bytes, query: Query) -> bool:
+    if not (needles := query.needles) or any(find(0) >= 0 for find in finders(needles, text)):
         return False
-    return is_plain(file, query.beyond_ascii) and not may_hide_text(file) and not may_hide(needles, file)
+    return not may_hide(needles, text)
+
+
+def _batches(files: Iterator[tuple[str, bytes]]) -> Iterator[dict[str, bytes]]:
+    batch: dict[str, bytes] = {}
+    size = 0
+    for name, data in files:
+        batch[name], size = data, size + len(data) + _FILE_BYTES
+        if size >= _LARGEST:
+            yield batch
+            batch, size = {}, 0
+    yield batch
 
 
 def _sift(
@@ -32,13 +44,17 @@ def _sift(
 ) -> list[Sizes]:
     """For each folder, the sizes of those of the named files that cannot match."""
     sifted: list[Sizes] = [{} for _ in folders]
+    beyond_ascii = query.beyond_ascii
     for (path, names), sizes in zip(folders, sifted, strict=True):
         with suppress(OSError, OutsideRoots):  # the scan meets the same error, and reports it
-            for name, data in read_small(roots, path, names, _LARGEST):
+            for batch in _batches(read_small(roots, path, names, _LARGEST)):
                 if stop():
                     return sifted
-                if cannot_match(data, query):
-                    sizes[name] = count_newlines(data) + (data[-1:] not in b"\n"), len(data)
+                all_lack = lacks_needles(b"\n".join(batch.values()), query)
+                for name, data in batch.items():
+                    lacks = all_lack or lacks_needles(data, query)
+                    if lacks and is_plain(data, beyond_ascii) and not may_hide_text(data):
+                        sizes[name] = count_newlines(data) + (data[-1:] not in b"\n"), len(data)
     return sifted
 
 
