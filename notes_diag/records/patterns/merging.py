@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 
 from notes_diag.records.patterns.variables import CAUSE, NAME, VARIABLE
 from notes_diag.records.patterns.words import NAMING_WORDS, TELLING_NAME, may_be_name
@@ -126,11 +126,17 @@ def _join_at(sums: dict[Words, int], gaps: Words, at: int) -> None:
     sums.update((key, _sum(key)) for key in joined)
 
 
+def _times_seen(column: Words) -> Iterable[int]:
+    if column.count(column[0]) == len(column):
+        return repeat(len(column), len(column))
+    return map(Counter(column).__getitem__, column)
+
+
 def _join_rare(rows: set[Words], gaps: Words) -> set[Words]:
     """Join rows whose rare words differ, for messages in which several names change at once."""
     if len(rows) < _RARE:
         return rows
-    columns = (map(Counter(column).__getitem__, column) for column in zip(*rows, strict=True))
+    columns = map(_times_seen, zip(*rows, strict=True))
     alike: dict[Words, list[Words]] = defaultdict(list)
     for row, seen in zip(rows, zip(*columns, strict=True), strict=True):
         if (rare := max(seen) // _RARE) >= min(seen):

@@ -120,7 +120,10 @@ def _id_regexes(lines: Sequence[bytes]) -> list[bytes]:
     for (rank, regex), values in sorted(
         seen.items(), key=lambda each: (each[0][0], -len(each[1]), each[0][1])
     ):
-        statements = {_DIGITS.sub(b"", line.replace(value, b"")) for line, value in values.items()}
+        statements = set[bytes]()
+        for line, value in values.items():
+            if len(statements) <= _FEW_STATEMENTS:
+                statements.add(_DIGITS.sub(b"", line.replace(value, b"")))
         distinct = len(set(values.values()))
         if distinct == len(values) >= _MANY_LINES and len(statements) > _FEW_STATEMENTS:
             covered.update(values)  # each line has an id of its own, so none leads to another

@@ -91,12 +91,11 @@ def enough(compared: int) -> float:
 
 def evidence(count: Any, exposure: Any, earlier: Any, earlier_exposure: Any, shares: bool = False) -> Any:
     """That the rate is higher than it was. With `shares`, records that were not counted are evidence too."""
+    ln: Any = log if isinstance(count, int) and isinstance(earlier, float) else np.log  # many times quicker
 
     def fit(many: Any, among: Any) -> Any:
-        found = many * np.log((many + 1e-9) / (among + 1e-9))
-        return (
-            found + (among - many) * np.log((abs(among - many) + 1e-9) / (among + 1e-9)) if shares else found
-        )
+        found = many * ln((many + 1e-9) / (among + 1e-9))
+        return found + (among - many) * ln((abs(among - many) + 1e-9) / (among + 1e-9)) if shares else found
 
     gain = fit(count, exposure) + fit(earlier, earlier_exposure)
     gain = gain - fit(count + earlier, exposure + earlier_exposure)
@@ -146,8 +145,8 @@ class _Search:
         self.given = frame.calm and tuple(map(exposure, frame.calm))
 
     def _size(self, run: slice) -> tuple[int, float]:
-        among = self.closes[run.stop - 1] - self.opens[run.start]
-        return int(self.before[run.stop] - self.before[run.start]), max(float(among), 1e-6)
+        among = self.closes.item(run.stop - 1) - self.opens.item(run.start)
+        return int(self.before.item(run.stop) - self.before.item(run.start)), max(float(among), 1e-6)
 
     def _calm_rate(self) -> float:
         """A first guess: the rate without the high bins, or that before a clear step up."""

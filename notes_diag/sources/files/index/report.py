@@ -95,5 +95,6 @@ class Reporter:
 
     def report(self, ending: Ending | None, tried: frozenset[Tried] = frozenset()) -> Report:
         file, blobs = self._file, tuple(self._blobs)
-        digest = stored_digest(file.reader) if ending and file.reader.compressed else None
+        # Line counts alone are made again as soon as they would be checked.
+        digest = stored_digest(file.reader) if ending and file.reader.compressed and self.checks else None
         return Report(file.reading, file.first_timed, self.facts, self.checks, blobs, tried, ending, digest)
