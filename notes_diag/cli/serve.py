@@ -23,7 +23,9 @@ def main(argv: list[str], lab: str | None = None) -> int:
         workers.start(partial(warm.in_a_worker, workspace.files.index.cache))
     from notes_diag.server.start import serve
 
-    if has_real_logs:  # only now, or a slow start would count as quiet, and the first call would be slowed
+    if has_real_logs:
+        warm.for_tables()
+        # Only now, or a slow start would count as quiet, and the first call would be slowed.
         workspace.files.index_when_idle(columns_read)
     gc.freeze()
     gc.enable()

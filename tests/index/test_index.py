@@ -453,3 +453,16 @@ def test_the_time_that_a_server_takes_to_start_is_no_quiet(monkeypatch):
     ready = time.monotonic()
     spare.use_for(lambda work: built.put(time.monotonic()))
     assert built.get(timeout=60) >= ready + 0.2
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+def test_a_match_is_found_however_far_past_its_block_its_record_goes(logs, order):
+    cut = DAYS[4].rindex(b"\n", 0, 2 * BLOCK - 200) + 1
+    frames = b"".join(b"\tat shop.Cart.add(Cart.java:%d)\n" % number for number in range(900))
+    (logs / "app.log").write_bytes(DAYS[4][:cut] + frames + b"\tat shop.Quorum.lose\n" + DAYS[4][cut:])
+    time.sleep(0.03)
+    asked = [("log_search", {"text": "Quorum.lose", "order": order})]
+    Tools(logs, block=BLOCK).workspace.files.build_index("", Work(), False)
+    (found,) = answers(logs, asked)
+    assert [each["offset"] for each in found["matches"]] == [DAYS[4].rindex(b"\n", 0, cut - 1) + 1]
+    assert [found] == answers(logs, asked, index=False)

@@ -26,6 +26,7 @@ from notes_diag.sources.files.index import counts, entry, verifying
 from notes_diag.sources.files.io import window
 from notes_diag.sources.files.scan import indexing, merge, piece, sinks
 from notes_diag.sources.files.scan import run as runner
+from notes_diag.sources.files.scan.plan import Planner
 from notes_diag.sources.files.skip import facts, hiding, sieve, text_filter
 from notes_diag.sources.files.skip.probe import Probe
 from notes_diag.tools.fields import UnknownField
@@ -43,6 +44,8 @@ SHORTCUTS = {
     "stretches": (facts, "part_that_may_match"),
     "text filter": (text_filter, "cannot_match"),
     "probe": (Probe, "cannot_match"),
+    "reach": (Planner, "_reach"),
+    "choice of needles": (Probe, "_choose"),
     "few lines": (Probe, "few_lines"),
     "kept tallies": (counts, "serves"),
     "unmasked headers": (framed, "unmasked_columns"),
@@ -176,10 +179,11 @@ def change(rng, data):
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_the_scan_equals_the_reference(path, seed, tmp_path, monkeypatch):
     if path != "workers":  # which would not see it
-        switch_off(
-            monkeypatch,
-            ["", "facts", "", "text filter", "few lines", "probe", "stretches", "kept tallies"][seed % 8],
-        )
+        turns = {
+            "records": ["facts", "text filter", "few lines", "probe", "reach", "choice of needles"],
+            "tables": ["facts", "text filter", "few lines", "probe", "stretches", "kept tallies"],
+        }
+        switch_off(monkeypatch, ["", "", *turns[path]][seed % 8])
     rng, folder = random.Random(f"{path}{seed}"), tmp_path / "logs"
     folder.mkdir()
     data = random_log(rng)
@@ -247,6 +251,8 @@ def test_the_probe_passes_over_no_line_whatever_part_it_lies_in(tmp_path, filler
         b"job sta\x1b[1mlled for 12 ms",
         b"job stalled for 1\x1b[0m2 ms",
         b"JOB STALLED FOR 12 MS\r",
+        "job stalled for 12\N{NO-BREAK SPACE}ms".encode(),
+        "job stalled\N{NARROW NO-BREAK SPACE}for 1\x1b[0m2 ms".encode(),
         "job ſtalled for 12 mſ".encode(),
         rb'{"m":"job st\u0061lled for 12 ms"}',
         rb'{"m":"job stalled for \u00312 ms"}',

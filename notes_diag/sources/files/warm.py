@@ -57,11 +57,15 @@ def for_the_index() -> None:
     store.code_version()
 
 
+def for_tables() -> None:
+    _count(20)
+
+
 def for_large_scans() -> None:
     import isal.igzip_lib
     import isal.isal_zlib  # noqa: F401
 
-    _count(20)
+    for_tables()
     Regex(r"\w", caseless=True)
 
 

@@ -19,7 +19,7 @@ from notes_diag.sources.files.cursor.direction import FORWARDS, Direction
 from notes_diag.sources.files.cursor.marks import Mark
 from notes_diag.sources.files.index.answers import Known
 from notes_diag.sources.files.index.report import Blob, Report
-from notes_diag.sources.files.io.reader import END, Ending, Fingerprint
+from notes_diag.sources.files.io.reader import Ending, Fingerprint
 from notes_diag.sources.files.io.settings import Settings
 from notes_diag.trust.walk import Skipped
 
@@ -52,7 +52,7 @@ class Piece(NamedTuple):
     folder: str = ""  # of its index entry, if it is to have one
     facts: Mapping[int, BlockFacts] | None = None  # what the index has of its blocks
     tables: Mapping[int, Blob] | None = None  # and of their records, by block
-    reach: int = END  # an offset by which its records have all ended
+    reach: int | None = None  # an offset by which its records have all ended
     known: Known | None = None  # set: the index knows enough of it, so the file need not be opened
 
 

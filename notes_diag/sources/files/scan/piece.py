@@ -53,7 +53,7 @@ class Scan:
         self._size = job.settings.block_bytes
         self._known = piece.facts or {}
         self._tables, self._damaged = piece.tables or {}, tuple[Blob, ...]()
-        self._probe = Probe(file, job.query, self._known, piece.reach)
+        self._probe = Probe(file, job.query, self._known, piece.reach or END)
         self._reporter = Reporter(file, piece.folder) if piece.folder else None
         self._hits: list[Hit] = []
         self._tally = Tally(job.grouping) if job.grouping else None

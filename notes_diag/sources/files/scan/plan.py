@@ -99,12 +99,12 @@ class Planner:
         piece = Piece(mark, at, stop, weight=weight, folder=self.entry.folder)
         return piece._replace(facts=facts, tables=self._tables, reach=self._reach(self.entry, at, stop))
 
-    def _reach(self, entry: Entry, *ends: int) -> int:
+    def _reach(self, entry: Entry, *ends: int) -> int | None:
         """How far the records between two offsets went when they were indexed."""
         lo, hi = sorted(ends)
         blocks = range(lo // self._block_bytes, -(-hi // self._block_bytes))
         is_known = blocks and all(block in entry.checks for block in blocks)
-        return max(entry.checks[block].end for block in blocks) if is_known else END
+        return max(entry.checks[block].end for block in blocks) if is_known else None
 
     def _stride(self, at: int) -> int:
         """Where a piece of a plain file ends. They shrink towards its end, so workers end together."""

@@ -29,6 +29,7 @@ _PARTS = 4  # of a block. A part stays in the core's cache from one pass to the 
 _OVERLAP = 1 << 12
 _TRAILING = bytes(range(0x80, 0xC0))  # a part may begin inside a character
 _LINES_PER_PASS = 10  # taking so many lines out of a part costs as much as searching it once
+_LINES_PER_REGEX = 200  # and so many as much as trying a regex on all of it
 _SAMPLED = 8  # one in so many of a part's lines show how common a needle is
 _FEW_LINES = 32
 _NOWHERE, _ANYWHERE = range(0), range(END)
@@ -132,16 +133,21 @@ class Probe:
         """`ends` are those of the parts of split lines."""
         if self._legacy_matters and is_legacy(data.lstrip(_TRAILING), stray=0):
             return _ANYWHERE
+        if not self._parts and len(self._choices) + bool(self._regex) > 1:
+            self._choose(data)
         if not self._choices:
             return _ANYWHERE if self._regex_may_match(data, data, lo, size) else _NOWHERE
-        if len(self._choices) > 1:  # once for all parts, since a line may lie in several
-            self._choices = [min(self._choices, key=lambda needles: _cost(needles, data))]
         needles = self._choices[0]
         if any(may_go_on(needles, end) for end in ends) or may_hide(needles, data):
             return _ANYWHERE
         candidates = (lines_with(find, data) for find in finders(needles, data))
         is_found = any(self._regex_may_match(lines, data, lo, size) for lines in candidates if lines)
         return _lines_around(needles, data, lo) if is_found else _NOWHERE
+
+    def _choose(self, part: bytes) -> None:
+        """The needles, or the regex alone. It is done once for all parts, since a line may lie in several."""
+        cost, needles = min((_cost(needles, part), needles) for needles in self._choices)
+        self._choices = [] if self._regex and cost > _LINES_PER_REGEX else [needles]
 
     def _regex_may_match(self, lines: bytes, data: bytes, lo: int, size: int) -> bool:
         """On some lines of a part's data. Those that start in the part, or just after it, must be whole."""
@@ -152,5 +158,5 @@ class Probe:
         text = data[start:end] if lines is data else lines.removesuffix(b"\n")
         if 0 in text or 13 in text:
             return self._regex.matches(clean(text + b"\n")[:-1])
-        styled = b"\n".join(filter(None, (lines_with_sign(sign, text).removesuffix(b"\n") for sign in STYLES)))
-        return self._regex.matches(text) or bool(styled and self._regex.matches(clean(styled)))
+        styled = filter(None, (lines_with_sign(sign, text) for sign in STYLES))
+        return any(map(self._regex.matches, [text, *(clean(each).removesuffix(b"\n") for each in styled)]))
