@@ -44,6 +44,7 @@ _AT = r"[ \t]++at (?:[^\n(]{0,300}+\(|\S*+(?<=\d)(?: \{)?$)"
 _GO_CALL = r"(?:created by \S.*|[\w.][^\s(]*+(?:\(.*\))?)\n\t\S*+(?<=\d)(?: [+f].*)?$"
 _REGISTER = r"[a-z][a-z\d]{1,5}+ ++0x[\da-f]++$"
 _RUBY_PLACE = r"[^\s:]++:(?:[^\s:]++:)?\d++:in [`']"
+_RUBY_CALLERS = rf"(?>(?:.*\n\t(?:from )?{_RUBY_PLACE})*)"
 
 PYTHON = _runtime(
     r"(?P<link>During handling of the above exception|The above exception was the direct cause"
@@ -195,7 +196,7 @@ KINDS = (
     Kind(Role.DUMP, FATAL, RUBY, (rf"{_RUBY_PLACE}[^'\n]*+': ",), _RUBY_SAMPLE),
     Kind(
         Role.FRAMES, ERROR, RUBY,
-        (rf"(?:{NAME} \(.*\):\n\s*+|\tfrom |(?:(?=[A-Z]){NAME}: .*\n)?\t)?{_RUBY_PLACE}",),
+        (rf"(?:{NAME} \(.*\):\n\s*+|\tfrom |(?:(?=[A-Z]){NAME}: .*\n)?\t)?{_RUBY_PLACE}{_RUBY_CALLERS}",),
         "NoMethodError (undefined method 'id' for nil):\n\napp/models/cart.rb:5:in 'total'",
     ),
     Kind(  # PHP's command line may write it twice: to its log and to the screen
