@@ -14,7 +14,10 @@ class Channel(StrEnum):
 
 class Hint(StrEnum):
     NO_LOGS = "The served folders hold no log file."
-    NO_TIME = "Some records have no readable time, so they are left out (no_time). Search them by text."
+    NO_TIME = (
+        "Some records have no readable time, so they are left out (no_time). Search them by text. "
+        "A date that could be day or month first, such as 04/02, needs a `time_format` in the policy."
+    )
     NO_LEVEL = "Some records have no level, so they are left out (no_level). Search them by text."
     NO_FIELD = "Some records lack a named field, so they are left out (no_field). log_list shows field names."
     FIELD_UNSEEN = "A named field is in no record that was looked at. log_list shows field names."

@@ -118,3 +118,10 @@ def test_small_files_in_different_zones_are_not_counted_alike(tmp_path, monkeypa
     tools = Tools(tmp_path, timezone=ZoneInfo("UTC"), formats=declared({"de-*": BERLIN}, "formats"))
     result = tools("log_summary", **WINDOW)
     assert result["total"] == 3 and "formats" in result["coverage"]["assumed_zone"]
+
+
+def test_a_date_that_reads_both_ways_is_left_out_with_its_cause(tmp_path):
+    (tmp_path / "app.log").write_text("01/03/2026 09:00:02 ERROR card declined\n")
+    result = Tools(tmp_path)("log_summary", since="2026-01-01T00:00:00Z")
+    assert (result["total"], result["coverage"]["no_time"]) == (0, 1)
+    assert "day or month first" in " ".join(result["hints"])
