@@ -196,16 +196,19 @@ def _stamped(shape: bytes, stamp: Opening, level: int, wordy: bool) -> Opening:
 def _unless_an_id(epoch: Opening, shape: bytes) -> Opening:
     """A whole number that a date and time follow, perhaps after a name, is likelier to be an id."""
     at, reach = epoch.end, epoch.reach
-    for _ in range(0 if b"." in shape[epoch.at : at] else 2):
+    for may_be_name in () if b"." in shape[epoch.at : at] else (True, False):
         gap = GAP.match(shape, at)
         assert gap
-        stamp, token = stamp_at(shape, gap.end()), read_token(shape, gap.end())
-        reach = max(reach, stamp.reach, token.reach)
+        stamp = stamp_at(shape, gap.end())
+        reach = max(reach, stamp.reach, gap.end() + 2)
         if stamp.form and "year" in stamp.form.spans:
             return stamp._replace(reach=reach)
+        if not may_be_name or gap[0].startswith(b": "):  # the message begins
+            break
+        token = read_token(shape, gap.end())
+        at, reach = token.end, max(reach, token.reach)
         if token.kind == PROSE or token.level:
             break
-        at = token.end
     return epoch._replace(reach=reach)
 
 
