@@ -19,7 +19,7 @@ from notes_diag.records.frame import syslog
 from notes_diag.records.passage import Passage
 from notes_diag.trust.masking import header_end
 
-_SAMPLED = 5
+_SAMPLED, _HEADED = 16, 13  # it is worth trying if so many of so many lines have a header
 _LEVEL_BYTES = 8
 
 
@@ -50,7 +50,7 @@ def unmasked_columns(passage: Passage) -> tuple[Columns, Flags] | None:
     """
     text = passage.text
     samples = (text.rfind(b"\n", 0, len(text) * nth // _SAMPLED) + 1 for nth in range(_SAMPLED))
-    if passage.origin.dialect.layouts or 2 * sum(header_end(text, at) > at for at in samples) < _SAMPLED:
+    if passage.origin.dialect.layouts or sum(header_end(text, at) > at for at in samples) < _HEADED:
         return None
     lines = Lines(text)
     headers = Alike(lines, lines.starts, lines.ends, _header)
