@@ -74,9 +74,16 @@ class TimedBlock(FramedBlock):
         owners = np.searchsorted(self._tops, self._first_lines[untimed], "right") - 1
         numbers, firsts = np.unique(owners, return_index=True)
         for number, rows in zip(numbers.tolist(), np.split(untimed, firsts[1:]), strict=False):
-            if self._passages[number].neighbours.give_bounds:
+            if self._passages[number].neighbours.give_bounds and self._has_time_near(number):
                 self._bound(number, rows, bounds)
         return bounds
+
+    def _has_time_near(self, number: int) -> bool:
+        passage, (top, bottom) = self._passages[number], self._tops[number : number + 2]
+        around, (start, _, _, end) = passage.neighbours, passage.span
+        if passage.stream.ends_the_file or (self._columns.times()[top:bottom] != UNTIMED).any():
+            return True
+        return bool(around.before(start) or around.after(end - 1, end))
 
     def _timed_lines(self, number: int, edges: Array) -> tuple[Array, Array, Array, Array]:
         """The start, end, time and flags of the timed lines on each side of these, and of their passage."""

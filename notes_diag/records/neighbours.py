@@ -20,7 +20,9 @@ from notes_diag.trust.masking import header_end, mask
 REACH = 1 << 16  # a timed line with more bytes than this between it and a record is no bound
 UNKNOWN = 2**63 - 1  # as a later bound
 _CELL = 1 << 11  # bytes whose lines are read together
-_MAY_BE_TIMED = Pattern(r"0(?::0|00000|[.-]00[.-]0)")  # on a shape
+# On a shape: a time of day, an epoch (also with an exponent), a date and time in digits alone, or a JSON
+# value that is half of those.
+MAY_BE_TIMED = Pattern(r'0(?::00?(?!0)|[.-]00[.-]00(?!0)|0{5}(?:0000|[ T_-]0{6})|e\+00)|"[: ]*+0{6}')
 
 
 class Timed(NamedTuple):
@@ -39,6 +41,7 @@ class Neighbours:
         # Where several writers take turns, a long silence ends what is known of one.
         self.breaks = stream.breaks if isinstance(stream, OpenedStream) else ()
         self._cells: dict[int, list[Timed]] = {}
+        self._untimed: set[bytes] = set()  # shapes of lines
 
     def require(self, start: int, end: int) -> None:
         """Raises NeedsMore unless the stream holds the bounds of every record between these positions."""
@@ -116,14 +119,15 @@ class Neighbours:
         """The lines that start in a cell, but for those that have no digits like a stamp's."""
         text = self._stream.text
         first, stop = next_line(text, cell * _CELL), next_line(text, (cell + 1) * _CELL)
-        shape, at = text[first:stop].translate(SHAPE), 0
-        while at < len(shape):
-            if not self._origin.dialect.layouts:
-                if not (found := _MAY_BE_TIMED.compiled.search(shape, at)):
-                    return
-                at = shape.rfind(b"\n", 0, found.start()) + 1
-            yield first + at
-            at = shape.find(b"\n", at) + 1
+        shapes = text[first:stop].translate(SHAPE).split(b"\n")[:-1]
+        if self._untimed.issuperset(shapes):
+            return
+        for shape in shapes:
+            if self._origin.dialect.layouts or MAY_BE_TIMED.compiled.search(shape):
+                yield first
+            else:
+                self._untimed.add(shape)
+            first += len(shape) + 1
 
 
 def bounded(header: Header, earlier: Header | None, later: Header | None, is_end: bool) -> Header:

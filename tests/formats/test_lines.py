@@ -1,9 +1,13 @@
 from datetime import datetime, timedelta
+from random import Random
 
 import pytest
 
 from notes_diag.records.formats import LEVELS, level_of, read_fields, read_header, starts_record
-from tests.formats.samples import CLOCK, CONTINUATIONS, FIELDS, HEADS
+from notes_diag.records.formats.patterns import SHAPE
+from notes_diag.records.neighbours import MAY_BE_TIMED
+from tests.formats.samples import CLOCK, CONTINUATIONS, FIELDS, HEADS, LINES
+from tests.formats.variations import varied
 
 
 @pytest.mark.parametrize(("text", "time", "level"), [head[:3] for head in HEADS], ids=range(len(HEADS)))
@@ -13,6 +17,15 @@ def test_a_header_is_read(text, time, level):
     found = header.time and datetime(1970, 1, 1) + timedelta(microseconds=header.time)
     expected = (True, time and datetime.fromisoformat(time), level)
     assert (starts_record(line), found, LEVELS[header.level]) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_for_timed_lines_passes_over_none(seed):
+    random = Random(seed)
+    lines = [varied(random, line) for line in LINES for _ in range(10)] if seed else LINES
+    timed = [line for line in lines if read_header(line, CLOCK).time is not None]
+    assert len(timed) > 200
+    assert not [line for line in timed if not MAY_BE_TIMED.compiled.search(line.translate(SHAPE))]
 
 
 @pytest.mark.parametrize("text", CONTINUATIONS)
