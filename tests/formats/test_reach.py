@@ -8,6 +8,9 @@ from notes_diag.records.formats import access, opening, severity, syslog
 from notes_diag.records.formats.patterns import HEAD, SHAPE
 from tests.formats.samples import LINES
 from tests.formats.variations import varied
+from tests.harness import THOROUGH
+
+ENDINGS = [b"", b"x", b" ", b"0", b"  ", b": "]
 
 
 def cases(line):
@@ -20,13 +23,18 @@ def cases(line):
     yield access.find_method, shape.split(b'"', 1)[-1]
 
 
+def cuts(random, shape, every):
+    for size in range(0, min(len(shape), 120), 1 if every else 7):
+        for ending in ENDINGS if every and THOROUGH else [random.choice(ENDINGS)]:
+            yield shape[:size] + ending
+
+
 def broken_promises(seed):
     random = Random(seed)
     for line in LINES:
         for read, shape in cases(varied(random, line, seed > 0)):
             whole = read(shape)
-            for size in {*range(0, min(len(shape), 120), 1 if seed == 0 else 7)}:
-                cut = shape[:size] + random.choice([b"", b"", b"x", b" ", b"0", b"  ", b": "])
+            for cut in cuts(random, shape, every=seed == 0):
                 for one, answer, other in (cut, read(cut), shape), (shape, whole, cut):
                     agree = (one + b"\n")[: answer.reach] == (other + b"\n")[: answer.reach]
                     if agree and answer[1:] != read(other)[1:]:

@@ -146,7 +146,8 @@ _DIRECTIVES = {
 
 
 def _row(source: str) -> Pattern:
-    return Pattern(re.sub(r"\{([A-Z_]+)\}", lambda part: _PARTS[part[1]], source) + "(?!0)")
+    """No digit may follow a stamp, unless a bracket has closed it."""
+    return Pattern(re.sub(r"\{([A-Z_]+)\}", lambda part: _PARTS[part[1]], source) + "(?!(?<![])])0)")
 
 
 _ROWS = [(name, _row(source)) for name, source in _TABLE]
