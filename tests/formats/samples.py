@@ -224,6 +224,7 @@ HEADS = [
     # Zones, and stamps and levels that come late
     ("2024.03.15 16:02:05 123 +0200 INFO paid", MS, "info", "paid"),
     ("2024-03-15T15:02:05[Europe/Berlin] INFO paid", T, "info", "paid"),
+    ("2024-03-15T15:02:05[Europe/Berlin]7 INFO paid", T, "info", "paid"),
     ("2024-03-15T15:02:05+01:00[Europe/Berlin] INFO paid", T, "info", "paid"),
     ("2024-03-15 09:02:05 America/Chicago ERROR no till", T, "error", "no till"),
     ("2024-03-15 16:02:05 (UTC+02:00) ERROR no till", T, "error", "no till"),
@@ -299,6 +300,7 @@ FIELDS = [
     ('[W 2024-03-15 14:02:05.123 ServerApp] 404 GET /a (@::1) 2.10ms', {"method": "GET", "path": "/a", "route": "/a", "status": "404"}),
     ('2024-03-15 14:02:05 INFO GET /a 200 ms late', {}),
     ('2024-03-15 14:02:05 INFO FORGET /a 502', {}),
+    ('2024-03-15 14:02:05 INFO read /a "GET /b 502"', {}),
     ('2024-03-15 14:02:05 INFO gone client=[2001:db8::1]:443', {"client": "2001:db8::1"}),
     ('2024-03-15 14:02:05 INFO gone client=till:7', {"client": "till:7"}),
     ('2024-03-15 14:02:05 INFO done a=1 b="x y=2" c= d=/p?q=1&r=2 a=9',

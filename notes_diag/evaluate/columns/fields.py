@@ -14,6 +14,9 @@ from notes_diag.records.formats.opening import Opening, read_opening
 from notes_diag.records.formats.patterns import decoded
 from notes_diag.records.formats.processes import read_pid
 
+_ENDS_METHOD = np.zeros(1 << 16, bool)
+_ENDS_METHOD[np.frombuffer(b"".join(access.METHOD_ENDS), "<u2")] = True
+
 
 def written_field(parts: Parts, name: str, wanted: Flags) -> Values:
     values = parts.member(name, wanted)
@@ -69,16 +72,15 @@ def _put_tag(values: Values, parts: Parts, name: str) -> None:
 
 
 def _cued(lines: Lines, unquoted: Ints, has_proxies: bool) -> Ints:
-    """Those that may hold a bare request: with a cue after a capital, and one in their `unquoted` bytes."""
-    hosts = [lines.find(cue) for cue in access.HOST_CUES if has_proxies]
-    has_method = lines.has(access.PATH_CUE) and any(map(lines.has, access.METHOD_CUES))
-    if not has_method and not any(map(len, hosts)):
-        return np.zeros(0, np.int64)
-    paths, (capitalised, early) = lines.find(access.PATH_CUE), np.zeros((2, len(lines)), bool)
-    rows = lines.rows_of(cues := np.concatenate([paths, *hosts]))
-    capitalised[rows[(lines.at(cues - 1) - ord("A") < 26) | (np.arange(len(cues)) >= len(paths))]] = True
-    early[rows[cues < (lines.starts + unquoted).take(rows)]] = True
-    return np.flatnonzero(capitalised & early)
+    """Those that may hold a bare request: with a method's end and a cue in their first `unquoted` bytes."""
+    cues = (access.PATH_CUE, *access.HOST_CUES) if has_proxies else (access.PATH_CUE,)
+    spaces = np.concatenate([lines.find(cue) + cue.index(b" ") for cue in cues])
+    if not len(spaces):
+        return spaces
+    rows = lines.rows_of(spaces)
+    early = np.flatnonzero(spaces < (lines.starts + unquoted).take(rows))
+    endings = lines.windows(np.maximum(spaces.take(early) - 2, 0), 2).view("<u2")[:, 0]
+    return np.flatnonzero(np.bincount(rows.take(early)[_ENDS_METHOD.take(endings)]))
 
 
 def put_bare_request(values: Values, parts: Parts, name: str) -> None:
@@ -93,7 +95,10 @@ def put_bare_request(values: Values, parts: Parts, name: str) -> None:
     else:
         rows = _cued(lines, unquoted, has_proxies)
     if len(rows):
-        found = (access.read_bare_request(x, read_opening(x).format) for x in parts.lines.each(rows))
+        found = (
+            access.read_bare_request(line, read_opening(line).format if has_proxies else "")
+            for line in lines.each(rows)
+        )
         values.put(rows, [fields.get(name) for fields in found])
 
 

@@ -27,7 +27,7 @@ BARE_FIELDS = ("client", "method", "path", "query", "status", "bytes", "duration
 PROXIES = ("access", "epoch")  # the formats whose requests may name a host, and not only a path
 PATH_CUE, HOST_CUES = b" /", (b" http", b"CT ")
 _METHODS = "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT"
-METHOD_CUES = {method[-1].encode() + PATH_CUE for method in _METHODS.split("|")}
+METHOD_ENDS = [method[-2:].encode() for method in _METHODS.split("|")]  # one stands before a cue's space
 _CODE = r"(?P<status>10[01]|20[0-7]|30[0-8]|4[0-2]\d|4(?:31|44|51|99)|50\d|52\d)"
 _BARE = Pattern(
     f"(?P<method>{_METHODS}) "
@@ -37,6 +37,7 @@ _BARE = Pattern(
     r"(?:[^\d]{1,24}+(?P<duration>\d[\d.]*+ ?m?s)\b)?"
 )
 _STATUS_BEFORE = Pattern(rf"(?<![^ /\[]){_CODE}\]? (?:(?P<bytes>\d++) |- )?$")
+_STATUS_REACH = 26  # the longest that it matches, with a size of 20 digits
 _ADDRESS = r"(?<![\w./])(?P<client>\d{1,3}(?:\.\d{1,3}){3})(?![\w.])"
 _ANY_CLIENT, _NAMED_CLIENT = Pattern(_ADDRESS), Pattern(rf"(?:[Cc]lient|from) {_ADDRESS}")
 
@@ -63,15 +64,17 @@ def read_request(text: bytes, format: str, *, status_only: bool = False) -> dict
 
 
 def read_bare_request(line: bytes, format: str) -> dict[str, str]:
-    """A method and its target, with a status right after or before them: `GET /a 502`, `502 GET /a`."""
+    """A method and its target before any quote, with a status beside them: `GET /a 502`, `502 GET /a`."""
     unquoted = line.partition(b'"')[0]
     is_cued = sz.contains(unquoted, PATH_CUE) or (format in PROXIES and any(x in unquoted for x in HOST_CUES))
     found = is_cued and _BARE.compiled.search(line)
-    if found and format not in PROXIES and found.start("path") != found.end("method") + 1:
+    if not found or found.start() > len(unquoted):
         return {}
-    if not found or (before := line[: found.start()][-HEAD:])[-1:].isalnum():
+    if format not in PROXIES and found.start("path") != found.end("method") + 1:
         return {}
-    earlier = None if found["status"] else _STATUS_BEFORE.compiled.search(before)
+    if (before := line[: found.start()][-HEAD:])[-1:].isalnum():
+        return {}
+    earlier = None if found["status"] else _STATUS_BEFORE.compiled.search(before, len(before) - _STATUS_REACH)
     if not (found["status"] or earlier):
         return {}
     client = _NAMED_CLIENT.compiled.search(line) or _ANY_CLIENT.compiled.search(before)
