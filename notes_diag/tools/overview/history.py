@@ -121,12 +121,13 @@ def check_new(logs: Logs, census: Census, signals: Sequence[Signal], near: Span)
     far, since = _look_far(logs, query, Grouping((File(), Level(), Template())), near)
     if far is None or far.approximate:
         return near.since
-    keys_of: dict[str, list[Key]] = defaultdict(list)
+    keys_of: dict[str, dict[str, list[Key]]] = defaultdict(lambda: defaultdict(list))  # log, template
     for key in far.numbers:
-        keys_of[logs.survey.log_of(key[0])].append(key)
+        keys_of[logs.survey.log_of(key[0])][key[2]].append(key)
     days = max((near.since - since) / (DAY * SECOND), 2)
     for signal in signals:
-        own = [key for log in signal.logs for key in keys_of[log] if belongs(key[2], signal.key)]
+        templates = (each for log in signal.logs for each in keys_of[log].items())
+        own = [key for template, its in templates if belongs(template, signal.key) for key in its]
         if any(far.get("first", key) < signal.since * SECOND for key in own):
             earlier = sum(far.get("count", key) for key in own) - signal.series.total()
             is_usual = signal.since >= near.seconds[0] and signal.records <= _LIKE * earlier / days + 1
