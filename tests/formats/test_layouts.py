@@ -1,5 +1,8 @@
 """Each row of the table of layouts carries its own samples: a level, then fields. `name=` is absent."""
 
+import subprocess
+import sys
+
 import pytest
 
 from notes_diag.records.formats import LEVELS, read_fields, read_header, route_of, starts_record
@@ -79,3 +82,11 @@ def test_a_layout_gives_its_pattern(name, key):
 )
 def test_a_route_has_no_ids(path, route):
     assert route_of(path) == route
+
+
+def test_a_command_starts_with_no_layout_compiled():
+    code = (
+        "import notes_diag.cli.read; from notes_diag.records.formats.layouts import LAYOUTS;"
+        "print([each.name for each in LAYOUTS if '_compiled' in vars(each)])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

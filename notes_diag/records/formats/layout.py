@@ -153,6 +153,10 @@ class Layout:
         return (message, line) if self.is_a_line else (message,)
 
     @property
+    def is_of_requests(self) -> bool:
+        return "method" in self.columns and "status" in self.columns
+
+    @property
     def has_caption(self) -> bool:
         return "message" in self.columns or "method" in self.columns
 

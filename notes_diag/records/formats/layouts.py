@@ -259,19 +259,13 @@ _BY_CUE = {
 }
 
 
-def is_of_requests(layout: Layout) -> bool:
-    return "method" in layout.columns and "status" in layout.columns
-
-
-_OF_REQUESTS = {name: [each for each in cued if is_of_requests(each[2])] for name, cued in _BY_CUE.items()}
-
-
 def find_layout(line: bytes, format: str, *, of_requests: bool = False) -> tuple[Layout, Match] | None:
     """The first layout that fits a line which opens in this format."""
     if not format and line[:1].isspace():
         return None
     shape = line.translate(SHAPE).decode("latin-1")  # a text is searched several times sooner than bytes
-    for cue, others, layout in (_OF_REQUESTS if of_requests else _BY_CUE).get(format, ()):
-        if cue in shape and all(map(shape.__contains__, others)) and (found := layout.match(decoded(line))):
+    for cue, others, layout in _BY_CUE.get(format, ()):
+        is_cued = cue in shape and all(map(shape.__contains__, others))
+        if is_cued and (not of_requests or layout.is_of_requests) and (found := layout.match(decoded(line))):
             return layout, found
     return None

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from notes_diag.records.formats.dialect import Dialect
-from notes_diag.records.formats.layouts import find_layout, is_of_requests
+from notes_diag.records.formats.layouts import find_layout
 from notes_diag.records.formats.levels import ERROR, WARNING, level_of
 from notes_diag.records.formats.opening import read_opening
 from notes_diag.records.frame import syslog
@@ -76,7 +76,7 @@ def _is_request(line: bytes, dialect: Dialect) -> bool:
     if format == "access" or (b" HTTP/" in line and format != "json" and _REQUEST.match(line)):
         return True
     found = dialect.own_layout(line) or find_layout(line, format, of_requests=True)
-    return bool(found and is_of_requests(found[0]))
+    return bool(found and found[0].is_of_requests)
 
 
 def _says_only_its_level(run: bytes, second: int) -> bool:
