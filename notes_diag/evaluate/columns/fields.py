@@ -75,12 +75,10 @@ def _cued(lines: Lines, unquoted: Ints, has_proxies: bool) -> Ints:
     """Those that may hold a bare request: with a method's end and a cue in their first `unquoted` bytes."""
     cues = (access.PATH_CUE, *access.HOST_CUES) if has_proxies else (access.PATH_CUE,)
     spaces = np.concatenate([lines.find(cue) + cue.index(b" ") for cue in cues])
-    if not len(spaces):
-        return spaces
+    if len(spaces):
+        spaces = spaces[_ENDS_METHOD.take(lines.windows(np.maximum(spaces - 2, 0), 2).view("<u2")[:, 0])]
     rows = lines.rows_of(spaces)
-    early = np.flatnonzero(spaces < (lines.starts + unquoted).take(rows))
-    endings = lines.windows(np.maximum(spaces.take(early) - 2, 0), 2).view("<u2")[:, 0]
-    return np.flatnonzero(np.bincount(rows.take(early)[_ENDS_METHOD.take(endings)]))
+    return np.flatnonzero(np.bincount(rows[spaces < lines.starts.take(rows) + unquoted.take(rows)]))
 
 
 def put_bare_request(values: Values, parts: Parts, name: str) -> None:
